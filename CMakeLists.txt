@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(keybell VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+option(KEYBELL_SANITIZE "Build with ASan and UBSan, on the system's allocator" OFF)
+option(BUILD_TESTING "Define the test targets" ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(KEYBELL_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_definitions(KEYBELL_SANITIZE _GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
+add_library(keybell STATIC ${sources})
+target_include_directories(keybell PUBLIC src)
+target_link_libraries(keybell PUBLIC Boost::headers fmt::fmt Threads::Threads PkgConfig::libuv
+                                     PkgConfig::xxhash)
+set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS
+                            KEYBELL_VERSION="${PROJECT_VERSION}")
+if(NOT KEYBELL_SANITIZE)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(keybell PUBLIC PkgConfig::jemalloc)
+endif()
+
+add_executable(keybell-server src/app/server_main.cc)
+target_link_libraries(keybell-server PRIVATE keybell)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
