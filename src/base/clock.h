@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+namespace keybell {
+
+// A time that does not come: no deadline, or nothing to wake for.
+inline constexpr int64_t kNever = INT64_MAX;
+
+inline constexpr int64_t kMicrosPerMilli = 1000;
+inline constexpr int64_t kMicrosPerSecond = 1000 * kMicrosPerMilli;
+
+class Clock {
+ public:
+  virtual ~Clock() = default;
+
+  // Unix time, for deadlines. It can step either way.
+  virtual int64_t WallMicros() const = 0;
+  // For durations and time-outs. It never steps.
+  virtual int64_t SteadyMicros() const = 0;
+};
+
+class SystemClock final : public Clock {
+ public:
+  int64_t WallMicros() const override;
+  int64_t SteadyMicros() const override;
+};
+
+// The time that a long job may take before clients get their turn again.
+class TimeSlice {
+ public:
+  TimeSlice(const Clock& clock, int64_t micros)
+      : clock_(clock), end_(clock.SteadyMicros() + micros) {}
+
+  // Reads the clock, so ask after some microseconds of work, not after each step.
+  bool IsOver() const { return clock_.SteadyMicros() >= end_; }
+
+ private:
+  const Clock& clock_;
+  int64_t end_;
+};
+
+}  // namespace keybell

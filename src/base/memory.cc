@@ -1,0 +1,57 @@
+#include "base/memory.h"
+
+#include <malloc.h>
+#include <uv.h>
+
+#include <cstdint>
+#include <cstring>
+
+#ifdef KEYBELL_SANITIZE
+// NOLINTNEXTLINE: part of the sanitizers' interface, for which GCC ships no header.
+extern "C" size_t __sanitizer_get_current_allocated_bytes();
+#else
+#include <jemalloc/jemalloc.h>
+#endif
+
+namespace keybell {
+
+constexpr size_t kCacheLine = 64;
+
+#ifdef KEYBELL_SANITIZE
+
+void* AllocateZeroedLines(size_t size) {
+  void* block = memalign(kCacheLine, size);
+  KB_CHECK(block != nullptr && "out of memory");
+  return std::memset(block, 0, size);
+}
+
+size_t UsedMemory() { return __sanitizer_get_current_allocated_bytes(); }
+
+#else
+
+void* AllocateZeroedLines(size_t size) {
+  void* block = mallocx(size, MALLOCX_ALIGN(kCacheLine) | MALLOCX_ZERO);
+  KB_CHECK(block != nullptr && "out of memory");
+  return block;
+}
+
+size_t UsedMemory() {
+  uint64_t epoch = 1;
+  mallctl("epoch", nullptr, nullptr, &epoch, sizeof(epoch));
+  size_t allocated = 0;
+  size_t size = sizeof(allocated);
+  mallctl("stats.allocated", &allocated, &size, nullptr, 0);
+  return allocated;
+}
+
+#endif
+
+size_t AllocatedSize(const void* block) { return malloc_usable_size(const_cast<void*>(block)); }
+
+size_t ResidentMemory() {
+  size_t resident = 0;
+  uv_resident_set_memory(&resident);
+  return resident;
+}
+
+}  // namespace keybell
