@@ -43,6 +43,8 @@ endif()
 add_executable(keybell-server src/app/server_main.cc)
 target_link_libraries(keybell-server PRIVATE keybell)
 
+add_subdirectory(bench)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests/unit)

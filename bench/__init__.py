@@ -1,0 +1,1 @@
+"""Measures Keybell beside Redis and Valkey. docs/performance.md gives the method."""

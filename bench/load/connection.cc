@@ -1,0 +1,136 @@
+#include "load/connection.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "load/batch.h"
+
+namespace keybell::load {
+namespace {
+
+constexpr size_t kFirstBufferSize = 16 << 10;
+constexpr size_t kAmpleBufferSize = 256 << 10;
+constexpr size_t kMaxReplySize = size_t{1} << 30;
+
+Status SystemError(std::string_view action) {
+  return Error("cannot {}: {}", action, std::strerror(errno == EAGAIN ? ETIMEDOUT : errno));
+}
+
+template <typename Address>
+Result<Descriptor> Connect(int family, const Address& address) {
+  Descriptor descriptor(socket(family, SOCK_STREAM, 0));
+  if (descriptor.number() < 0 ||
+      connect(descriptor.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address)) {
+    return SystemError("connect");
+  }
+  return descriptor;
+}
+
+Result<Descriptor> ConnectToPath(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof address.sun_path) return Error("the socket's path is too long");
+  path.copy(address.sun_path, path.size());
+  return Connect(AF_UNIX, address);
+}
+
+Result<Descriptor> ConnectToPort(uint16_t port) {
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  KB_TRY(auto descriptor, Connect(AF_INET, address));
+  const int on = 1;
+  setsockopt(descriptor.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  return descriptor;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Connection::Connection(Descriptor socket)
+    : socket_(std::move(socket)), buffer_(kFirstBufferSize, '\0') {}
+
+Result<Connection> Connection::Open(const Options& options) {
+  KB_TRY(auto descriptor,
+         options.port != 0 ? ConnectToPort(options.port) : ConnectToPath(options.unix_socket));
+  const timeval patience{options.patience_ms / 1000, options.patience_ms % 1000 * 1000};
+  for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
+    setsockopt(descriptor.number(), SOL_SOCKET, direction, &patience, sizeof patience);
+  }
+  Connection connection(std::move(descriptor));
+  // The round trip also keeps the cost of accepting out of the measurement.
+  KB_TRY(connection.Run(options.resp3 ? "HELLO 3" : "PING"));
+  return connection;
+}
+
+Status Connection::Send(std::string_view requests) {
+  while (!requests.empty()) {
+    const ssize_t sent = send(descriptor(), requests.data(), requests.size(), MSG_NOSIGNAL);
+    if (sent < 0) return SystemError("send");
+    requests.remove_prefix(sent);
+  }
+  return Ok();
+}
+
+Status Connection::Run(std::string_view command, int64_t times) {
+  constexpr int64_t kPipeline = 1000;
+  const Command round[] = {{.text = std::string(command)}};
+  KB_TRY(auto batch, Batch::Compile(round, std::min(times, kPipeline), 0));
+  for (; times > 0; times -= kPipeline) {
+    int64_t awaited = std::min(times, kPipeline);
+    KB_TRY(Send(batch.Next(awaited)));
+    const auto count = [&awaited](std::string_view) {
+      --awaited;
+      return Ok();
+    };
+    while (awaited > 0) KB_TRY(Receive(count));
+  }
+  return Ok();
+}
+
+Status Connection::Read() {
+  if (filled_ == kMaxReplySize) return Error("a reply is over {} bytes", kMaxReplySize);
+  if (filled_ == buffer_.size()) buffer_.resize(2 * filled_);
+  const ssize_t received =
+      recv(descriptor(), buffer_.data() + filled_, buffer_.size() - filled_, 0);
+  if (received < 0) return SystemError("receive");
+  if (received == 0) return Error("the server closed a connection");
+  filled_ += received;
+  if (filled_ == buffer_.size() && filled_ < kAmpleBufferSize) buffer_.resize(2 * filled_);
+  return Ok();
+}
+
+void Connection::Keep(std::string_view rest) {
+  if (rest.size() != filled_) std::memmove(buffer_.data(), rest.data(), rest.size());
+  filled_ = rest.size();
+}
+
+Poller::Poller() : epoll_(epoll_create1(0)) {}
+
+Status Poller::Watch(const Connection& connection, uint32_t tag) {
+  epoll_event event{.events = EPOLLIN, .data = {.u32 = tag}};
+  if (epoll_ctl(epoll_.number(), EPOLL_CTL_ADD, connection.descriptor(), &event) != 0) {
+    return SystemError("watch a connection");
+  }
+  events_.emplace_back();
+  return Ok();
+}
+
+Result<std::span<const uint32_t>> Poller::Wait(int64_t millis) {
+  const int count =
+      TEMP_FAILURE_RETRY(epoll_wait(epoll_.number(), events_.data(), events_.size(), millis));
+  if (count < 0) return SystemError("wait for input");
+  ready_.resize(count);
+  for (int i = 0; i < count; ++i) ready_[i] = events_[i].data.u32;
+  return ready_;
+}
+
+}  // namespace keybell::load

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <sys/epoll.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+#include "load/options.h"
+#include "load/reply.h"
+
+namespace keybell::load {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor();
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// A blocking connection to the server. Each wait fails after the options' patience.
+class Connection {
+ public:
+  static Result<Connection> Open(const Options& options);
+
+  Status Send(std::string_view requests);
+
+  // Reads once, and calls `Status on_reply(std::string_view)` for each reply that is now whole.
+  template <typename OnReply>
+  Status Receive(const OnReply& on_reply) {
+    KB_TRY(Read());
+    std::string_view rest(buffer_.data(), filled_);
+    for (Scan scan = ScanReply(rest); scan.outcome != Scan::kPartial; scan = ScanReply(rest)) {
+      if (scan.outcome == Scan::kBad) {
+        return Error("the server replied {}", FirstLine(rest.substr(scan.offset)));
+      }
+      KB_TRY(on_reply(std::string_view(rest.data(), scan.offset)));
+      rest.remove_prefix(scan.offset);
+    }
+    Keep(rest);
+    return Ok();
+  }
+
+  // Sends a command template `times` times and waits for the replies.
+  Status Run(std::string_view command, int64_t times = 1);
+
+  int descriptor() const { return socket_.number(); }
+
+ private:
+  explicit Connection(Descriptor socket);
+
+  Status Read();
+  void Keep(std::string_view rest);
+
+  Descriptor socket_;
+  std::string buffer_;
+  size_t filled_ = 0;
+};
+
+// Waits for input on many connections.
+class Poller {
+ public:
+  Poller();
+
+  Status Watch(const Connection& connection, uint32_t tag);
+
+  // The tags of the connections that have input; none if the time ran out.
+  Result<std::span<const uint32_t>> Wait(int64_t millis);
+
+ private:
+  Descriptor epoll_;
+  std::vector<epoll_event> events_;
+  std::vector<uint32_t> ready_;
+};
+
+}  // namespace keybell::load

@@ -1,0 +1,88 @@
+"""What a row of the benchmark can say. Templates are those of `keybell-load --help`."""
+
+from dataclasses import dataclass
+
+PATIENCE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Fill:
+    """A command that is sent `times` times before the measurement."""
+
+    template: str
+    times: int = 1
+
+
+@dataclass(frozen=True)
+class Subscribers:
+    template: str
+    messages_per_round: int
+    connections: int = 1
+    subscriptions: int = 1
+
+
+class Round:
+    """Commands that repeat in order, each written as `template -> expected reply`."""
+
+    def __init__(self, *lines: str) -> None:
+        self.commands = [line.split(" -> ") for line in lines]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The server's CPU time per command, in nanoseconds."""
+
+    round: Round
+    connections: int = 50
+    pipeline: int = 32
+    # A workload whose data grows has a fixed length, so that it grows alike on every server.
+    requests: int | None = None
+    subscribers: Subscribers | None = None
+    resp3: bool = False
+    unix_socket: bool = False
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The growth in resident size per command, in bytes."""
+
+    fill: Fill
+
+
+@dataclass(frozen=True)
+class Lateness:
+    """The 99th percentile of the time from a deadline to its event, in microseconds."""
+
+    keys: int
+    spread_ms: int
+
+
+@dataclass(frozen=True)
+class MassExpiry:
+    """The time from a deadline that all keys share to the last event, in microseconds."""
+
+    keys: int
+
+
+Measure = Cost | Memory | Lateness | MassExpiry
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """For a command that the peers lack: Redis's figure on another row, scaled."""
+
+    row: "Row"
+    factor: float
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    measure: Measure
+    fills: tuple[Fill, ...] = ()
+    flags: tuple[str, ...] = ()
+    # The targets: the better peer's figure over Keybell's, and a bound on Keybell's p99.
+    ratio: float | None = None
+    p99_ms: float | None = None
+    stand_in: StandIn | None = None
