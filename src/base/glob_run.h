@@ -1,0 +1,73 @@
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace keybell {
+
+using ByteSet = std::bitset<256>;
+
+// A part of a glob without stars. Each of its positions takes one byte: a given one, or any of a
+// set (`?` and `[...]`).
+class GlobRun {
+ public:
+  // The longest run with sets that Find takes.
+  static constexpr size_t kMaxSearchedWithSets = 1024;
+
+  void Append(char byte);
+  void Append(const ByteSet& set);
+  // Positions [begin, end) of another run.
+  void Append(const GlobRun& other, size_t begin, size_t end);
+  GlobRun Slice(size_t begin, size_t end) const;
+  GlobRun Reversed() const;
+
+  size_t size() const { return bytes_.size(); }
+  bool empty() const { return bytes_.empty(); }
+  bool has_sets() const { return !sets_.empty(); }
+  bool IsSet(size_t position) const { return has_sets() && sets_[position].count() != 1; }
+  // For a position that is not a set.
+  char byte(size_t position) const { return bytes_[position]; }
+  // Whether `position` takes just the bytes that `other_position` of `other` takes.
+  bool SameAt(size_t position, const GlobRun& other, size_t other_position) const;
+
+  bool Takes(size_t position, char byte) const {
+    return has_sets() ? sets_[position][static_cast<uint8_t>(byte)] : bytes_[position] == byte;
+  }
+
+  // Whether the run matches the size() bytes at `text`.
+  bool MatchesAt(const char* text) const {
+    return has_sets() ? CountMatching(text) == size() : SameBytes(bytes_, {text, size()});
+  }
+
+  // Skips to the first offset, `from` or later, where the run fits and both of its ends match.
+  // Gives npos if there is none.
+  size_t NextCandidate(std::string_view text, size_t from) const {
+    for (size_t at = from; at + size() <= text.size(); ++at) {
+      if (empty() || (Takes(0, text[at]) && Takes(size() - 1, text[at + size() - 1]))) return at;
+    }
+    return std::string_view::npos;
+  }
+
+  // The offset of the leftmost match, or npos, in time linear in `text`.
+  size_t Find(std::string_view text) const;
+
+ private:
+  size_t CountMatching(const char* text) const {
+    size_t count = 0;
+    while (count < size() && sets_[count][static_cast<uint8_t>(text[count])]) ++count;
+    return count;
+  }
+  size_t FindBitParallel(std::string_view text, size_t from) const;
+
+  std::string bytes_;
+  // One for each position, or none if every position takes a single byte.
+  std::vector<ByteSet> sets_;
+};
+
+}  // namespace keybell
