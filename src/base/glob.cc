@@ -89,12 +89,12 @@ Result<Glob> Glob::Compile(std::string_view pattern) {
 
 bool Glob::Matches(std::string_view subject) const {
   const GlobRun& head = runs_.front();
-  if (runs_.size() == 1) return subject.size() == head.size() && head.MatchesAt(subject.data());
+  if (runs_.size() == 1) return subject.size() == head.size() && head.MatchesAt(subject, 0);
   if (subject.empty()) return matches_everything_;
 
   const GlobRun& tail = runs_.back();
-  if (subject.size() < head.size() + tail.size() || !head.MatchesAt(subject.data()) ||
-      !tail.MatchesAt(subject.data() + subject.size() - tail.size())) {
+  if (subject.size() < head.size() + tail.size() || !head.MatchesAt(subject, 0) ||
+      !tail.MatchesAt(subject, subject.size() - tail.size())) {
     return false;
   }
   subject.remove_prefix(head.size());

@@ -67,7 +67,7 @@ size_t GlobRun::Find(std::string_view text) const {
   size_t wasted = 0;
   size_t at = NextCandidate(text, 0);
   for (; at != kNotFound && wasted < patience; at = NextCandidate(text, at + 1)) {
-    if (MatchesAt(text.data() + at)) return at;
+    if (MatchesAt(text, at)) return at;
     wasted += size();
   }
   if (at == kNotFound) return kNotFound;

@@ -40,16 +40,25 @@ class GlobRun {
     return has_sets() ? sets_[position][static_cast<uint8_t>(byte)] : bytes_[position] == byte;
   }
 
-  // Whether the run matches the size() bytes at `text`.
-  bool MatchesAt(const char* text) const {
-    return has_sets() ? CountMatching(text) == size() : SameBytes(bytes_, {text, size()});
+  // Whether the run matches at `offset`, where it must fit.
+  bool MatchesAt(std::string_view text, size_t offset) const {
+    const char* start = text.data() + offset;
+    return has_sets() ? CountMatching(start) == size() : SameBytes(bytes_, {start, size()});
   }
 
   // Skips to the first offset, `from` or later, where the run fits and both of its ends match.
   // Gives npos if there is none.
   size_t NextCandidate(std::string_view text, size_t from) const {
-    for (size_t at = from; at + size() <= text.size(); ++at) {
-      if (empty() || (Takes(0, text[at]) && Takes(size() - 1, text[at + size() - 1]))) return at;
+    if (empty()) return from <= text.size() ? from : std::string_view::npos;
+    if (size() > text.size()) return std::string_view::npos;
+    const std::string_view starts(text.data(), text.size() - size() + 1);
+    for (size_t at = from; at < starts.size(); ++at) {
+      if (!Takes(0, starts[at])) {
+        if (has_sets()) continue;
+        at = starts.find(bytes_[0], at);
+        if (at == std::string_view::npos) break;
+      }
+      if (Takes(size() - 1, text[at + size() - 1])) return at;
     }
     return std::string_view::npos;
   }

@@ -102,7 +102,9 @@ class RunTrie {
   }
 
  private:
+  // A step is about the cost of comparing one byte.
   static constexpr size_t kStepsPerByte = 2;
+  static constexpr size_t kStepsPerNode = 8;
 
   struct Entry {
     explicit Entry(GlobRun whole) : run(std::move(whole)) {}
@@ -229,21 +231,21 @@ class RunTrie {
   template <bool kBackwards>
   static bool LabelMatches(const Node& node, std::string_view text) {
     if (node.end > text.size()) return false;
-    if (!kBackwards) return node.label.MatchesAt(text.data() + node.begin());
+    if (!kBackwards) return node.label.MatchesAt(text, node.begin());
     for (size_t i = 0; i < node.label.size(); ++i) {
       if (!node.label.Takes(i, ByteAt<true>(text, node.begin() + i))) return false;
     }
     return true;
   }
 
-  // Visits the entries that match at one end of `text`, and returns a bound on the steps taken.
+  // Visits the entries that match at one end of `text`, and returns about how many steps it took.
   template <bool kBackwards, typename Visitor>
   size_t Walk(std::string_view text, const Visitor& visit) {
     size_t steps = 0;
     Node* waiting = nullptr;
     for (Node* node = root_; node != nullptr;) {
       Node* next = nullptr;
-      steps += node->label.size();
+      steps += kStepsPerNode + node->label.size();
       if (LabelMatches<kBackwards>(*node, text)) {
         if (node->entry != nullptr) visit(*node->entry, node->end);
         if (node->end < text.size()) {
