@@ -1,0 +1,62 @@
+"""Fixtures for tests that run real servers."""
+
+import contextlib
+
+import pytest
+
+from support.paths import require_peer
+from support.server import Server
+
+
+@pytest.fixture
+def start_server():
+    """A function with the arguments of `Server`. Its servers stop when the test ends."""
+    with contextlib.ExitStack() as servers:
+
+        def start(*flags, name="keybell", **options):
+            if name != "keybell":
+                require_peer(name)
+            server = servers.enter_context(Server(*flags, name=name, **options))
+            # pytest shows what was printed only if the test fails.
+            servers.callback(lambda: print(f"Log of {name}:\n{server.log()[-4000:]}"))
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def server(start_server):
+    """A fresh Keybell with default settings."""
+    return start_server()
+
+
+@pytest.fixture
+def client(server):
+    return server.connect()
+
+
+@pytest.fixture(params=[2, 3], ids=["resp2", "resp3"])
+def protocol(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def reused_server():
+    """A function from a server's name to one instance that all tests share.
+
+    For tests that empty the server first and leave its settings as they found them.
+    """
+    with contextlib.ExitStack() as stack:
+        servers = {}
+
+        def get(name):
+            if name != "keybell":
+                require_peer(name)
+            if name not in servers:
+                servers[name] = stack.enter_context(Server(name=name))
+            elif not servers[name].running():
+                # A crash fails the test that caused it, not all that follow.
+                servers[name].start()
+            return servers[name]
+
+        yield get

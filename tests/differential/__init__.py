@@ -1,0 +1,1 @@
+"""Sends the same commands to Keybell and Redis, and compares replies and events."""

@@ -1,0 +1,30 @@
+"""Where the programs and the outside test data are."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def program(name):
+    """The server binary of "keybell", "redis" or "valkey"."""
+    if name == "keybell":
+        return ROOT / os.environ.get("KEYBELL_SERVER", "build/release/keybell-server")
+    return ROOT / ".peers" / name / "bin" / f"{name}-server"
+
+
+def require_peer(name):
+    """Skips the test without that peer, except in CI, where the test fails."""
+    if not program(name).exists():
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"{name} is not installed; ./dev peers installs it")
+
+
+def shared_data(name):
+    """The path of a file in ../shared/data. Skips the test without it."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"../shared/data/{name} is absent")
+    return path

@@ -1,0 +1,123 @@
+"""Runs Keybell or a peer on a free loopback port, in a folder of its own."""
+
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support.client import Client
+from support.paths import program
+from support.waiting import PATIENCE, wait_until
+
+# No snapshots, and an expiry cycle quick enough for tests to wait on.
+_PEER_FLAGS = ["--bind", "127.0.0.1", "--save", "", "--hz", "100"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class ServerError(Exception):
+    pass
+
+
+class Server:
+    """A server that is ready for commands. `name` is "keybell", "redis" or "valkey".
+
+    `config` is the path of a configuration file, and `popen` goes to subprocess.Popen.
+    """
+
+    def __init__(self, *flags, name="keybell", config=None, **popen):
+        self.name = name
+        self._scratch = tempfile.TemporaryDirectory(prefix=f"{name}-")
+        self.directory = Path(self._scratch.name)
+        self._log_path = self.directory / "output.log"
+        self._config = [config] if config else []
+        self._flags = ([] if name == "keybell" else _PEER_FLAGS) + list(flags)
+        self._popen = popen
+        self._clients = []
+        self.start()
+
+    @property
+    def address(self):
+        return ("127.0.0.1", self.port)
+
+    def connect(self, protocol=2, **options):
+        """A new client, which is closed when the server stops."""
+        self._clients.append(Client(self.address, protocol, **options))
+        return self._clients[-1]
+
+    def log(self):
+        """All that the server has written to its standard output and error."""
+        return self._log_path.read_text(errors="replace")
+
+    def running(self):
+        return self.process.poll() is None
+
+    def start(self):
+        """Starts the process, or starts it again after `stop` or `kill`, on a new port."""
+        # Another program can take the port between our probe and the server's bind.
+        for _ in range(3):
+            self._spawn()
+            try:
+                wait_until(lambda: not self.running() or self._answers(), f"{self.name} to start")
+            except TimeoutError:
+                self.kill()
+                raise
+            if self.running():
+                return
+            if "already in use" not in self.log():
+                break
+        raise ServerError(f"{self.name} did not start:\n{self.log()}")
+
+    def stop(self):
+        """Sends SIGTERM. Raises ServerError unless Keybell exits with status 0."""
+        self.process.terminate()
+        try:
+            self.process.wait(PATIENCE)
+        except subprocess.TimeoutExpired:
+            raise ServerError(f"{self.name} ignored SIGTERM:\n{self.log()}") from None
+        finally:
+            self.kill()
+        if self.name == "keybell" and self.process.returncode != 0:
+            raise ServerError(f"keybell exited with {self.process.returncode}:\n{self.log()}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        while self._clients:
+            self._clients.pop().close()
+        self._ended = True
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with self._scratch:
+            if not self._ended:
+                self.stop()
+
+    def _spawn(self):
+        self.port = free_port()
+        self._ended = False
+        words = [program(self.name), *self._config, "--port", self.port, "--dir", self.directory]
+        with self._log_path.open("ab") as log:
+            self.process = subprocess.Popen(
+                [str(word) for word in words + self._flags],
+                cwd=self.directory,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **self._popen,
+            )
+
+    def _answers(self):
+        try:
+            with Client(self.address) as client:
+                ready = not str(client.call("PING")).startswith("LOADING")
+                client.hang_up()
+                return ready
+        except (ConnectionError, EOFError):
+            return False
