@@ -19,6 +19,8 @@ PARTS = {"core": CORE, "types": TYPES, "extra": EXTRA}
 SERVERS = (KEYBELL, "redis", "valkey")
 # With their default limit, the peers cut subscribers that fall behind in a burst.
 PEER_FLAGS = ("--client-output-buffer-limit", "pubsub 0 0 0")
+# The peers hold freed pages for some ten seconds. This spares the wait without counting them.
+PEER_PURGE = "MEMORY PURGE"
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -42,7 +44,7 @@ def make_parser() -> argparse.ArgumentParser:
 def program_named(name: str, keybell: Path) -> Program:
     if name == KEYBELL:
         return Program(name, keybell)
-    return Program(name, ROOT / f".peers/{name}/bin/{name}-server", PEER_FLAGS)
+    return Program(name, ROOT / f".peers/{name}/bin/{name}-server", PEER_FLAGS, PEER_PURGE)
 
 
 def take_turn(outcome: Outcome, program: Program, rig: Rig, perf: Path | None) -> None:

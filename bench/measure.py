@@ -37,7 +37,7 @@ class Rig:
                     case Cost():
                         return self._cost(server, measure)
                     case Memory():
-                        return self._memory(server, measure)
+                        return self._memory(server, measure, program.purge)
                     case Lateness():
                         return self._lateness(server, measure)
                     case MassExpiry():
@@ -75,11 +75,13 @@ class Rig:
             generator_ns=figures["own_cpu_seconds"] * 1e9 / commands,
         )
 
-    def _memory(self, server: Server, memory: Memory) -> Sample:
+    def _memory(self, server: Server, memory: Memory, purge: str | None) -> Sample:
         self._fill(server, Fill("PING"))  # a server listens before it has finished starting
         before = server.resident_bytes()
         self._fill(server, memory.fill)
         time.sleep(SETTLE_SECONDS)
+        if purge:
+            self._fill(server, Fill(purge))
         return Sample((server.resident_bytes() - before) / memory.fill.times)
 
     def _lateness(self, server: Server, lateness: Lateness) -> Sample:

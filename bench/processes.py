@@ -24,6 +24,8 @@ class Program:
     name: str
     binary: Path
     flags: tuple[str, ...] = ()
+    # A command to send before its memory is read.
+    purge: str | None = None
 
 
 @dataclass(frozen=True)
