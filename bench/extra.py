@@ -29,8 +29,8 @@ def row(name: str, title: str, commands: Round, *fills: Fill) -> Row:
 
 
 def heavy(name: str, title: str, commands: Round, *fills: Fill) -> Row:
-    """For commands so long that a full pipeline would outlast the measurement."""
-    return Row(name, title, Cost(commands, connections=4, pipeline=2), fills)
+    """For long commands, of which fewer in flight keep the server busy."""
+    return Row(name, title, Cost(commands, connections=4, pipeline=16), fills)
 
 
 def get_and_set(size: int, keys: int) -> tuple[Round, Fill]:
