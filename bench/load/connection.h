@@ -43,7 +43,7 @@ class Connection {
       if (scan.outcome == Scan::kBad) {
         return Error("the server replied {}", FirstLine(rest.substr(scan.offset)));
       }
-      KB_TRY(on_reply(std::string_view(rest.data(), scan.offset)));
+      KB_TRY(on_reply(rest.substr(0, scan.offset)));
       rest.remove_prefix(scan.offset);
     }
     Keep(rest);
