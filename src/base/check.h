@@ -7,6 +7,7 @@ namespace keybell {
 }  // namespace keybell
 
 // Stops the process if an invariant is broken, in every build. Hot paths use assert instead.
-#define KB_CHECK(condition)                    \
-  (__builtin_expect(!!(condition), 1) ? void() \
-                                      : ::keybell::CheckFailed(#condition, __FILE__, __LINE__))
+#define KB_CHECK(condition)                          \
+  (__builtin_expect(static_cast<bool>(condition), 1) \
+       ? void()                                      \
+       : ::keybell::CheckFailed(#condition, __FILE__, __LINE__))

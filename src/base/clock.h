@@ -30,13 +30,15 @@ class SystemClock final : public Clock {
 class TimeSlice {
  public:
   TimeSlice(const Clock& clock, int64_t micros)
-      : clock_(clock), end_(clock.SteadyMicros() + micros) {}
+      : clock_(clock), start_(clock.SteadyMicros()), end_(start_ + micros) {}
 
+  int64_t start() const { return start_; }
   // Reads the clock, so ask after some microseconds of work, not after each step.
   bool IsOver() const { return clock_.SteadyMicros() >= end_; }
 
  private:
   const Clock& clock_;
+  int64_t start_;
   int64_t end_;
 };
 

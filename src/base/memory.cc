@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <uv.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 
@@ -45,6 +46,20 @@ size_t UsedMemory() {
 }
 
 #endif
+
+static std::atomic<size_t> buffer_memory = 0;
+
+void* AllocateBuffer(size_t size) {
+  buffer_memory += size;
+  return Allocate(size);
+}
+
+void FreeBuffer(void* block, size_t size) {
+  buffer_memory -= size;
+  Free(block);
+}
+
+size_t BufferMemory() { return buffer_memory; }
 
 size_t AllocatedSize(const void* block) { return malloc_usable_size(const_cast<void*>(block)); }
 

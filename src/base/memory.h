@@ -24,6 +24,11 @@ inline void Free(void* block) { std::free(block); }
 // Zero-filled and aligned to a cache line. Pages of a large block cost nothing until touched.
 void* AllocateZeroedLines(size_t size);
 
+// The same for what connections send and are sent, which is counted apart from the data.
+void* AllocateBuffer(size_t size);
+void FreeBuffer(void* block, size_t size);
+size_t BufferMemory();
+
 // What the allocator set aside for a block.
 size_t AllocatedSize(const void* block);
 

@@ -1,0 +1,101 @@
+#include "resp/output_queue.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "base/memory.h"
+
+namespace keybell {
+namespace {
+
+constexpr size_t kSmallBlock = 8 * kKiB;
+constexpr size_t kLargeBlock = 256 * kKiB;
+
+}  // namespace
+
+struct OutputQueue::Block {
+  char* data() { return reinterpret_cast<char*>(this + 1); }
+
+  Block* next;
+  size_t allocated;
+  size_t size;  // set once a later block exists
+};
+
+void OutputQueue::AddBlock(size_t min_capacity) {
+  if (overflowed()) {
+    Clear();
+    overflowed_ = true;
+  }
+  const size_t allocated = std::max(min_capacity + sizeof(Block),
+                                    std::clamp(std::bit_ceil(size()), kSmallBlock, kLargeBlock));
+  auto* block = new (AllocateBuffer(allocated)) Block{nullptr, allocated, 0};
+  memory_ += allocated;
+  if (tail_ == nullptr) {
+    head_ = block;
+  } else {
+    tail_->size = cursor_ - tail_start_;
+    tail_->next = block;
+    sealed_size_ += tail_->size;
+  }
+  tail_ = block;
+  tail_start_ = cursor_ = block->data();
+  end_ = reinterpret_cast<char*>(block) + allocated;
+}
+
+void OutputQueue::AppendAcrossBlocks(std::string_view bytes) {
+  while (!bytes.empty() && !overflowed_) {
+    if (room() == 0) AddBlock(std::min(bytes.size(), kLargeBlock - sizeof(Block)));
+    const std::string_view part = bytes.substr(0, room());
+    cursor_ = CopyTo(cursor_, part);
+    bytes.remove_prefix(part.size());
+  }
+}
+
+void OutputQueue::TakeFrom(OutputQueue& other) {
+  overflowed_ |= std::exchange(other.overflowed_, false);
+  std::string_view piece;
+  while (other.Peek({&piece, 1}) == 1) {
+    Append(piece);
+    other.Consume(piece.size());
+  }
+}
+
+size_t OutputQueue::Peek(std::span<std::string_view> pieces) const {
+  size_t count = 0;
+  size_t skip = head_consumed_;
+  for (Block* block = head_; block != nullptr && count < pieces.size(); block = block->next) {
+    const size_t size = block == tail_ ? cursor_ - tail_start_ : block->size;
+    if (size > skip) pieces[count++] = {block->data() + skip, size - skip};
+    skip = 0;
+  }
+  return count;
+}
+
+void OutputQueue::Consume(size_t size) {
+  head_consumed_ += size;
+  while (head_ != tail_ && head_consumed_ >= head_->size) {
+    head_consumed_ -= head_->size;
+    sealed_size_ -= head_->size;
+    FreeHead();
+  }
+  if (!empty()) return;
+  head_consumed_ = 0;
+  cursor_ = tail_start_;
+  if (memory_ > kLargeBlock) Clear();
+}
+
+void OutputQueue::Clear() {
+  while (head_ != nullptr) FreeHead();
+  tail_ = nullptr;
+  cursor_ = end_ = tail_start_ = nullptr;
+  sealed_size_ = head_consumed_ = 0;
+}
+
+void OutputQueue::FreeHead() {
+  Block* block = std::exchange(head_, head_->next);
+  memory_ -= block->allocated;
+  FreeBuffer(block, block->allocated);
+}
+
+}  // namespace keybell

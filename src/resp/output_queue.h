@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace keybell {
+
+// Bytes on their way to one connection, in a chain of blocks, so that growing never copies.
+class OutputQueue {
+ public:
+  // The limit of a queue that has been given no other.
+  static constexpr size_t kDefaultLimit = 4 * kGiB;
+
+  OutputQueue() = default;
+  OutputQueue(const OutputQueue&) = delete;
+  OutputQueue& operator=(const OutputQueue&) = delete;
+  ~OutputQueue() { Clear(); }
+
+  // Returns room for `size` contiguous bytes. Commit() takes the end of what was written there.
+  char* Reserve(size_t size) {
+    if (room() < size) [[unlikely]] {
+      AddBlock(size);
+    }
+    return cursor_;
+  }
+  void Commit(char* end) { cursor_ = end; }
+
+  void Append(std::string_view bytes) {
+    if (room() < bytes.size()) [[unlikely]] {
+      AppendAcrossBlocks(bytes);
+    } else {
+      cursor_ = CopyTo(cursor_, bytes);
+    }
+  }
+  // Moves all of `other` to the end of this queue.
+  void TakeFrom(OutputQueue& other);
+
+  size_t size() const { return sealed_size_ + (cursor_ - tail_start_) - head_consumed_; }
+  bool empty() const { return size() == 0; }
+
+  // Fills `pieces` from the front of the queue and returns how many it used.
+  size_t Peek(std::span<std::string_view> pieces) const;
+  // Drops bytes from the front. An emptied queue keeps its last block for the next reply.
+  void Consume(size_t size);
+  // Drops everything, and frees all blocks.
+  void Clear();
+
+  // A queue that outgrows its limit throws its bytes away, then and from then on, so its owner
+  // must check overflowed() before it sends anything.
+  void set_limit(size_t limit) { limit_ = limit; }
+  bool overflowed() const { return overflowed_ || size() > limit_; }
+
+  size_t memory() const { return memory_; }
+
+ private:
+  struct Block;
+
+  size_t room() const { return end_ - cursor_; }
+  void AddBlock(size_t min_capacity);
+  void AppendAcrossBlocks(std::string_view bytes);
+  void FreeHead();
+
+  char* cursor_ = nullptr;
+  char* end_ = nullptr;
+  char* tail_start_ = nullptr;
+  size_t sealed_size_ = 0;  // of the blocks before the tail
+  size_t head_consumed_ = 0;
+  Block* head_ = nullptr;
+  Block* tail_ = nullptr;
+  size_t memory_ = 0;
+  size_t limit_ = kDefaultLimit;
+  bool overflowed_ = false;
+};
+
+}  // namespace keybell

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace keybell {
+
+// A command's name, then its arguments.
+using Args = std::span<const std::string_view>;
+
+// The words of parsed requests, end to end. Most are slices of the input.
+struct RequestWords {
+  void Clear() {
+    words.clear();
+    unquoted.clear();
+  }
+
+  std::vector<std::string_view> words;
+  std::vector<std::vector<std::string>> unquoted;  // what inline commands' words point into
+};
+
+struct RequestLimits {
+  size_t max_bulk_size;
+  bool authenticated;
+};
+
+// Reads one connection's requests: RESP arrays of bulk strings, and inline commands.
+class RequestParser {
+ public:
+  static constexpr size_t kMaxLineSize = 64 * 1024;
+  static constexpr int64_t kMaxWords = int64_t{1} << 27;
+  static constexpr int64_t kMaxUnauthenticatedWords = 10;
+  static constexpr int64_t kMaxUnauthenticatedBulkSize = 16 * 1024;
+
+  enum class Outcome : uint8_t { kComplete, kIncomplete, kMalformed, kHttp };
+  struct Parsed {
+    Outcome outcome;
+    size_t size = 0;  // of a complete request, in bytes
+  };
+
+  // Parses the request at the start of `input`, which must not be empty. Only a complete one adds
+  // words to `out`, and an empty one adds none. After kIncomplete the parser remembers how far it
+  // got, so the next input must start with the same bytes unless Restart() came between.
+  Parsed Parse(std::string_view input, const RequestLimits& limits, RequestWords& out);
+  void Restart() { words_left_ = 0; }
+
+  // The cause of kMalformed.
+  std::string_view error() const { return error_; }
+
+ private:
+  Parsed ParseInline(std::string_view input, RequestWords& out);
+  Parsed ParseArray(std::string_view input, const RequestLimits& limits, RequestWords& out);
+  Parsed ParseBulks(std::string_view input, size_t offset, int64_t count,
+                    const RequestLimits& limits, RequestWords& out);
+  Parsed Malformed(std::string_view cause);
+
+  size_t resume_offset_ = 0;
+  int64_t words_left_ = 0;
+  std::string error_;
+};
+
+}  // namespace keybell
