@@ -1,0 +1,75 @@
+#include "types/string.h"
+
+#include <algorithm>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+namespace keybell {
+
+LongString::LongString(std::string_view bytes, size_t capacity)
+    : data_(static_cast<char*>(Allocate(capacity))),
+      size_(bytes.size()),
+      capacity_(AllocatedSize(data_)) {
+  CopyTo(data_, bytes);
+}
+
+LongString::~LongString() { Free(data_); }
+
+void LongString::Resize(size_t size) {
+  if (size > capacity_) {
+    data_ = static_cast<char*>(Reallocate(data_, std::max(size, capacity_ + capacity_ / 4)));
+    capacity_ = AllocatedSize(data_);
+  }
+  size_ = size;
+}
+
+std::unique_ptr<Object> LongString::Clone() const {
+  return std::make_unique<LongString>(std::string_view(data_, size_), size_);
+}
+
+std::string_view String::encoding() const {
+  constexpr size_t kLongestEmbedded = 44;
+  if (ParseInteger(view())) return "int";
+  return size() <= kLongestEmbedded ? "embstr" : "raw";
+}
+
+void String::Assign(std::string_view bytes) {
+  if (bytes.size() <= kMaxPacked) return value_.Pack(bytes);
+  if (value_.boxed()) {
+    auto& string = value_.object<LongString>();
+    if (bytes.size() <= string.capacity() && bytes.size() >= string.capacity() / 4 * 3) {
+      string.Resize(bytes.size());
+      CopyTo(string.bytes().data(), bytes);
+      return;
+    }
+  }
+  value_.Box(std::make_unique<LongString>(bytes, bytes.size()));
+}
+
+// Makes the string at least `size` long, leaving new bytes unset.
+char* String::Grow(size_t size) {
+  const size_t old_size = this->size();
+  size = std::max(size, old_size);
+  if (!value_.boxed()) {
+    if (size <= kMaxPacked) return value_.Splice(old_size, 0, size - old_size) - old_size;
+    value_.Box(std::make_unique<LongString>(value_.packed(), size));
+  }
+  auto& string = value_.object<LongString>();
+  string.Resize(size);
+  return string.bytes().data();
+}
+
+void String::Write(size_t offset, std::string_view bytes) {
+  const size_t old_size = size();
+  char* data = Grow(offset + bytes.size());
+  if (offset > old_size) std::memset(data + old_size, 0, offset - old_size);
+  CopyTo(data + offset, bytes);
+}
+
+std::span<char> String::Extend(size_t size) {
+  Write(size, {});
+  return {Grow(size), this->size()};
+}
+
+}  // namespace keybell

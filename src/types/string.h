@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "types/value.h"
+
+namespace keybell {
+
+// A string that does not fit in its entry.
+class LongString final : public Object {
+ public:
+  LongString(std::string_view bytes, size_t capacity);
+  LongString(const LongString&) = delete;
+  LongString& operator=(const LongString&) = delete;
+  ~LongString() override;
+
+  std::span<char> bytes() const { return {data_, size_}; }
+  size_t capacity() const { return capacity_; }
+  // New bytes are left unset.
+  void Resize(size_t size);
+
+  std::unique_ptr<Object> Clone() const override;
+  size_t memory() const override { return sizeof(*this) + capacity_; }
+  std::string_view encoding() const override { return "raw"; }
+
+ private:
+  char* data_;
+  size_t size_;
+  size_t capacity_;
+};
+
+class String {
+ public:
+  static constexpr Type kType = Type::kString;
+  // Longer strings get a block of their own, which sizes such as 1 kB and 4 kB fill exactly.
+  static constexpr size_t kMaxPacked = 1023;
+
+  String() = default;
+  explicit String(Value value) : value_(value) {}
+  const Value& value() const { return value_; }
+
+  std::string_view view() const {
+    if (!value_.boxed()) return value_.packed();
+    const std::span<char> bytes = value_.object<LongString>().bytes();
+    return {bytes.data(), bytes.size()};
+  }
+  size_t size() const { return view().size(); }
+  std::string_view encoding() const;
+
+  // `bytes` must not lie in this string.
+  void Assign(std::string_view bytes);
+  // Pads with zeros, if need be, up to `offset`.
+  void Write(size_t offset, std::string_view bytes);
+  // Pads with zeros, if need be, up to `size`, and returns all bytes for editing in place.
+  std::span<char> Extend(size_t size);
+
+ private:
+  char* Grow(size_t size);
+
+  Value value_;
+};
+
+}  // namespace keybell
