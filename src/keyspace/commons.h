@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/clock.h"
+#include "base/disposer.h"
+#include "base/histogram.h"
+#include "keyspace/access_tracker.h"
+#include "keyspace/observers.h"
+
+namespace keybell {
+
+struct KeyspaceStats {
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+  uint64_t expired_keys = 0;
+  uint64_t expired_elements = 0;
+  uint64_t evicted_keys = 0;
+  Histogram expiry_lateness_micros;
+};
+
+// What all databases share.
+struct Commons {
+  int64_t now = 0;  // Unix milliseconds; it stands still while a command runs
+  int64_t now_micros = 0;
+  int64_t next_expiry_work = kNever;  // may be early, never late
+  AccessTracker access;
+  Observers observers;
+  Disposer disposer;
+  KeyspaceStats stats;
+};
+
+}  // namespace keybell

@@ -1,0 +1,114 @@
+#include "keyspace/database.h"
+
+#include <array>
+#include <string>
+
+namespace keybell {
+
+const Entry* Database::Inspect(std::string_view key) {
+  return Counted(key, Live(key, HashBytes(key)));
+}
+
+const Entry* Database::Peek(std::string_view key) { return Live(key, HashBytes(key)); }
+
+void Database::CountMiss(std::string_view key) {
+  ++commons_.stats.misses;
+  commons_.observers.AfterChange(Event::kKeymiss, Type::kString, index_, key);
+}
+
+inline KeyHandle Database::HandleFor(std::string_view key, uint64_t hash, Entry* entry) {
+  if (entry != nullptr) commons_.observers.BeforeChange(*this, *entry);
+  return {commons_, *store_, index_, key, hash, entry};
+}
+
+KeyHandle Database::Open(std::string_view key) {
+  const uint64_t hash = HashBytes(key);
+  Entry* entry = Live(key, hash);
+  if (entry != nullptr) commons_.access.Used(*entry);
+  return HandleFor(key, hash, entry);
+}
+
+void Database::StoreResult(std::string_view key, OwnedValue result, Event event) {
+  KeyHandle target = Open(key);
+  if (!IsVacant(result.type(), result.value())) {
+    target.Put(std::move(result));
+    target.Commit(event);
+  } else if (target) {
+    target.Delete();
+  }
+}
+
+uint64_t Database::Scan(uint64_t cursor, FunctionRef<void(const Entry&)> visit) const {
+  return store_->table().Scan(cursor, [&](const Entry* entry) {
+    if (entry->deadline() >= commons_.now) visit(*entry);
+  });
+}
+
+const Entry* Database::RandomEntry(Random& random) {
+  while (const Entry* entry = store_->table().Sample(random)) {
+    if (const Entry* live = Peek(entry->key())) return live;
+  }
+  return nullptr;
+}
+
+void Database::Flush(bool wait) {
+  commons_.observers.BeforeFlush(*this);
+  if (size() == 0) return;
+  auto flushed = std::exchange(store_, std::make_unique<EntryStore>(commons_));
+  if (!wait) commons_.disposer.Dispose(std::move(flushed));
+}
+
+void Database::SwapWith(Database& other) {
+  std::swap(store_, other.store_);
+  commons_.observers.AfterSwap(*this, other);
+}
+
+void Database::RecordLateness(int64_t deadline) {
+  commons_.stats.expiry_lateness_micros.Record(commons_.now_micros - deadline * kMicrosPerMilli);
+}
+
+// Removes what has a deadline of `through` or earlier. Returns the entry, or null if the key went.
+Entry* Database::Expire(Entry& entry, uint64_t hash, int64_t through, size_t max_elements) {
+  const int64_t deadline = entry.deadline();
+  if (deadline <= through) {
+    ++commons_.stats.expired_keys;
+    RecordLateness(deadline);
+    HandleFor(entry.key(), hash, &entry).Remove(Event::kExpired, deadline);
+    return nullptr;
+  }
+  const std::string key(entry.key());  // the commit may move the entry
+  const int64_t first_deadline = entry.element_deadline();
+  KeyHandle handle = HandleFor(key, hash, &entry);
+  const std::vector<std::string> removed = entry.value().object().RemoveDue(through, max_elements);
+  for (const std::string& element : removed) handle.Touched(element);
+  commons_.stats.expired_elements += removed.size();
+  RecordLateness(first_deadline);
+  handle.Commit(Event::kHexpired, {.deadline = first_deadline});
+  return handle.entry_;
+}
+
+void Database::ExpireEarliest() {
+  constexpr size_t kEntries = 32;
+  constexpr size_t kElementsPerEntry = 128;
+
+  std::array<Entry*, kEntries> room;
+  std::array<uint64_t, kEntries> hashes;
+  const int64_t time = store_->deadlines().earliest();
+  const std::span<Entry*> due = store_->deadlines().TakeDue(commons_.now, room);
+  for (size_t i = 0; i < due.size(); ++i) {
+    hashes[i] = HashBytes(due[i]->key());
+    store_->table().Prefetch(hashes[i], 0);
+  }
+  for (size_t i = 0; i < due.size(); ++i) Expire(*due[i], hashes[i], time, kElementsPerEntry);
+}
+
+void Database::Evict(Entry& entry) {
+  const std::string key(entry.key());
+  const uint64_t hash = HashBytes(key);
+  Entry* live = Live(key, hash);
+  if (live == nullptr) return;
+  ++commons_.stats.evicted_keys;
+  HandleFor(key, hash, live).Remove(Event::kEvicted, kNever);
+}
+
+}  // namespace keybell

@@ -1,0 +1,234 @@
+#include "keyspace/deadline_index.h"
+
+#include <array>
+#include <bit>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "base/check.h"
+
+namespace keybell {
+namespace {
+
+constexpr int kLevelBits = 8;
+constexpr int kLevels = 8;
+
+// A slot is a queue of entries, in chunks. An entry's place is its chunk's number and its cell's.
+constexpr uint32_t kChunkCells = 64;
+constexpr uint32_t kNoChunk = UINT32_MAX / kChunkCells;
+using Cells = std::array<Entry*, kChunkCells>;
+
+constexpr int64_t WidthOf(int level) { return int64_t{1} << (kLevelBits * level); }
+
+// The widest level whose slot for `due` starts more than its own width away.
+int LevelFor(int64_t due, int64_t now) {
+  const uint64_t distance = due > now ? due - now : now - due;
+  return (static_cast<int>(std::bit_width(distance / 2 | 1)) - 1) / kLevelBits;
+}
+
+int64_t SlotStart(int level, int64_t due) { return due & ~(WidthOf(level) - 1); }
+
+int64_t FirstWorkIn(int level, int64_t start) {
+  return level == 0 ? start + 1 : start - WidthOf(level);
+}
+
+}  // namespace
+
+struct DeadlineIndex::Slot {
+  int64_t start;
+  int level;
+  uint32_t first;  // places
+  uint32_t last;
+};
+
+struct DeadlineIndex::Wheels {
+  struct Chunk {
+    std::unique_ptr<Cells> cells;
+    Slot* slot = nullptr;
+    uint32_t previous = kNoChunk;
+    uint32_t next = kNoChunk;  // also links the unused chunks
+  };
+
+  Chunk& ChunkOf(uint32_t place) { return chunks[place / kChunkCells]; }
+  Entry*& CellAt(uint32_t place) { return (*ChunkOf(place).cells)[place % kChunkCells]; }
+
+  Slot*& RecentSlot(int level, int64_t start) {
+    return recent[((start >> (kLevelBits * level)) + level * 331) % recent.size()];
+  }
+
+  // Returns the place of its first cell.
+  uint32_t AddChunk(Slot& slot, uint32_t previous) {
+    if (unused == kNoChunk) {
+      KB_CHECK(chunks.size() < kNoChunk);
+      unused = chunks.size();
+      chunks.emplace_back();
+    }
+    const uint32_t number = std::exchange(unused, chunks[unused].next);
+    chunks[number] = {std::make_unique_for_overwrite<Cells>(), &slot, previous, kNoChunk};
+    if (previous != kNoChunk) chunks[previous].next = number;
+    ++used_chunks;
+    return number * kChunkCells;
+  }
+
+  void FreeChunkOf(uint32_t place) {
+    ChunkOf(place) = {.next = std::exchange(unused, place / kChunkCells)};
+    --used_chunks;
+  }
+
+  // Returns a new place at the end of a slot.
+  uint32_t Extend(int level, int64_t start) {
+    Slot*& slot = RecentSlot(level, start);
+    if (slot == nullptr || slot->start != start || slot->level != level) {
+      const auto [found, added] = levels[level].try_emplace(start, Slot{start, level});
+      slot = &found->second;
+      if (added) return slot->first = slot->last = AddChunk(*slot, kNoChunk);
+    }
+    if ((slot->last + 1) % kChunkCells != 0) return ++slot->last;
+    return slot->last = AddChunk(*slot, slot->last / kChunkCells);
+  }
+
+  void Vacate(uint32_t place) {
+    Slot& slot = *ChunkOf(place).slot;
+    if (slot.first == slot.last) {
+      FreeChunkOf(place);
+      RecentSlot(slot.level, slot.start) = nullptr;
+      levels[slot.level].erase(int64_t{slot.start});
+    } else if (place == slot.first) {
+      if (++slot.first % kChunkCells != 0) return;
+      slot.first = ChunkOf(place).next * kChunkCells;
+      FreeChunkOf(place);
+    } else {
+      const uint32_t last = slot.last;
+      (CellAt(place) = CellAt(last))->set_place(place);
+      if (slot.last-- % kChunkCells != 0) return;
+      slot.last = (ChunkOf(last).previous + 1) * kChunkCells - 1;
+      FreeChunkOf(last);
+    }
+  }
+
+  // Of slots that start together the widest comes first, as it may hold entries for the others.
+  const Slot* Earliest() const {
+    const Slot* earliest = nullptr;
+    for (const auto& level : levels) {
+      if (level.empty()) continue;
+      const Slot& slot = level.begin()->second;
+      if (earliest == nullptr || slot.start <= earliest->start) earliest = &slot;
+    }
+    return earliest;
+  }
+
+  // Only slots with entries exist. Unlike a ring, a map is indifferent to steps of the clock.
+  std::array<std::map<int64_t, Slot>, kLevels> levels;
+  std::array<Slot*, 1024> recent{};
+  std::vector<Chunk> chunks;
+  uint32_t unused = kNoChunk;
+  size_t used_chunks = 0;
+};
+
+DeadlineIndex::DeadlineIndex() = default;
+DeadlineIndex::~DeadlineIndex() = default;
+
+size_t DeadlineIndex::memory() const {
+  if (!wheels_) return 0;
+  return sizeof(Wheels) + wheels_->chunks.capacity() * sizeof(Wheels::Chunk) +
+         wheels_->used_chunks * sizeof(Cells);
+}
+
+void DeadlineIndex::Insert(Entry& entry, int64_t due, int64_t now) {
+  if (!wheels_) wheels_ = std::make_unique<Wheels>();
+  const int level = LevelFor(due, now);
+  const uint32_t place = wheels_->Extend(level, SlotStart(level, due));
+  wheels_->CellAt(place) = &entry;
+  entry.set_place(place);
+  ++size_;
+}
+
+void DeadlineIndex::Remove(const Entry& entry) {
+  wheels_->Vacate(entry.place());
+  if (--size_ == 0 && wheels_->chunks.size() > kChunkCells) wheels_.reset();
+}
+
+void DeadlineIndex::Refile(Entry& entry, int64_t due, int64_t now) {
+  wheels_->Vacate(entry.place());
+  --size_;
+  Insert(entry, due, now);
+}
+
+void DeadlineIndex::Hasten(Entry& entry, int64_t due, int64_t now) {
+  if (due < wheels_->ChunkOf(entry.place()).slot->start) Refile(entry, due, now);
+}
+
+void DeadlineIndex::Relink(Entry& entry) { wheels_->CellAt(entry.place()) = &entry; }
+
+int64_t DeadlineIndex::earliest() const { return size_ == 0 ? kNever : wheels_->Earliest()->start; }
+
+int64_t DeadlineIndex::next_work() const {
+  int64_t next = kNever;
+  for (int level = 0; level < kLevels && size_ > 0; ++level) {
+    if (wheels_->levels[level].empty()) continue;
+    next = std::min(next, FirstWorkIn(level, wheels_->levels[level].begin()->first));
+  }
+  return next;
+}
+
+int64_t DeadlineIndex::FirstWorkFor(int64_t due, int64_t now) {
+  const int level = LevelFor(due, now);
+  return FirstWorkIn(level, SlotStart(level, due));
+}
+
+std::span<Entry*> DeadlineIndex::Front(const Slot& slot, std::span<Entry*> room) const {
+  const bool one_chunk = slot.first / kChunkCells == slot.last / kChunkCells;
+  const size_t in_chunk =
+      one_chunk ? slot.last - slot.first + 1 : kChunkCells - slot.first % kChunkCells;
+  const std::span<Entry*> front = room.first(std::min(room.size(), in_chunk));
+  std::copy_n(&wheels_->CellAt(slot.first), front.size(), front.begin());
+  for (const Entry* entry : front) {
+    Prefetch(entry);
+    Prefetch(reinterpret_cast<const char*>(entry) + 32);
+  }
+  return front;
+}
+
+std::span<Entry*> DeadlineIndex::TakeDue(int64_t now, std::span<Entry*> due) {
+  const Slot slot = *wheels_->Earliest();
+  KB_CHECK(slot.start < now);
+  size_t count = 0;
+  for (Entry* entry : Front(slot, due)) {
+    const int64_t time = entry->due();
+    if (slot.level == 0 && time == slot.start) {
+      due[count++] = entry;
+    } else {
+      // Measured from the slot, the entry reaches a narrower one however far the clock has jumped.
+      Refile(*entry, time, slot.start);
+    }
+  }
+  return due.first(count);
+}
+
+bool DeadlineIndex::SortAhead(int64_t now) {
+  for (int level = 1; level < kLevels && size_ > 0; ++level) {
+    if (wheels_->levels[level].empty()) continue;
+    const Slot slot = wheels_->levels[level].begin()->second;
+    if (FirstWorkIn(level, slot.start) > now) continue;
+    Cells room;
+    for (Entry* entry : Front(slot, room)) Refile(*entry, entry->due(), std::min(now, slot.start));
+    return true;
+  }
+  return false;
+}
+
+Entry* DeadlineIndex::Sample(Random& random) const {
+  while (size_ > 0) {
+    const uint32_t place = random.Below(wheels_->chunks.size() * kChunkCells);
+    const Slot* slot = wheels_->ChunkOf(place).slot;
+    if (slot == nullptr) continue;
+    const bool before_first =
+        place / kChunkCells == slot->first / kChunkCells && place < slot->first;
+    const bool after_last = place / kChunkCells == slot->last / kChunkCells && place > slot->last;
+    if (!before_first && !after_last) return wheels_->CellAt(place);
+  }
+  return nullptr;
+}
+
+}  // namespace keybell

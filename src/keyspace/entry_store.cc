@@ -1,0 +1,118 @@
+#include "keyspace/entry_store.h"
+
+namespace keybell {
+namespace {
+
+std::unique_ptr<Object> TakeObject(const Entry& entry) {
+  return std::unique_ptr<Object>(entry.shape().boxed ? &entry.value().object() : nullptr);
+}
+
+Entry::Shape ShapeFor(const Value& value, int64_t deadline) {
+  const bool timer =
+      deadline != kNever || (value.boxed() && value.object().next_deadline() != kNever);
+  return {value.packed().size(), value.boxed(), timer};
+}
+
+}  // namespace
+
+// This may run on the disposer's thread, so it leaves the commons alone.
+EntryStore::~EntryStore() {
+  table_.ForEach([](Entry* entry) {
+    TakeObject(*entry).reset();
+    Entry::Free(entry);
+  });
+}
+
+inline void EntryStore::CountDeadline(int64_t deadline, int sign) {
+  if (deadline == kNever) return;
+  deadline_count_ += sign;
+  deadline_sum_ += deadline * sign;
+}
+
+// An `indexed` entry's timer still holds its old deadline.
+void EntryStore::StartTimer(Entry& entry, int64_t deadline, bool indexed) {
+  const int64_t old_deadline = entry.deadline();
+  CountDeadline(old_deadline, -1);
+  CountDeadline(deadline, +1);
+  entry.set_deadline(deadline);
+  const int64_t due = entry.due();
+  if (!indexed) {
+    deadlines_.Insert(entry, due, commons_.now);
+  } else if (due < old_deadline) {
+    deadlines_.Hasten(entry, due, commons_.now);
+  } else {
+    return;
+  }
+  commons_.next_expiry_work =
+      std::min(commons_.next_expiry_work, DeadlineIndex::FirstWorkFor(due, commons_.now));
+}
+
+// A timer that this adds is not yet in the index.
+inline Entry* EntryStore::Reshape(Entry* entry, Entry::Shape shape, size_t keep) {
+  const bool indexed = entry->has_timer();
+  if (indexed && !shape.timer) {
+    CountDeadline(entry->deadline(), -1);
+    deadlines_.Remove(*entry);
+  }
+  Entry* reshaped = Entry::Reshape(entry, shape, keep);
+  if (reshaped != entry) {
+    table_.Replace(HashBytes(reshaped->key()), entry, reshaped);
+    if (indexed && shape.timer) deadlines_.Relink(*reshaped);
+  }
+  return reshaped;
+}
+
+Entry* EntryStore::Add(std::string_view key, uint64_t hash, Type type, const Value& value,
+                       int64_t deadline) {
+  Entry* entry = Entry::Create(key, type, ShapeFor(value, deadline));
+  CopyTo(entry->value_data(), value.packed());
+  commons_.access.Created(*entry);
+  table_.Insert(hash, entry);
+  if (entry->has_timer()) StartTimer(*entry, deadline, false);
+  return entry;
+}
+
+Entry* EntryStore::Overwrite(Entry* entry, Type type, const Value& value, int64_t deadline) {
+  if (entry->shape().boxed) Discard(TakeObject(*entry));
+  const bool indexed = entry->has_timer();
+  const Entry::Shape shape = ShapeFor(value, deadline);
+  if (shape != entry->shape()) entry = Reshape(entry, shape, 0);
+  entry->set_type(type);
+  CopyTo(entry->value_data(), value.packed());
+  if (shape.timer) StartTimer(*entry, deadline, indexed);
+  return entry;
+}
+
+Entry* EntryStore::SetDeadline(Entry* entry, int64_t deadline) {
+  const bool indexed = entry->has_timer();
+  const Entry::Shape shape = ShapeFor(entry->value(), deadline);
+  if (shape.timer != indexed) entry = Reshape(entry, shape, shape.value_size);
+  if (shape.timer) StartTimer(*entry, deadline, indexed);
+  return entry;
+}
+
+void EntryStore::Unlink(Entry& entry, uint64_t hash) {
+  if (entry.has_timer()) {
+    CountDeadline(entry.deadline(), -1);
+    deadlines_.Remove(entry);
+  }
+  table_.Erase(hash, &entry);
+}
+
+void EntryStore::Destroy(Entry* entry) {
+  if (entry->shape().boxed) Discard(TakeObject(*entry));
+  Entry::Free(entry);
+}
+
+char* EntryStore::Resize(void*& block, size_t size, size_t keep, bool boxed) {
+  auto* entry = static_cast<Entry*>(block);
+  entry = Reshape(entry, {size, boxed, entry->has_timer()}, keep);
+  block = entry;
+  return entry->value_data();
+}
+
+void EntryStore::Discard(std::unique_ptr<Object> object) {
+  if (object->memory() >= kLargeValue) commons_.disposer.Dispose(std::move(object));
+}
+
+}  // namespace keybell

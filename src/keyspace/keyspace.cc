@@ -1,0 +1,68 @@
+#include "keyspace/keyspace.h"
+
+#include <algorithm>
+
+namespace keybell {
+namespace {
+
+DeadlineIndex& DeadlinesOf(const Database* db) { return db->store().deadlines(); }
+
+// Expiring comes before sorting ahead. Returns false if there was neither to do.
+bool TakeExpiryStep(const std::vector<Database*>& databases, int64_t now) {
+  const auto first = std::ranges::min_element(
+      databases, {}, [](const Database* db) { return DeadlinesOf(db).earliest(); });
+  if (first != databases.end() && DeadlinesOf(*first).earliest() < now) {
+    (*first)->ExpireEarliest();
+    return true;
+  }
+  return std::ranges::any_of(databases,
+                             [now](const Database* db) { return DeadlinesOf(db).SortAhead(now); });
+}
+
+}  // namespace
+
+Keyspace::Keyspace(const Clock& clock) : clock_(clock) {
+  SetDatabaseCount(kDefaultDatabases);
+  ReadClock();
+}
+
+void Keyspace::SetDatabaseCount(int count) {
+  databases_.clear();
+  for (int index = 0; index < count; ++index) databases_.emplace_back(commons_, index);
+}
+
+void Keyspace::ReadClock() {
+  commons_.now_micros = clock_.WallMicros();
+  commons_.now = commons_.now_micros / kMicrosPerMilli;
+  commons_.access.set_time(commons_.now);
+}
+
+int64_t Keyspace::Expire(const TimeSlice& slice) {
+  if (commons_.next_expiry_work == kNever) return kNever;
+  ReadClock();
+  if (commons_.next_expiry_work > now()) return commons_.next_expiry_work;
+
+  std::vector<Database*> with_deadlines;
+  for (Database& db : databases_) {
+    if (DeadlinesOf(&db).size() > 0) with_deadlines.push_back(&db);
+  }
+  while (TakeExpiryStep(with_deadlines, now()) && !slice.IsOver()) ReadClock();
+
+  int64_t next = kNever;
+  for (const Database* db : with_deadlines) next = std::min(next, DeadlinesOf(db).next_work());
+  return commons_.next_expiry_work = next;
+}
+
+bool Keyspace::FinishResizes(const TimeSlice& slice) {
+  constexpr int kStepsPerClockReading = 64;
+  for (Database& db : databases_) {
+    HashTable<Entry>& table = db.store().table();
+    for (int step = 1; table.resizing(); ++step) {
+      table.ContinueResize();
+      if (step % kStepsPerClockReading == 0 && slice.IsOver()) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace keybell

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/clock.h"
+#include "keyspace/commons.h"
+#include "keyspace/database.h"
+
+namespace keybell {
+
+// All databases, and the work that they need between commands.
+class Keyspace {
+ public:
+  static constexpr int kDefaultDatabases = 16;
+  static constexpr int kMaxDatabases = 16384;
+
+  explicit Keyspace(const Clock& clock);
+  Keyspace(const Keyspace&) = delete;
+  Keyspace& operator=(const Keyspace&) = delete;
+
+  // Only before there are keys.
+  void SetDatabaseCount(int count);
+  int database_count() const { return static_cast<int>(databases_.size()); }
+  Database& db(int index) { return databases_[index]; }
+  std::vector<Database>& databases() { return databases_; }
+
+  Observers& observers() { return commons_.observers; }
+  AccessTracker& access() { return commons_.access; }
+  Disposer& disposer() { return commons_.disposer; }
+  KeyspaceStats& stats() { return commons_.stats; }
+
+  // Sets the time that commands see.
+  void ReadClock();
+  int64_t now() const { return commons_.now; }
+  int64_t now_micros() const { return commons_.now_micros; }
+
+  // Expires what is overdue, in deadline order over all databases, until the slice is over.
+  // Returns the Unix millisecond at which to call again, which may have passed.
+  int64_t Expire(const TimeSlice& slice);
+  // Finishes resizes that writes left under way. Returns whether any is left.
+  bool FinishResizes(const TimeSlice& slice);
+
+ private:
+  const Clock& clock_;
+  Commons commons_;
+  std::vector<Database> databases_;
+};
+
+}  // namespace keybell

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "keyspace/change.h"
+
+namespace keybell {
+
+// Passes what the write path does to those who asked for it.
+class Observers {
+ public:
+  // Adds the observer, or changes what it hears. It must outlive all writes.
+  void Listen(KeyspaceObserver& observer, Interest interest);
+
+  void BeforeChange(const Database& db, const Entry& entry) {
+    if (wanted_.before_change) [[unlikely]] {
+      TellBeforeChange(db, entry);
+    }
+  }
+  // Adds to the elements of the next Change.
+  void NoteElement(std::string_view element) {
+    if (wanted_.elements) [[unlikely]] {
+      elements_.push_back(element);
+    }
+  }
+  [[gnu::always_inline]] void AfterChange(Event event, Type type, int db, std::string_view key,
+                                          int64_t deadline = kNever, std::string_view other = {}) {
+#ifndef NDEBUG
+    raised_.Add(event);
+#endif
+    if (wanted_.events.Has(event)) TellAfterChange({event, type, db, key, deadline, other});
+  }
+  void ForgetElements() { elements_.clear(); }
+
+  bool MayEvict(const Database& db, const Entry& entry) const;
+  void BeforeFlush(const Database& db) const;
+  void AfterSwap(const Database& first, const Database& second) const;
+
+  // The events since the last call, heard or not. Only builds with assertions keep them.
+  EventSet TakeRaised() { return std::exchange(raised_, {}); }
+
+ private:
+  struct Listener {
+    KeyspaceObserver* observer;
+    Interest interest;
+  };
+
+  void TellBeforeChange(const Database& db, const Entry& entry) const;
+  void TellAfterChange(Change&& change) const;
+
+  Interest wanted_;
+  std::vector<Listener> listeners_;
+  std::vector<std::string_view> elements_;
+  EventSet raised_;
+};
+
+}  // namespace keybell

@@ -1,0 +1,104 @@
+#include "keyspace/write_handle.h"
+
+#include "types/string.h"
+
+namespace keybell {
+
+void KeyHandle::CreateTentatively(Type type) {
+  Install(type, Value(), kNever);
+  tentative_ = true;
+}
+
+void KeyHandle::Abandon() {
+  store_->Unlink(*entry_, hash_);
+  store_->Destroy(entry_);
+}
+
+inline KeyHandle::Replaced KeyHandle::Install(Type type, const Value& value, int64_t deadline) {
+  const Type old_type = std::exchange(type_, type);
+  if (entry_ == nullptr) {
+    entry_ = store_->Add(key_, hash_, type, value, deadline);
+    return Replaced::kNothing;
+  }
+  entry_ = store_->Overwrite(entry_, type, value, deadline);
+  return old_type == type ? Replaced::kSameType : Replaced::kOtherType;
+}
+
+inline void KeyHandle::RemarkOn(Replaced replaced) {
+  if (replaced == Replaced::kNothing) return Announce(Event::kNew);
+  Announce(Event::kOverwritten);
+  if (replaced == Replaced::kOtherType) Announce(Event::kTypeChanged);
+}
+
+void KeyHandle::Put(std::string_view string, int64_t deadline) {
+  if (string.size() <= String::kMaxPacked) {
+    const Value packed(const_cast<char*>(string.data()), string.size(), false);
+    return RemarkOn(Install(Type::kString, packed, deadline));
+  }
+  Replaced replaced = Replaced::kSameType;
+  if (entry_ != nullptr && type_ == Type::kString) {
+    SetDeadline(deadline);  // the old string's block may serve again
+  } else {
+    replaced = Install(Type::kString, Value(), deadline);
+  }
+  String stored(entry_->value(*store_));
+  stored.Assign(string);
+  entry_ = static_cast<Entry*>(stored.value().block());
+  RemarkOn(replaced);
+}
+
+void KeyHandle::Put(OwnedValue value, int64_t deadline) {
+  RemarkOn(Install(value.type(), value.value(), deadline));
+  value.Forget();
+}
+
+void KeyHandle::Receive(OwnedValue value, int64_t deadline) {
+  late_remarks_ = Install(value.type(), value.value(), deadline);
+  value.Forget();
+  Announce(Event::kNew);
+}
+
+OwnedValue KeyHandle::Take() {
+  OwnedValue value = OwnedValue::Adopt(type_, entry_->value());
+  store_->Unlink(*entry_, hash_);
+  Entry::Free(std::exchange(entry_, nullptr));
+  return value;
+}
+
+void KeyHandle::Commit(Event event, const Details& details) {
+  Observers& observers = commons_->observers;
+  if (std::exchange(tentative_, false)) Announce(Event::kNew);
+  observers.AfterChange(event, type_, db_, key_, details.deadline, details.other);
+  observers.ForgetElements();
+  if (late_remarks_ != Replaced::kNothing) [[unlikely]] {
+    RemarkOn(std::exchange(late_remarks_, Replaced::kNothing));
+  }
+  if (type_ == Type::kString || entry_ == nullptr) return;
+  if (IsVacant(type_, entry_->value())) return Delete();
+  if (type_ == Type::kHash && (entry_->has_timer() || entry_->element_deadline() != kNever)) {
+    SetDeadline(entry_->deadline());
+  }
+}
+
+void KeyHandle::Remove(Event event, int64_t deadline) {
+  Entry* entry = std::exchange(entry_, nullptr);
+  store_->Unlink(*entry, hash_);
+  // The key may be a view of the entry, which must therefore go last.
+  commons_->observers.AfterChange(event, type_, db_, key_, deadline);
+  store_->Destroy(entry);
+}
+
+void KeyHandle::ExpireAt(int64_t deadline) {
+  if (deadline <= commons_->now) return Remove(Event::kDel, deadline);
+  if (deadline != entry_->deadline()) SetDeadline(deadline);
+  Commit(Event::kExpire, {.deadline = deadline});
+}
+
+bool KeyHandle::Persist() {
+  if (entry_->deadline() == kNever) return false;
+  SetDeadline(kNever);
+  Commit(Event::kPersist);
+  return true;
+}
+
+}  // namespace keybell
