@@ -1,0 +1,21 @@
+#include "app/node.h"
+
+#include "commands/data_commands.h"
+#include "engine/connection_commands.h"
+
+namespace keybell {
+
+// Each registers its own commands, settings, INFO fields and hooks.
+struct Node::Features {
+  Engine& engine;
+};
+
+Node::Node(const Clock& clock, uint64_t random_seed)
+    : engine_(clock, random_seed), features_(new Features{engine_}) {
+  AddConnectionCommands(engine_.commands());
+  AddDataCommands(engine_.commands());
+}
+
+Node::~Node() = default;
+
+}  // namespace keybell

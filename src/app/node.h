@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/clock.h"
+#include "engine/engine.h"
+
+namespace keybell {
+
+// An engine with every feature that needs no network.
+class Node {
+ public:
+  Node(const Clock& clock, uint64_t random_seed);
+  ~Node();
+
+  Engine& engine() { return engine_; }
+
+ private:
+  struct Features;
+
+  Engine engine_;
+  std::unique_ptr<Features> features_;
+};
+
+}  // namespace keybell

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "engine/call.h"
+
+namespace keybell {
+
+// How a number gives a deadline.
+struct DeadlineForm {
+  int64_t unit_millis;
+  bool from_now;
+};
+
+inline constexpr DeadlineForm kInSeconds{1000, true};
+inline constexpr DeadlineForm kInMillis{1, true};
+inline constexpr DeadlineForm kAtSeconds{1000, false};
+inline constexpr DeadlineForm kAtMillis{1, false};
+
+// The last deadline there can be, since the next number means none.
+inline constexpr int64_t kLastDeadline = kNever - 1;
+
+// Skips EX, PX, EXAT or PXAT, if that is next and its number follows.
+inline std::optional<DeadlineForm> AcceptDeadlineForm(ArgReader& reader) {
+  if (reader.Accept("ex", 1)) return kInSeconds;
+  if (reader.Accept("px", 1)) return kInMillis;
+  if (reader.Accept("exat", 1)) return kAtSeconds;
+  if (reader.Accept("pxat", 1)) return kAtMillis;
+  return std::nullopt;
+}
+
+// As Unix milliseconds, perhaps in the past. A number under `min` is an error.
+inline Result<int64_t> ToDeadline(const Call& call, std::string_view number, DeadlineForm form,
+                                  int64_t min) {
+  KB_TRY(const int64_t count, ToInteger(number));
+  int64_t deadline = 0;
+  if (count < min || __builtin_mul_overflow(count, form.unit_millis, &deadline) ||
+      __builtin_add_overflow(deadline, form.from_now ? call.now() : 0, &deadline)) {
+    return Error("ERR invalid expire time in '{}' command", call.command.name);
+  }
+  return std::min(deadline, kLastDeadline);
+}
+
+}  // namespace keybell

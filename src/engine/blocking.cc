@@ -1,0 +1,137 @@
+#include "engine/blocking.h"
+
+#include "engine/engine.h"
+#include "engine/saved_words.h"
+
+namespace keybell {
+
+struct Waiter {
+  Client& client;
+  const Command& command;
+  Type type;
+  bool needs_keys;
+  SavedWords words;
+  std::vector<Blocking::Queues::Ticket> tickets;
+  decltype(Blocking::waiters_)::iterator place;
+};
+
+Blocking::Blocking(Engine& engine) : engine_(engine) {
+  engine.AddJob([this](const TimeSlice& slice) { return TimeOut(slice); });
+  engine.clients().OnRelease([this](Client& client) { Release(client); });
+  engine.info().Add("Clients", [this](InfoWriter& out) {
+    out.Field("blocked_clients", waiters_.size());
+    out.Field("total_blocking_keys", queues_.size());
+  });
+}
+
+Blocking::~Blocking() = default;
+
+Status Blocking::Block(const Call& call, const Wait& wait) {
+  Client& client = call.client;
+  client.state = Client::State::kBlocked;
+  if (client.waiter != nullptr) return Ok();
+
+  const int64_t now = engine_.clock().SteadyMicros();
+  const bool ends = wait.timeout > 0 && wait.timeout < (kNever - now) / kMicrosPerMilli;
+  const auto place = waiters_.emplace(ends ? now + wait.timeout * kMicrosPerMilli : kNever,
+                                      new Waiter{client, call.command, wait.type, wait.needs_keys});
+  Waiter& waiter = *place->second;
+  waiter.place = place;
+  waiter.words.Append(wait.rerun_as.empty() ? call.args : wait.rerun_as);
+  for (const std::string_view key : wait.keys) {
+    const Queues::Queue* queue = queues_.Find(client.db, key);
+    const bool repeated = queue != nullptr && queue->members.back() == &waiter;
+    if (!repeated) waiter.tickets.push_back(queues_.Join(client.db, key, waiter));
+  }
+  client.waiter = &waiter;
+  needing_keys_ += waiter.needs_keys ? 1 : 0;
+  if (waiters_.size() == 1) {
+    engine_.keyspace().observers().Listen(*this, {kAnnouncedChanges});
+  }
+  return Ok();
+}
+
+void Blocking::Release(Client& client) {
+  const Waiter* waiter = std::exchange(client.waiter, nullptr);
+  if (waiter == nullptr) return;
+  for (const Queues::Ticket& ticket : waiter->tickets) queues_.Leave(ticket);
+  needing_keys_ -= waiter->needs_keys ? 1 : 0;
+  waiters_.erase(waiter->place);
+  if (waiters_.empty()) engine_.keyspace().observers().Listen(*this, {});
+}
+
+void Blocking::Unblock(Client& client, const Status& error) {
+  Release(client);
+  if (client.state != Client::State::kBlocked) return;
+  client.state = Client::State::kReady;
+  if (error.ok()) {
+    client.reply().NullArray();
+  } else {
+    client.reply().Error(error.message());
+  }
+  engine_.clients().Attend(client);
+}
+
+Wake Blocking::TimeOut(const TimeSlice& slice) {
+  while (!waiters_.empty()) {
+    const auto& [time, waiter] = *waiters_.begin();
+    if (time > slice.start()) return {.steady = time};
+    Unblock(waiter->client, Ok());
+    if (slice.IsOver()) return Wake::Now();
+  }
+  return {};
+}
+
+void Blocking::MarkReady(int db, std::string_view key, Queues::Queue& queue) {
+  if (!std::exchange(queue.flagged, true)) ready_.push_back({db, std::string(key)});
+}
+
+void Blocking::MarkAllReady(int db) {
+  for (auto& [key, queue] : queues_.In(db)) MarkReady(db, key, queue);
+}
+
+void Blocking::AfterChange(const Change& change) {
+  // Nothing waits for a string, unless it has replaced a key that is needed.
+  if (change.type == Type::kString && needing_keys_ == 0) return;
+  if (Queues::Queue* queue = queues_.Find(change.db, change.key)) {
+    MarkReady(change.db, change.key, *queue);
+  }
+}
+
+void Blocking::AfterSwap(const Database& first, const Database& second) {
+  MarkAllReady(first.index());
+  MarkAllReady(second.index());
+}
+
+void Blocking::ServeAll() {
+  while (!ready_.empty()) {
+    const ReadyKey ready = std::move(ready_.front());
+    ready_.pop_front();
+    Serve(ready);
+  }
+}
+
+void Blocking::Serve(const ReadyKey& ready) {
+  Queues::Queue* queue = queues_.Find(ready.db, ready.key);
+  if (queue == nullptr) return;
+  queue->flagged = false;
+  // A rerun can remove its own waiter and no other, and the queue goes with its last one.
+  auto next = queue->members.begin();
+  for (size_t left = queue->members.size(); left > 0; --left) {
+    Waiter& waiter = **next++;
+    const Entry* entry = engine_.keyspace().db(ready.db).Peek(ready.key);
+    if (entry == nullptr && needing_keys_ == 0) return;
+    const bool fits = entry != nullptr && entry->type() == waiter.type;
+    if ((fits || waiter.needs_keys) && waiter.client.state == Client::State::kBlocked)
+      Rerun(waiter);
+  }
+}
+
+void Blocking::Rerun(Waiter& waiter) {
+  Client& client = waiter.client;
+  client.state = Client::State::kReady;
+  engine_.Execute(client, &waiter.command, waiter.words.View());
+  if (client.state != Client::State::kBlocked) Release(client);
+}
+
+}  // namespace keybell

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "engine/call.h"
+#include "engine/job.h"
+#include "engine/key_queues.h"
+#include "keyspace/change.h"
+
+namespace keybell {
+
+struct Waiter;
+
+// Holds blocked commands, and runs them again, first come first served, when their keys change.
+class Blocking final : private KeyspaceObserver {
+ public:
+  explicit Blocking(Engine& engine);
+  ~Blocking();
+
+  Status Block(const Call& call, const Wait& wait);
+
+  // Call after each command, transaction or job. Returns whether any key had changed.
+  bool ServeReady() {
+    if (ready_.empty()) [[likely]] {
+      return false;
+    }
+    ServeAll();
+    return true;
+  }
+
+  // Ends a blocked client's wait: with the error, or without one as if it had timed out.
+  void Unblock(Client& client, const Status& error);
+
+ private:
+  using Queues = KeyQueues<Waiter>;
+  struct ReadyKey {
+    int db;
+    std::string key;
+  };
+
+  void AfterChange(const Change& change) override;
+  void BeforeFlush(const Database& db) override { MarkAllReady(db.index()); }
+  void AfterSwap(const Database& first, const Database& second) override;
+
+  void MarkReady(int db, std::string_view key, Queues::Queue& queue);
+  void MarkAllReady(int db);
+  void ServeAll();
+  void Serve(const ReadyKey& ready);
+  void Rerun(Waiter& waiter);
+  void Release(Client& client);
+  Wake TimeOut(const TimeSlice& slice);
+
+  Engine& engine_;
+  std::deque<ReadyKey> ready_;
+  Queues queues_;
+  // Every waiter, by the steady time at which it gives up.
+  std::multimap<int64_t, std::unique_ptr<Waiter>> waiters_;
+  size_t needing_keys_ = 0;
+
+  friend struct Waiter;
+};
+
+}  // namespace keybell

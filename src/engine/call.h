@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "base/random.h"
+#include "base/result.h"
+#include "engine/arguments.h"
+#include "engine/command_table.h"
+#include "keyspace/database.h"
+#include "resp/reply.h"
+
+namespace keybell {
+
+class Engine;
+struct Client;
+
+// What a blocked command waits for.
+struct Wait {
+  Args keys;
+  // The command runs again when one of the keys changes and then holds this type.
+  Type type;
+  // Milliseconds; 0 is for ever. At the time-out the client gets a null array.
+  int64_t timeout;
+  // Also run again when a key goes or takes another type, so that the command can fail.
+  bool needs_keys = false;
+  // What to run in place of the original words, such as with "$" made definite.
+  Args rerun_as = {};
+};
+
+// One execution of a command: all that its handler needs.
+struct Call {
+  std::string_view key() const { return args[1]; }
+  Args args_from(size_t index) const { return args.subspan(index); }
+  // Unix milliseconds. It stands still during a command or a transaction.
+  int64_t now() const { return db.now(); }
+
+  Random& random() const;
+  // The longest string that a command may build.
+  size_t max_string_size() const;
+
+  // False inside a transaction, where a command answers as if it had timed out.
+  bool may_block() const;
+  // Ends a handler without a reply. A command that blocks again keeps its place and its time-out.
+  Status Block(const Wait& wait) const;
+
+  Args args;
+  Database& db;
+  Reply reply;
+  const Command& command;
+  Client& client;
+  Engine& engine;
+};
+
+// Makes a handler of a method of the rows' owner: Method<&PubSub::Publish>.
+template <typename Owner>
+Owner* OwnerOf(Status (Owner::*)(Call&));
+template <auto kMethod>
+Status Method(Call& call) {
+  return (static_cast<decltype(OwnerOf(kMethod))>(call.command.owner)->*kMethod)(call);
+}
+
+}  // namespace keybell

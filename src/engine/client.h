@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "base/bytes.h"
+#include "resp/input_buffer.h"
+#include "resp/output_queue.h"
+#include "resp/reply.h"
+
+namespace keybell {
+
+struct Command;
+struct Transaction;
+struct Waiter;
+
+// The far end of a connection.
+struct Peer {
+  std::string address;
+  std::string local_address;
+  int fd = -1;
+  bool on_this_host = true;
+  bool unix_socket = false;
+};
+
+struct Subscriptions {
+  bool any() const { return channels + patterns + shard_channels > 0; }
+
+  size_t channels = 0;
+  size_t patterns = 0;
+  size_t shard_channels = 0;
+};
+
+// One connection, as commands see it.
+struct Client {
+  // A client that leaves this much of its large replies uncollected is paused until it reads.
+  static constexpr size_t kMaxUncollected = kMiB;
+
+  enum class State : uint8_t {
+    kReady,
+    kBlocked,
+    kFinishing,  // closes once its output is sent
+    kDropped,    // closes at once
+  };
+
+  Reply reply() { return {output, protocol}; }
+  bool CanRun() const { return state == State::kReady && uncollected <= kMaxUncollected; }
+
+  OutputQueue output;
+  State state = State::kReady;
+  Protocol protocol = Protocol::kResp2;
+  bool authenticated = false;
+  bool subscribed = false;
+  bool in_transaction = false;  // from MULTI to the end of EXEC
+  bool awaits_attention = false;
+  int db = 0;
+  size_t uncollected = 0;
+  const Command* last_command = nullptr;
+  uint64_t commands = 0;
+
+  InputBuffer input;
+  uint64_t bytes_received = 0;
+  uint64_t bytes_sent = 0;
+  // Steady microseconds.
+  int64_t connected_at = 0;
+  int64_t active_at = 0;
+  int64_t output_moved_at = 0;  // when it last took output, or had none waiting
+
+  uint64_t id = 0;
+  Peer peer;
+  std::string name;
+  std::string library_name;
+  std::string library_version;
+  Subscriptions subscriptions;
+
+  Transaction* transaction = nullptr;  // owned by Transactions
+  Waiter* waiter = nullptr;            // owned by Blocking
+  void* connection = nullptr;          // for whoever carries its bytes
+};
+
+}  // namespace keybell

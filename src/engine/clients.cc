@@ -1,0 +1,227 @@
+#include "engine/clients.h"
+
+#include "base/log.h"
+
+namespace keybell {
+namespace {
+
+constexpr size_t kMaxUnauthenticatedBuffer = kMiB;
+constexpr int64_t kBuffersKeptMicros = 2 * kMicrosPerSecond;
+
+constexpr std::string_view kProtectedMode =
+    "DENIED Keybell is in protected mode: it has no password, so it serves only clients on its own "
+    "host. Set a password with 'requirepass' or, on a network that you trust, set "
+    "'protected-mode no'.";
+
+}  // namespace
+
+Clients::Clients(const Clock& clock, Settings& settings, Info& info) : clock_(clock) {
+  AddSettings(settings);
+  AddInfo(info);
+}
+
+Result<Client*> Clients::Connect(Peer peer) {
+  if (std::ssize(clients_) >= max_clients_) return Refuse();
+  if (protected_mode_ && password_.empty() && !peer.on_this_host) {
+    ++stats_.refused;
+    return Error(kProtectedMode);
+  }
+  ++stats_.accepted;
+  Client& client = clients_[++last_id_];
+  client.id = last_id_;
+  client.peer = std::move(peer);
+  client.authenticated = password_.empty();
+  client.connected_at = client.active_at = client.output_moved_at = clock_.SteadyMicros();
+  ApplyLimit(client);
+  return &client;
+}
+
+Status Clients::Refuse() {
+  ++stats_.refused;
+  return Error("ERR max number of clients reached");
+}
+
+void Clients::Disconnect(Client& client) {
+  for (const auto& release : releases_) release(client);
+  if (client.awaits_attention) std::erase(awaiting_attention_, &client);
+  clients_.erase(uint64_t{client.id});
+}
+
+Client* Clients::Find(uint64_t id) {
+  const auto found = clients_.find(id);
+  return found == clients_.end() ? nullptr : &found->second;
+}
+
+void Clients::Reset(Client& client) {
+  for (const auto& release : releases_) release(client);
+  client.db = 0;
+  client.protocol = Protocol::kResp2;
+  client.authenticated = password_.empty();
+  client.name.clear();
+}
+
+const OutputLimit& Clients::LimitOf(const Client& client) const {
+  return client.subscribed ? output_limits_.pubsub : output_limits_.normal;
+}
+
+void Clients::ApplyLimit(Client& client) const {
+  const size_t hard = LimitOf(client).hard;
+  client.output.set_limit(hard == 0 ? OutputQueue::kDefaultLimit : hard);
+}
+
+void Clients::SetSubscriptions(Client& client, Subscriptions subscriptions) {
+  client.subscriptions = subscriptions;
+  client.subscribed = subscriptions.any();
+  ApplyLimit(client);
+}
+
+void Clients::Finish(Client& client) {
+  if (client.state != Client::State::kDropped) client.state = Client::State::kFinishing;
+  Attend(client);
+}
+
+void Clients::Drop(Client& client) {
+  client.state = Client::State::kDropped;
+  Attend(client);
+}
+
+void Clients::DropForInput(Client& client) {
+  Log(LogLevel::kWarning,
+      "Closing client id={} addr={}: its requests passed client-query-buffer-limit", client.id,
+      client.peer.address);
+  ++stats_.dropped_for_input;
+  Drop(client);
+}
+
+void Clients::DropForOutput(Client& client, std::string_view cause) {
+  if (client.state == Client::State::kDropped) return;
+  Log(LogLevel::kWarning, "Closing {} id={} addr={} name={}: {} (client-output-buffer-limit)",
+      client.subscribed ? "subscriber" : "client", client.id, client.peer.address, client.name,
+      cause);
+  ++stats_.dropped_for_output;
+  Drop(client);
+}
+
+void Clients::TakeAwaitingAttention(std::vector<Client*>& clients) {
+  clients.clear();
+  clients.swap(awaiting_attention_);
+  for (Client* client : clients) {
+    if (client->output.overflowed() ||
+        (!MayRunCommands(*client) && client->output.size() > kMaxUnauthenticatedBuffer)) {
+      DropForOutput(*client, "its unread output passed the hard limit");
+    }
+    client->awaits_attention = false;
+  }
+}
+
+void Clients::Received(Client& client, size_t size) {
+  client.input.Commit(size);
+  client.bytes_received += size;
+  client.active_at = clock_.SteadyMicros();
+  stats_.bytes_received += size;
+  ++stats_.reads;
+  if (client.input.size() >
+      (MayRunCommands(client) ? max_input_size_ : kMaxUnauthenticatedBuffer)) {
+    DropForInput(client);
+  }
+}
+
+void Clients::Sent(Client& client, size_t size) {
+  client.output.Consume(size);
+  client.uncollected -= std::min(client.uncollected, size);
+  client.bytes_sent += size;
+  client.active_at = client.output_moved_at = clock_.SteadyMicros();
+  stats_.bytes_sent += size;
+  ++stats_.writes;
+}
+
+void Clients::Inspect(Client& client, int64_t now) {
+  if (client.output.empty()) client.output_moved_at = now;
+  const OutputLimit& limit = LimitOf(client);
+  if (limit.soft > 0 && client.output.size() > limit.soft &&
+      now - client.output_moved_at > limit.soft_seconds * kMicrosPerSecond) {
+    DropForOutput(client, "it has stopped reading, with output over the soft limit");
+  }
+
+  const int64_t idle = now - client.active_at;
+  const bool waits = client.subscribed || client.state == Client::State::kBlocked;
+  if (idle_seconds_ > 0 && !waits && idle > idle_seconds_ * kMicrosPerSecond) {
+    Log(LogLevel::kVerbose, "Closing idle client id={} addr={}", client.id, client.peer.address);
+    Drop(client);
+  }
+  if (idle > kBuffersKeptMicros) {
+    if (client.input.empty()) client.input.Clear();
+    if (client.output.empty()) client.output.Clear();
+  }
+}
+
+Wake Clients::Sweep(const TimeSlice& slice) {
+  constexpr size_t kClientsPerClockReading = 256;
+  if (clients_.empty()) return {};
+  if (slice.start() < next_sweep_) return {.steady = next_sweep_};
+  size_t count = 0;
+  for (auto next = clients_.upper_bound(last_swept_id_); next != clients_.end(); ++next) {
+    Inspect(next->second, slice.start());
+    last_swept_id_ = next->first;
+    if (++count % kClientsPerClockReading == 0 && slice.IsOver()) return Wake::Now();
+  }
+  last_swept_id_ = 0;
+  next_sweep_ = slice.start() + kMicrosPerSecond;
+  return {.steady = next_sweep_};
+}
+
+void Clients::AddSettings(Settings& settings) {
+  settings.Add(
+      {"requirepass", TextValue(password_), "The password that clients must give.", kSecret});
+  settings.Add({"protected-mode", YesNoValue(protected_mode_),
+                "Without a password, serve only clients on this host."});
+  settings.Add(
+      {"maxclients", IntegerValue(max_clients_, 1, UINT32_MAX), "The most clients at one time."});
+  settings.Add({"timeout", IntegerValue(idle_seconds_, 0, INT32_MAX),
+                "Seconds after which an idle client is closed; 0 is never."});
+  settings.Add({"proto-max-bulk-len", BytesValue(max_bulk_size_, kMiB, UINT32_MAX),
+                "The longest argument or string."});
+  settings.Add({"client-query-buffer-limit", BytesValue(max_input_size_, kMiB, INT64_MAX),
+                "The most bytes of one client's requests that may wait to run."});
+  settings.Add({"client-output-buffer-limit", OutputLimitsValue(output_limits_),
+                "For each class of client: the most output that may wait, and the most that may "
+                "wait while it reads nothing for so many seconds.",
+                kManyWords, [this] {
+                  for (auto& [id, client] : clients_) ApplyLimit(client);
+                  return Ok();
+                }});
+}
+
+void Clients::AddInfo(Info& info) {
+  info.Add("Clients", [this](InfoWriter& out) {
+    size_t longest_input = 0;
+    size_t longest_output = 0;
+    size_t subscribers = 0;
+    size_t paused = 0;
+    for (const auto& [id, client] : clients_) {
+      longest_input = std::max(longest_input, client.input.memory());
+      longest_output = std::max(longest_output, client.output.memory());
+      subscribers += client.subscribed ? 1 : 0;
+      paused += client.uncollected > Client::kMaxUncollected ? 1 : 0;
+    }
+    out.Field("connected_clients", clients_.size());
+    out.Field("maxclients", max_clients_);
+    out.Field("client_recent_max_input_buffer", longest_input);
+    out.Field("client_recent_max_output_buffer", longest_output);
+    out.Field("pubsub_clients", subscribers);
+    out.Field("clients_paused_for_output", paused);
+  });
+  info.Add("Stats", [this](InfoWriter& out) {
+    out.Field("total_connections_received", stats_.accepted);
+    out.Field("rejected_connections", stats_.refused);
+    out.Field("total_net_input_bytes", stats_.bytes_received);
+    out.Field("total_net_output_bytes", stats_.bytes_sent);
+    out.Field("total_reads_processed", stats_.reads);
+    out.Field("total_writes_processed", stats_.writes);
+    out.Field("client_query_buffer_limit_disconnections", stats_.dropped_for_input);
+    out.Field("client_output_buffer_limit_disconnections", stats_.dropped_for_output);
+  });
+  info.OnReset([this] { stats_ = {}; });
+}
+
+}  // namespace keybell

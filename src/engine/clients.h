@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "engine/client.h"
+#include "engine/info.h"
+#include "engine/job.h"
+#include "engine/output_limits.h"
+#include "engine/settings.h"
+
+namespace keybell {
+
+// Who is connected, and the limits that they are held to.
+class Clients {
+ public:
+  Clients(const Clock& clock, Settings& settings, Info& info);
+
+  // The error is for the peer.
+  Result<Client*> Connect(Peer peer);
+  // Counts a peer that could not be taken, and gives the error for it.
+  Status Refuse();
+  void Disconnect(Client& client);
+
+  Client* Find(uint64_t id);
+  std::map<uint64_t, Client>& all() { return clients_; }
+
+  // `release` gives up what a feature holds for a client, at RESET and before it disconnects.
+  void OnRelease(std::function<void(Client&)> release) { releases_.push_back(std::move(release)); }
+  // Makes the client as it was when it connected.
+  void Reset(Client& client);
+
+  // The default user's; empty if there is none.
+  const std::string& password() const { return password_; }
+  bool MayRunCommands(const Client& client) const {
+    return client.authenticated || password_.empty();
+  }
+
+  // Where to write a message that the client did not ask for. It never lands inside a reply.
+  Reply PushTo(Client& client) {
+    Attend(client);
+    return {&client == running_ ? deferred_pushes_ : client.output, client.protocol};
+  }
+  // These bracket each command.
+  void BeginReply(Client& client) { running_ = &client; }
+  void EndReply(Client& client) {
+    running_ = nullptr;
+    Attend(client);
+    if (!deferred_pushes_.empty()) [[unlikely]] {
+      client.output.TakeFrom(deferred_pushes_);
+    }
+  }
+
+  void SetSubscriptions(Client& client, Subscriptions subscriptions);
+  // Closes the connection once its output is sent, or at once. The Client outlives the command.
+  void Finish(Client& client);
+  void Drop(Client& client);
+
+  // The rest is for whoever carries the bytes.
+
+  // Asks for a look at the client: it has output, can run again, or is to be closed.
+  void Attend(Client& client) {
+    if (client.awaits_attention) return;
+    client.awaits_attention = true;
+    awaiting_attention_.push_back(&client);
+  }
+  // Replaces `clients` with those that await it, having dropped any whose output is over its limit.
+  void TakeAwaitingAttention(std::vector<Client*>& clients);
+  // These also commit the input and consume the output.
+  void Received(Client& client, size_t size);
+  void Sent(Client& client, size_t size);
+
+  size_t max_bulk_size() const { return max_bulk_size_; }
+  size_t max_input_size() const { return max_input_size_; }
+  // Drops a client that has made the server hold more requests than max_input_size().
+  void DropForInput(Client& client);
+
+  // A job: drops idle and stalled clients, and frees the buffers of quiet ones.
+  Wake Sweep(const TimeSlice& slice);
+
+ private:
+  struct Stats {
+    uint64_t accepted = 0;
+    uint64_t refused = 0;
+    uint64_t dropped_for_input = 0;
+    uint64_t dropped_for_output = 0;
+    uint64_t bytes_received = 0;
+    uint64_t bytes_sent = 0;
+    uint64_t reads = 0;
+    uint64_t writes = 0;
+  };
+
+  void AddSettings(Settings& settings);
+  void AddInfo(Info& info);
+  const OutputLimit& LimitOf(const Client& client) const;
+  void ApplyLimit(Client& client) const;
+  void DropForOutput(Client& client, std::string_view cause);
+  void Inspect(Client& client, int64_t now);
+
+  const Clock& clock_;
+  Client* running_ = nullptr;
+  OutputQueue deferred_pushes_;
+  std::vector<Client*> awaiting_attention_;
+  std::map<uint64_t, Client> clients_;
+  std::vector<std::function<void(Client&)>> releases_;
+  uint64_t last_id_ = 0;
+  uint64_t last_swept_id_ = 0;
+  int64_t next_sweep_ = 0;
+  Stats stats_;
+
+  std::string password_;
+  bool protected_mode_ = true;
+  int64_t max_clients_ = 10000;
+  int64_t idle_seconds_ = 0;
+  size_t max_bulk_size_ = 512 * kMiB;
+  size_t max_input_size_ = kGiB;
+  OutputLimits output_limits_;
+};
+
+}  // namespace keybell

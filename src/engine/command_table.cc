@@ -1,0 +1,124 @@
+#include "engine/command_table.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "base/check.h"
+#include "base/text.h"
+#include "engine/call.h"
+
+namespace keybell {
+namespace {
+
+// How much of a client's text an error repeats.
+constexpr size_t kLongestEcho = 128;
+
+std::string_view SubcommandName(const Command& command) {
+  return command.name.substr(command.name.find('|') + 1);
+}
+
+std::string_view Echo(std::string_view text, size_t room = kLongestEcho) {
+  return text.substr(0, std::min(room, text.find('\0')));
+}
+
+Status Help(Call& call) {
+  const Command& container = *call.command.container;
+  call.reply.Array(1 + 2 * container.subcommands.size());
+  call.reply.Simple(ToUpper(container.name) + " <subcommand> [<argument> ...], one of:");
+  for (const Command* subcommand : container.subcommands) {
+    call.reply.Simple(ToUpper(SubcommandName(*subcommand)));
+    call.reply.Simple(fmt::format("    {}", subcommand->summary));
+  }
+  return Ok();
+}
+
+}  // namespace
+
+Status WrongArity(std::string_view command_name) {
+  return Error("ERR wrong number of arguments for '{}' command", command_name);
+}
+
+const Command* Command::FindSubcommand(std::string_view word) const {
+  for (const Command* subcommand : subcommands) {
+    if (EqualsIgnoringCase(SubcommandName(*subcommand), word)) return subcommand;
+  }
+  return nullptr;
+}
+
+inline CommandTable::Spelling CommandTable::Spell(std::string_view name) {
+  constexpr uint64_t kCaseBits = 0x2020202020202020;
+  const char* text = name.data();
+  const size_t size = name.size();
+  if (size >= 8) {
+    return {Load<uint64_t>(text) | kCaseBits, Load<uint64_t>(text + size - 8) | kCaseBits, size};
+  }
+  if (size >= 4) {
+    return {Load<uint32_t>(text) | kCaseBits, Load<uint32_t>(text + size - 4) | kCaseBits, size};
+  }
+  if (size < 2) return {};
+  return {Load<uint16_t>(text) | kCaseBits, Load<uint16_t>(text + size - 2) | kCaseBits, size};
+}
+
+// The slot that has this spelling, or the free one where it belongs.
+inline size_t CommandTable::SlotOf(const Spelling& spelling) const {
+  size_t slot = ((spelling.head + 31 * spelling.tail) * 0x9e3779b97f4a7c15) >> (64 - kSlotBits);
+  while (slots_[slot].command != nullptr && slots_[slot].spelling != spelling) {
+    slot = (slot + 1) % (size_t{1} << kSlotBits);
+  }
+  return slot;
+}
+
+const Command* CommandTable::Find(std::string_view name) const {
+  const Slot& slot = slots_[SlotOf(Spell(name))];
+  if (slot.only_letters || slot.command == nullptr) return slot.command;
+  return EqualsIgnoringCase(name, slot.command->name) ? slot.command : nullptr;
+}
+
+Command& CommandTable::AddRow(Group group, const CommandRow& row, void* owner) {
+  Command& command = *commands_.emplace_back(std::make_unique<Command>(Command{row, group, owner}));
+  const KeySpec& key = row.keys[0];
+  command.has_one_key_first = key && !row.keys[1] && key == Key(1, key.flags & ~kNotKey);
+  const size_t bar = row.name.find('|');
+  const Spelling spelling = Spell(row.name.substr(0, bar));
+  Slot& slot = slots_[SlotOf(spelling)];
+  if (bar == std::string_view::npos) {
+    KB_CHECK(slot.command == nullptr && commands_.size() < slots_.size() / 2);
+    const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
+    slot = {spelling, &command, row.name.size() <= 16 && std::ranges::all_of(row.name, is_letter)};
+  } else {
+    KB_CHECK(slot.command != nullptr && !slot.command->FindSubcommand(SubcommandName(command)));
+    command.container = slot.command;
+    slot.command->subcommands.push_back(&command);
+  }
+  return command;
+}
+
+void CommandTable::Add(Group group, std::span<const CommandRow> rows, void* owner) {
+  for (const CommandRow& row : rows) {
+    const Command* container = AddRow(group, row, owner).container;
+    if (container == nullptr || container->subcommands.size() > 1) continue;
+    help_names_.push_back(std::make_unique<std::string>(fmt::format("{}|help", container->name)));
+    AddRow(group,
+           {*help_names_.back(), Help, 2, kLoading | kStale, {}, {}, "Lists the subcommands."},
+           nullptr);
+  }
+}
+
+Status CommandTable::Explain(Args args) const {
+  const Command* command = Find(args[0]);
+  if (command == nullptr) {
+    if (args.size() == 1) return Error("ERR unknown command '{}'", Echo(args[0]));
+    std::string shown;
+    for (size_t i = 1; i < args.size() && shown.size() < kLongestEcho; ++i) {
+      shown += fmt::format("'{}' ", Echo(args[i], kLongestEcho - shown.size()));
+    }
+    return Error("ERR unknown command '{}', with args beginning with: {}", Echo(args[0]), shown);
+  }
+  if (command->subcommands.empty() || args.size() == 1) return WrongArity(command->name);
+  if (const Command* subcommand = command->FindSubcommand(args[1])) {
+    return WrongArity(subcommand->name);
+  }
+  return Error("ERR unknown subcommand '{}'. Try {} HELP.", Echo(args[1]), ToUpper(command->name));
+}
+
+}  // namespace keybell

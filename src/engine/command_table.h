@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/command.h"
+#include "resp/request_parser.h"
+
+namespace keybell {
+
+// A row, as registered.
+struct Command : CommandRow {
+  bool Has(uint32_t any_of_these_flags) const { return (flags & any_of_these_flags) != 0; }
+  bool Accepts(size_t words) const {
+    return arity >= 0 ? words == static_cast<size_t>(arity) : words >= static_cast<size_t>(-arity);
+  }
+  const Command* FindSubcommand(std::string_view word) const;
+
+  Group group;
+  void* owner;
+  bool has_one_key_first = false;
+  const Command* container = nullptr;
+  std::vector<const Command*> subcommands;
+};
+
+class CommandTable {
+ public:
+  // `owner` is the object whose methods the rows name through Method<>. Each container gets a HELP
+  // subcommand that lists the others.
+  void Add(Group group, std::span<const CommandRow> rows, void* owner = nullptr);
+
+  // A top-level command, by its name in any case.
+  const Command* Find(std::string_view name) const;
+  // The command or subcommand that `args` ask for, if there is one and its arity fits.
+  const Command* Resolve(Args args) const {
+    const Command* command = Find(args[0]);
+    if (command != nullptr && !command->subcommands.empty() && args.size() > 1) [[unlikely]] {
+      command = command->FindSubcommand(args[1]);
+    }
+    return command != nullptr && command->Accepts(args.size()) ? command : nullptr;
+  }
+  // Why Resolve found none.
+  Status Explain(Args args) const;
+
+  // Subcommands too, in the order of registration.
+  const std::vector<std::unique_ptr<Command>>& all() const { return commands_; }
+
+ private:
+  // A name of at most 16 letters, as two words that ignore its case.
+  struct Spelling {
+    bool operator==(const Spelling&) const = default;
+
+    uint64_t head = 0;
+    uint64_t tail = 0;
+    size_t size = 0;
+  };
+  struct Slot {
+    Spelling spelling;
+    Command* command = nullptr;
+    bool only_letters = false;
+  };
+  static constexpr int kSlotBits = 11;
+
+  static Spelling Spell(std::string_view name);
+  size_t SlotOf(const Spelling& spelling) const;
+  Command& AddRow(Group group, const CommandRow& row, void* owner);
+
+  std::vector<std::unique_ptr<Command>> commands_;
+  std::vector<std::unique_ptr<std::string>> help_names_;
+  std::vector<Slot> slots_ = std::vector<Slot>(size_t{1} << kSlotBits);
+};
+
+Status WrongArity(std::string_view command_name);
+
+}  // namespace keybell

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/command_table.h"
+
+namespace keybell {
+
+// Greeting, logging in and leaving.
+void AddConnectionCommands(CommandTable& table);
+
+}  // namespace keybell

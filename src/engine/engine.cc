@@ -1,0 +1,157 @@
+#include "engine/engine.h"
+
+#include <cassert>
+#include <cstdlib>
+
+#include "engine/blocking.h"
+#include "engine/transactions.h"
+
+namespace keybell {
+namespace {
+
+// A reply this short takes less room than its request, so running it beats leaving it unread.
+constexpr size_t kLongestSmallReply = 16;
+
+// Events of the keys that a command touches, or that it makes room for, and not of the command.
+[[maybe_unused]] constexpr EventSet kIncidentalEvents =
+    kRemarks | EventSet{Event::kExpired, Event::kHexpired, Event::kEvicted};
+
+}  // namespace
+
+Random& Call::random() const { return engine.random(); }
+size_t Call::max_string_size() const { return engine.clients().max_bulk_size(); }
+bool Call::may_block() const { return !client.in_transaction; }
+Status Call::Block(const Wait& wait) const { return engine.blocking().Block(*this, wait); }
+
+Engine::Engine(const Clock& clock, uint64_t random_seed)
+    : clock_(clock), random_(random_seed), keyspace_(clock), clients_(clock, settings_, info_) {
+  AddKeyspaceJobs();
+  AddJob([this](const TimeSlice& slice) { return clients_.Sweep(slice); });
+  blocking_ = std::make_unique<Blocking>(*this);
+  transactions_ = std::make_unique<Transactions>(*this);
+
+  settings_.Add({"databases", IntegerValue(database_count_, 1, Keyspace::kMaxDatabases),
+                 "The number of databases.", kFixed, [this] {
+                   keyspace_.SetDatabaseCount(static_cast<int>(database_count_));
+                   return Ok();
+                 }});
+  info_.Add("Stats", [this](InfoWriter& out) {
+    out.Field("total_commands_processed", commands_processed_);
+    out.Field("total_error_replies", error_replies_);
+  });
+  info_.OnReset([this] { commands_processed_ = error_replies_ = 0; });
+}
+
+Engine::~Engine() = default;
+
+void Engine::AddKeyspaceJobs() {
+  AddJob([this](const TimeSlice& slice) -> Wake {
+    const int64_t next = keyspace_.Expire(slice);
+    if (next <= keyspace_.now()) return Wake::Now();
+    return {.wall = next > kNever / kMicrosPerMilli ? kNever : next * kMicrosPerMilli};
+  });
+  AddJob([this, next = int64_t{0}, seen = uint64_t{0}](const TimeSlice& slice) mutable -> Wake {
+    // Only commands and expiry start a resize, and one that waits a while costs only memory.
+    constexpr int64_t kPeriod = 100 * kMicrosPerMilli;
+    const uint64_t activity = commands_processed_ + keyspace_.stats().expired_keys;
+    if (activity == seen) return {};
+    if (slice.start() < next) return {.steady = next};
+    if (keyspace_.FinishResizes(slice)) return Wake::Now();
+    seen = activity;
+    next = slice.start() + kPeriod;
+    return {};
+  });
+}
+
+void Engine::SwitchGate(Gate& gate, bool on) {
+  std::erase(gates_, &gate);
+  if (on) gates_.push_back(&gate);
+}
+
+Status Engine::Admit(const Client& client, const Command& command, Args args) {
+  if (!clients_.MayRunCommands(client) && !command.Has(kNoAuth)) [[unlikely]] {
+    return Error("NOAUTH Authentication required.");
+  }
+  if (client.subscribed && client.protocol == Protocol::kResp2 && !command.Has(kWhileSubscribed))
+      [[unlikely]] {
+    return Error(
+        "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
+        "allowed in this context",
+        command.name);
+  }
+  if (client.in_transaction && command.Has(kNoMulti)) [[unlikely]] {
+    return Error("ERR Command not allowed inside a transaction");
+  }
+  for (Gate* gate : gates_) KB_TRY(gate->Admit(client, command, args));
+  return Ok();
+}
+
+[[gnu::noinline]] void Engine::ReplyWithError(Client& client, const Status& error) {
+  ++error_replies_;
+  client.reply().Error(error.message());
+}
+
+[[gnu::noinline]] void Engine::Refuse(Client& client, Args args, const Status& refusal) {
+  const Status abort = transactions_->Spoil(client, args[0], refusal);
+  ReplyWithError(client, abort.ok() ? refusal : abort);
+}
+
+void Engine::Invoke(Client& client, const Command& command, Args args) {
+  Call call{args, keyspace_.db(client.db), client.reply(), command, client, *this};
+  if (const Status status = command.handler(call); !status.ok()) [[unlikely]] {
+    ReplyWithError(client, status);
+  }
+  assert((keyspace_.observers().TakeRaised() - command.events - kIncidentalEvents).empty() &&
+         "the command raised an event that its row does not list");
+  ++commands_processed_;
+}
+
+[[gnu::flatten]] void Engine::Execute(Client& client, const Command* command, Args args) {
+  const size_t output_before = client.output.size();
+  clients_.BeginReply(client);
+  client.last_command = command;
+  if (command == nullptr) [[unlikely]] {
+    Refuse(client, args, commands_.Explain(args));
+  } else if (const Status admitted = Admit(client, *command, args); !admitted.ok()) [[unlikely]] {
+    Refuse(client, args, admitted);
+  } else if (client.in_transaction && !command->Has(kNeverQueued)) {
+    transactions_->Queue(client, *command, args);
+  } else {
+    Invoke(client, *command, args);
+  }
+  if (const size_t output = client.output.size(); output > output_before + kLongestSmallReply) {
+    client.uncollected += output - output_before;
+  }
+  clients_.EndReply(client);
+}
+
+void Engine::Run(std::span<Request> requests) {
+  for (Request& request : requests) {
+    if (!request.args.empty()) request.command = commands_.Resolve(request.args);
+  }
+  prefetcher_.Warm(requests, keyspace_);
+
+  // All these requests have arrived by now and none has been answered, so one reading serves them.
+  keyspace_.ReadClock();
+  const int64_t started = keyspace_.now_micros();
+  for (Request& request : requests) {
+    if (!request.client->CanRun()) continue;
+    request.ran = true;
+    if (request.args.empty()) continue;
+    ++request.client->commands;
+    Execute(*request.client, request.command, request.args);
+    blocking_->ServeReady();
+    if (request.command == nullptr || request.command->Has(kFast | kBrief)) continue;
+    keyspace_.ReadClock();
+    if (stopping_ || std::abs(keyspace_.now_micros() - started) > kSliceMicros) return;
+  }
+}
+
+Wake Engine::RunJobs() {
+  Wake wake;
+  for (const Job& job : jobs_) wake = Earlier(wake, job(TimeSlice(clock_, kSliceMicros)));
+  // A job's changes can wake blocked commands, whose own changes can make work for jobs.
+  return blocking_->ServeReady() ? Wake::Now() : wake;
+}
+
+}  // namespace keybell

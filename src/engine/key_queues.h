@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/hash.h"
+
+namespace keybell {
+
+// For each key of each database, who waits on it or watches it, in order of arrival.
+template <typename Member>
+class KeyQueues {
+ public:
+  struct Queue {
+    std::list<Member*> members;
+    bool flagged = false;  // for the owner's use
+  };
+  using Queues = std::unordered_map<std::string, Queue, BytesHash, std::equal_to<>>;
+
+  // A member's place in one queue. It is valid until it is given to Leave.
+  struct Ticket {
+    std::string_view key() const { return queue->first; }
+
+    int db;
+    typename Queues::value_type* queue;
+    typename std::list<Member*>::iterator place;
+  };
+
+  Ticket Join(int db, std::string_view key, Member& member) {
+    auto& queue = *In(db).try_emplace(std::string(key)).first;
+    auto& members = queue.second.members;
+    size_ += members.empty() ? 1 : 0;
+    return {db, &queue, members.insert(members.end(), &member)};
+  }
+
+  void Leave(const Ticket& ticket) {
+    auto& members = ticket.queue->second.members;
+    members.erase(ticket.place);
+    if (!members.empty()) return;
+    In(ticket.db).erase(In(ticket.db).find(ticket.key()));
+    --size_;
+  }
+
+  Queue* Find(int db, std::string_view key) {
+    const auto found = In(db).find(key);
+    return found == In(db).end() ? nullptr : &found->second;
+  }
+  Queues& In(int db) {
+    if (db >= std::ssize(databases_)) databases_.resize(db + 1);
+    return databases_[db];
+  }
+
+  // The number of keys.
+  size_t size() const { return size_; }
+
+ private:
+  // Growing the vector must move the maps and not copy them, or tickets would dangle.
+  static_assert(std::is_nothrow_move_constructible_v<Queues>);
+
+  std::vector<Queues> databases_;
+  size_t size_ = 0;
+};
+
+}  // namespace keybell

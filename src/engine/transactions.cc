@@ -1,0 +1,228 @@
+#include "engine/transactions.h"
+
+#include "engine/engine.h"
+#include "engine/saved_words.h"
+
+namespace keybell {
+
+// A client keeps this from its first MULTI or WATCH on, so that later ones allocate nothing.
+struct Transaction {
+  struct Queued {
+    const Command* command;
+    size_t words;
+  };
+
+  std::vector<Queued> queued;
+  SavedWords words;
+  // By database and key, so that watching a key again takes no memory.
+  std::map<std::pair<int, std::string_view>, KeyQueues<Transaction>::Ticket> watched;
+  bool spoiled = false;
+  bool watch_broken = false;
+};
+
+namespace {
+
+Status Aborted(const Status& cause) {
+  std::string_view text = cause.message();
+  if (text.starts_with("ERR ")) text.remove_prefix(4);
+  return Error("EXECABORT Transaction discarded because of: {}", text);
+}
+
+void Break(const KeyQueues<Transaction>::Queue& watchers) {
+  for (Transaction* transaction : watchers.members) transaction->watch_broken = true;
+}
+
+}  // namespace
+
+Transactions::Transactions(Engine& engine) : engine_(engine) {
+  constexpr uint32_t kAnyTime = kNoScript | kLoading | kStale;
+  constexpr uint32_t kLight = kAnyTime | kFast | kAllowBusy;
+  static constexpr CommandRow kRows[] = {
+      {"multi",
+       Method<&Transactions::Multi>,
+       1,
+       kLight | kNeverQueued,
+       {},
+       {},
+       "Starts queueing commands for EXEC."},
+      {"exec",
+       Method<&Transactions::Exec>,
+       1,
+       kAnyTime | kSkipSlowlog | kNeverQueued,
+       {},
+       {},
+       "Runs the queued commands as one unit."},
+      {"discard",
+       Method<&Transactions::Discard>,
+       1,
+       kLight | kNeverQueued,
+       {},
+       {},
+       "Throws the queued commands away."},
+      {"watch",
+       Method<&Transactions::Watch>,
+       -2,
+       kLight | kNeverQueued,
+       {Keys(1, -1, kRO)},
+       {},
+       "Makes the next EXEC depend on these keys not changing."},
+      {"unwatch", Method<&Transactions::Unwatch>, 1, kLight, {}, {}, "Stops watching all keys."},
+  };
+  engine.commands().Add(Group::kTransactions, kRows, this);
+  engine.clients().OnRelease([this](Client& client) {
+    End(client);
+    client.transaction = nullptr;
+    by_client_id_.erase(client.id);
+  });
+  engine.info().Add("Clients", [this](InfoWriter& out) {
+    size_t watching = 0;
+    for (const auto& [id, state] : by_client_id_) watching += state->watched.empty() ? 0 : 1;
+    out.Field("watching_clients", watching);
+    out.Field("total_watched_keys", watchers_.size());
+  });
+}
+
+Transactions::~Transactions() = default;
+
+Transaction& Transactions::StateOf(Client& client) {
+  if (client.transaction == nullptr) {
+    client.transaction = (by_client_id_[client.id] = std::make_unique<Transaction>()).get();
+  }
+  return *client.transaction;
+}
+
+Transactions::Figures Transactions::FiguresOf(const Client& client) {
+  const Transaction* transaction = client.transaction;
+  if (transaction == nullptr) return {};
+  return {client.in_transaction ? std::ssize(transaction->queued) : -1, transaction->words.memory(),
+          transaction->watched.size(), transaction->watch_broken};
+}
+
+Status Transactions::Multi(Call& call) {
+  if (call.client.in_transaction) return Error("ERR MULTI calls can not be nested");
+  StateOf(call.client);
+  call.client.in_transaction = true;
+  return call.reply.Ok();
+}
+
+void Transactions::Queue(Client& client, const Command& command, Args args) {
+  Transaction& transaction = *client.transaction;
+  client.reply().Encoded("+QUEUED\r\n");
+  if (transaction.spoiled) return;
+  transaction.queued.push_back({&command, args.size()});
+  transaction.words.Append(args);
+  if (transaction.words.memory() > engine_.clients().max_input_size()) {
+    engine_.clients().DropForInput(client);
+  }
+}
+
+Status Transactions::Spoil(Client& client, std::string_view command_name, const Status& refusal) {
+  if (EqualsIgnoringCase(command_name, "exec")) {
+    End(client);
+    return Aborted(refusal);
+  }
+  if (client.in_transaction) client.transaction->spoiled = true;
+  return Ok();
+}
+
+// What was admitted when it was queued may not be now, and then none of it may run.
+Status Transactions::AdmitQueued(const Client& client, Args words) {
+  if (client.transaction->spoiled) {
+    return Error("EXECABORT Transaction discarded because of previous errors.");
+  }
+  for (const auto [command, count] : client.transaction->queued) {
+    const Status admitted = engine_.Admit(client, *command, words.first(count));
+    if (!admitted.ok()) return Aborted(admitted);
+    words = words.subspan(count);
+  }
+  return Ok();
+}
+
+Status Transactions::Exec(Call& call) {
+  Client& client = call.client;
+  if (!client.in_transaction) return Error("ERR EXEC without MULTI");
+  Transaction& transaction = *client.transaction;
+  Args words = transaction.words.View();
+
+  Status admitted = AdmitQueued(client, words);
+  // Looking at a key expires it if it is overdue, which breaks the watch.
+  for (const auto& [name, ticket] : transaction.watched) {
+    engine_.keyspace().db(ticket.db).Peek(ticket.key());
+  }
+  if (admitted.ok() && transaction.watch_broken) {
+    call.reply.NullArray();
+  } else if (admitted.ok()) {
+    ForgetWatches(transaction);
+    call.reply.Array(transaction.queued.size());
+    for (const auto [command, count] : transaction.queued) {
+      engine_.Invoke(client, *command, words.first(count));
+      words = words.subspan(count);
+    }
+  }
+  End(client);
+  return admitted;
+}
+
+Status Transactions::Discard(Call& call) {
+  if (!call.client.in_transaction) return Error("ERR DISCARD without MULTI");
+  End(call.client);
+  return call.reply.Ok();
+}
+
+void Transactions::End(Client& client) {
+  constexpr size_t kQueueKept = 1024;
+  client.in_transaction = false;
+  Transaction* transaction = client.transaction;
+  if (transaction == nullptr) return;
+  ForgetWatches(*transaction);
+  transaction->queued.clear();
+  if (transaction->queued.capacity() > kQueueKept) transaction->queued.shrink_to_fit();
+  transaction->words.Clear();
+  transaction->spoiled = false;
+}
+
+Status Transactions::Watch(Call& call) {
+  if (call.client.in_transaction) return Error("ERR WATCH inside MULTI is not allowed");
+  Transaction& transaction = StateOf(call.client);
+  const int db = call.db.index();
+  for (const std::string_view key : call.args_from(1)) {
+    call.db.Peek(key);  // a key that is overdue now must not count as expiring later
+    if (transaction.watched.contains({db, key})) continue;
+    const auto ticket = watchers_.Join(db, key, transaction);
+    transaction.watched.try_emplace({db, ticket.key()}, ticket);
+  }
+  engine_.keyspace().observers().Listen(*this, {kAnnouncedChanges});
+  return call.reply.Ok();
+}
+
+Status Transactions::Unwatch(Call& call) {
+  ForgetWatches(StateOf(call.client));
+  return call.reply.Ok();
+}
+
+void Transactions::ForgetWatches(Transaction& transaction) {
+  transaction.watch_broken = false;
+  if (transaction.watched.empty()) return;
+  for (const auto& [name, ticket] : transaction.watched) watchers_.Leave(ticket);
+  transaction.watched.clear();
+  if (watchers_.size() == 0) engine_.keyspace().observers().Listen(*this, {});
+}
+
+void Transactions::AfterChange(const Change& change) {
+  if (const auto* watchers = watchers_.Find(change.db, change.key)) Break(*watchers);
+}
+
+void Transactions::BreakWatches(int db, const Database& on_keys_of) {
+  for (const auto& [key, watchers] : watchers_.In(db)) {
+    if (on_keys_of.Holds(key)) Break(watchers);
+  }
+}
+
+void Transactions::AfterSwap(const Database& first, const Database& second) {
+  for (const int db : {first.index(), second.index()}) {
+    BreakWatches(db, first);
+    BreakWatches(db, second);
+  }
+}
+
+}  // namespace keybell

@@ -1,0 +1,83 @@
+#include "net/batch.h"
+
+#include "base/log.h"
+
+namespace keybell {
+
+using Outcome = RequestParser::Outcome;
+
+bool Batch::Gather(Connection& connection) {
+  Client& client = connection.client();
+  if (!client.CanRun()) return false;
+  const RequestLimits limits{engine_.clients().max_bulk_size(),
+                             engine_.clients().MayRunCommands(client)};
+  const size_t first = requests_.size();
+  // Logging in lifts the limits for the requests behind it.
+  const size_t most = limits.authenticated ? kMaxRequests : first + 1;
+
+  std::string_view input = client.input.view();
+  Outcome outcome = Outcome::kComplete;
+  while (!input.empty() && requests_.size() < most) {
+    const size_t words_before = words_.words.size();
+    const RequestParser::Parsed parsed = connection.parser().Parse(input, limits, words_);
+    outcome = parsed.outcome;
+    if (outcome != Outcome::kComplete) break;
+    requests_.push_back({&client});
+    extents_.push_back({parsed.size, words_.words.size() - words_before});
+    input.remove_prefix(parsed.size);
+  }
+
+  const bool more = !input.empty() && outcome != Outcome::kIncomplete;
+  connection.set_backlog(more);
+  if (requests_.size() > first) {
+    // Bad input is met again, and rejected, once what stands before it has run.
+    shares_.push_back({&connection, requests_.size()});
+  } else if (outcome == Outcome::kMalformed || outcome == Outcome::kHttp) {
+    Reject(connection, outcome);
+    return false;
+  }
+  return more;
+}
+
+void Batch::Reject(Connection& connection, Outcome outcome) {
+  Client& client = connection.client();
+  if (outcome == Outcome::kHttp) {
+    Log(LogLevel::kWarning,
+        "Closing client addr={}: it sent an HTTP request, perhaps a web page's or a forged one",
+        client.peer.address);
+    engine_.clients().Drop(client);
+    return;
+  }
+  const std::string_view cause = connection.parser().error();
+  Log(LogLevel::kVerbose, "Protocol error from client addr={}: {}", client.peer.address, cause);
+  client.reply().Error(fmt::format("ERR Protocol error: {}", cause));
+  engine_.clients().Finish(client);
+}
+
+void Batch::Run() {
+  if (requests_.empty()) return;
+  const std::string_view* word = words_.words.data();
+  for (size_t i = 0; i < requests_.size(); ++i) {
+    requests_[i].args = {word, extents_[i].words};
+    word += extents_[i].words;
+  }
+
+  engine_.Run(requests_);
+
+  size_t next = 0;
+  for (const auto [connection, end] : shares_) {
+    size_t bytes = 0;
+    for (; next < end && requests_[next].ran; ++next) bytes += extents_[next].bytes;
+    connection->client().input.Consume(bytes);
+    if (next == end) continue;
+    connection->parser().Restart();
+    connection->set_backlog(true);
+    next = end;
+  }
+  requests_.clear();
+  extents_.clear();
+  shares_.clear();
+  words_.Clear();
+}
+
+}  // namespace keybell

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/clock.h"
+
+struct uv_loop_s;
+struct uv_poll_s;
+
+namespace keybell {
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  explicit operator bool() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+// Callbacks only take note of what is ready. The work happens between turns, so that it may turn
+// the loop itself.
+class EventLoop {
+ public:
+  EventLoop();
+  ~EventLoop();
+
+  // Calls back for what is ready, first waiting for something if `wait` is set.
+  void Turn(bool wait);
+  void OnSignal(int signal, std::function<void()> callback);
+
+ private:
+  friend class Watcher;
+  struct Signal;
+
+  std::unique_ptr<uv_loop_s> loop_;
+  std::vector<std::unique_ptr<Signal>> signals_;
+};
+
+struct Readiness {
+  bool operator==(const Readiness&) const = default;
+
+  bool readable = false;
+  bool writable = false;
+};
+
+// Owns a descriptor, and calls back on each turn while it is ready in a way that is wanted.
+// A failed one counts as ready in both ways, so that the next read or write finds the error.
+class Watcher {
+ public:
+  Watcher(EventLoop& loop, Descriptor descriptor, std::function<void(Readiness)> callback);
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+  ~Watcher();
+
+  int fd() const { return descriptor_.get(); }
+  void Want(Readiness wanted);
+
+ private:
+  Descriptor descriptor_;
+  uv_poll_s* poll_;
+  std::function<void(Readiness)> callback_;
+  Readiness wanted_;
+};
+
+// Wakes the loop at a time on one of the kernel's clocks. Unlike libuv's timers it is good to the
+// microsecond, and follows the wall clock when that steps.
+class Alarm {
+ public:
+  Alarm(EventLoop& loop, clockid_t clock);
+
+  // It may also ring earlier, for a time that was asked for before.
+  void RingBy(int64_t micros);
+
+ private:
+  Watcher watcher_;
+  int64_t set_for_ = kNever;
+};
+
+}  // namespace keybell

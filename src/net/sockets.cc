@@ -1,0 +1,125 @@
+#include "net/sockets.h"
+
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+namespace keybell {
+namespace {
+
+constexpr int kStream = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+union Address {
+  sockaddr any;
+  sockaddr_in v4;
+  sockaddr_in6 v6;
+  sockaddr_un file;
+};
+
+void SetOption(int fd, int level, int option, int value) {
+  setsockopt(fd, level, option, &value, sizeof(value));
+}
+
+std::string Describe(const Address& address) {
+  char host[INET6_ADDRSTRLEN];
+  if (address.any.sa_family == AF_INET) {
+    inet_ntop(AF_INET, &address.v4.sin_addr, host, sizeof(host));
+    return fmt::format("{}:{}", host, ntohs(address.v4.sin_port));
+  }
+  if (address.any.sa_family == AF_INET6) {
+    inet_ntop(AF_INET6, &address.v6.sin6_addr, host, sizeof(host));
+    return fmt::format("[{}]:{}", host, ntohs(address.v6.sin6_port));
+  }
+  return fmt::format("{}:0", address.file.sun_path);
+}
+
+bool IsLoopback(const Address& address) {
+  if (address.any.sa_family == AF_INET)
+    return ntohl(address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+  return address.any.sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
+}
+
+bool IsAbandonedSocket(const Address& address) {
+  struct stat file{};
+  if (lstat(address.file.sun_path, &file) != 0 || !S_ISSOCK(file.st_mode)) return false;
+  const Descriptor probe(socket(AF_UNIX, kStream, 0));
+  return connect(probe.get(), &address.any, sizeof(address.file)) != 0 && errno == ECONNREFUSED;
+}
+
+}  // namespace
+
+Result<Descriptor> ListenOnTcp(std::string_view address, int port, int backlog) {
+  const bool optional = address.starts_with('-');
+  const std::string name(address.substr(optional ? 1 : 0));
+  const char* host = name == "*" || name == "::*" ? nullptr : name.c_str();
+  const int family = name.find(':') == std::string::npos ? AF_INET : AF_INET6;
+  const addrinfo wanted{.ai_flags = AI_PASSIVE, .ai_family = family, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host, std::to_string(port).c_str(), &wanted, &found)) {
+    return Error("cannot listen on {}: {}", name, gai_strerror(error));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> resolved(found, freeaddrinfo);
+
+  Descriptor listener(socket(family, kStream, 0));
+  if (listener) {
+    SetOption(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+    if (family == AF_INET6) SetOption(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 1);
+    if (bind(listener.get(), resolved->ai_addr, resolved->ai_addrlen) == 0 &&
+        listen(listener.get(), backlog) == 0) {
+      return listener;
+    }
+  }
+  if (optional && (errno == EADDRNOTAVAIL || errno == EAFNOSUPPORT)) return Descriptor();
+  return Error("cannot listen on {} port {}: {}", name, port, std::strerror(errno));
+}
+
+Result<Descriptor> ListenOnUnixSocket(const std::string& path, unsigned permissions, int backlog) {
+  Address address{.file = {AF_UNIX}};
+  if (path.size() >= sizeof(address.file.sun_path)) {
+    return Error("cannot listen on {}: a socket's path has at most {} bytes", path,
+                 sizeof(address.file.sun_path) - 1);
+  }
+  std::ranges::copy(path, address.file.sun_path);
+  if (IsAbandonedSocket(address)) unlink(path.c_str());
+  Descriptor listener(socket(AF_UNIX, kStream, 0));
+  // Nobody can connect before listen, so the permissions are in place in time.
+  if (!listener || bind(listener.get(), &address.any, sizeof(address.file)) != 0 ||
+      (permissions != 0 && chmod(path.c_str(), permissions) != 0) ||
+      listen(listener.get(), backlog) != 0) {
+    return Error("cannot listen on {}: {}", path, std::strerror(errno));
+  }
+  return listener;
+}
+
+Peer PeerOf(int fd) {
+  Address local{.file = {}};
+  socklen_t size = sizeof(local);
+  getsockname(fd, &local.any, &size);
+  if (local.any.sa_family == AF_UNIX) return {Describe(local), Describe(local), fd, true, true};
+  Address remote{.file = {}};
+  size = sizeof(remote);
+  getpeername(fd, &remote.any, &size);
+  return {Describe(remote), Describe(local), fd, IsLoopback(remote), false};
+}
+
+void TuneTcp(int fd, int keepalive_seconds) {
+  constexpr int kProbes = 3;
+  constexpr int kLongestInterval = 32767;  // the kernel's limit
+  SetOption(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+  if (keepalive_seconds == 0) return;
+  const int seconds = std::min(keepalive_seconds, kLongestInterval);
+  SetOption(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+  SetOption(fd, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
+  SetOption(fd, IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, seconds / kProbes));
+  SetOption(fd, IPPROTO_TCP, TCP_KEEPCNT, kProbes);
+}
+
+}  // namespace keybell
