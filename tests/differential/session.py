@@ -74,7 +74,8 @@ class Session:
 
         def arrived(name, count):
             data.extend(self.listener.collect())
-            return sum(event[0] == name for event in self.listener.events(data)) >= count
+            names = [event[0].partition("@")[0] for event in self.listener.events(data)]
+            return names.count(name) >= count
 
         for rule in rules:
             if match := re.fullmatch(r"await=([^:]+)(?::(\d+))?", rule):

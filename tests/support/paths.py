@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
 def program(name):
@@ -24,7 +25,7 @@ def require_peer(name):
 
 def shared_data(name):
     """The path of a file in ../shared/data. Skips the test without it."""
-    path = ROOT.parent / "shared" / "data" / name
+    path = SHARED_DATA / name
     if not path.exists():
         pytest.skip(f"../shared/data/{name} is absent")
     return path
