@@ -65,14 +65,16 @@ class Client:
             raise EOFError("the connection was reset") from error
 
     def read_raw_until(self, ending):
-        """Unparsed bytes, up to an ending after which the server sends nothing."""
+        """Unparsed bytes, up to and including an ending. What follows it stays unread."""
         data = bytearray()
-        while not data.endswith(ending):
-            chunk = self._stream.read1()
-            if not chunk:
-                raise EOFError("the connection was closed")
+        while chunk := self._stream.peek():
+            before = len(data)
             data += chunk
-        return bytes(data)
+            if (at := data.find(ending, max(0, before - len(ending)))) >= 0:
+                self._stream.read(at + len(ending) - before)
+                return bytes(data[: at + len(ending)])
+            self._stream.read(len(chunk))
+        raise EOFError("the connection was closed")
 
     def has_input(self):
         timeout = self.socket.gettimeout()
