@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "engine/call.h"
+
+namespace keybell {
+
+// The count of SRANDMEMBER, HRANDFIELD and ZRANDMEMBER.
+struct PickCount {
+  // With repeats, the reply's size is up to the client alone.
+  static constexpr int64_t kMaxRepeating = 10'000'000;
+
+  size_t count;
+  bool repeats;  // the count was negative
+};
+
+Result<PickCount> ToPickCount(std::string_view text);
+
+// `count` different numbers below `size`, or all if there are fewer, in random order. It takes time
+// in proportion to their number.
+std::vector<size_t> DistinctIndexes(size_t count, size_t size, Random& random);
+
+}  // namespace keybell
