@@ -120,6 +120,13 @@ class Draw(random.Random):
         )
         return [option, make()]
 
+    def future_deadline_option(self):
+        """For commands that store a key even if it is overdue, and leave it to expire later."""
+        while True:
+            option, deadline = self.deadline_option()
+            if not option.endswith("AT") or deadline >= _YEAR_2100:
+                return [option, deadline]
+
     def on_copy(self, command, *arguments, size):
         """Runs a command whose effect is random, such as SPOP, on a copy of some key.
 

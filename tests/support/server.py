@@ -102,7 +102,7 @@ class Server:
     def _spawn(self):
         self.port = free_port()
         self._ended = False
-        words = [program(self.name), *self._config, "--port", self.port, "--dir", self.directory]
+        words = [program(self.name), *self._config, "--port", self.port]
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in words + self._flags],

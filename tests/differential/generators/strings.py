@@ -45,7 +45,7 @@ def mset(draw):
 
 def msetex(draw):
     pairs = _pairs(draw)
-    deadline = draw.one_of(None, "KEEPTTL", draw.deadline_option(), draw.deadline_option())
+    deadline = draw.one_of(None, "KEEPTTL", draw.future_deadline_option())
     return ["MSETEX", len(pairs), pairs, draw.maybe(draw.one_of("NX", "XX")), deadline]
 
 
