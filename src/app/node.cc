@@ -1,6 +1,7 @@
 #include "app/node.h"
 
 #include "commands/data_commands.h"
+#include "engine/admin/admin.h"
 #include "engine/connection_commands.h"
 
 namespace keybell {
@@ -13,6 +14,7 @@ struct Node::Features {
 Node::Node(const Clock& clock, uint64_t random_seed)
     : engine_(clock, random_seed), features_(new Features{engine_}) {
   AddConnectionCommands(engine_.commands());
+  AddAdministration(engine_);
   AddDataCommands(engine_.commands());
 }
 

@@ -1,9 +1,97 @@
 #include "engine/connection_commands.h"
 
+#include <algorithm>
+
+#include "base/version.h"
 #include "engine/engine.h"
 
 namespace keybell {
 namespace {
+
+// The time that this takes tells nothing of `secret`, which must not be empty.
+bool MatchesSecret(std::string_view given, std::string_view secret) {
+  size_t difference = given.size() ^ secret.size();
+  for (size_t i = 0; i < given.size(); ++i) {
+    difference |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
+  }
+  return difference == 0;
+}
+
+Status LogIn(const Call& call, std::string_view user, std::string_view password) {
+  const std::string& expected = call.engine.clients().password();
+  if (user != "default" || !(expected.empty() || MatchesSecret(password, expected))) {
+    return Error("WRONGPASS invalid username-password pair or user is disabled.");
+  }
+  call.client.authenticated = true;
+  return Ok();
+}
+
+// AUTH [username] password
+Status Auth(Call& call) {
+  if (call.args.size() > 3) return Error(kSyntaxError);
+  const bool has_user = call.args.size() == 3;
+  if (!has_user && call.engine.clients().password().empty()) {
+    return Error(
+        "ERR AUTH <password> called without any password configured for the default user. Are you "
+        "sure your configuration is correct?");
+  }
+  KB_TRY(LogIn(call, has_user ? call.args[1] : "default", call.args.back()));
+  return call.reply.Ok();
+}
+
+Status Greet(Client& client) {
+  Reply reply = client.reply();
+  reply.Map(7);
+  reply.Bulk("server");
+  reply.Bulk("redis");
+  reply.Bulk("version");
+  reply.Bulk(kRedisVersion);
+  reply.Bulk("proto");
+  reply.Integer(static_cast<int>(client.protocol));
+  reply.Bulk("id");
+  reply.Integer(static_cast<int64_t>(client.id));
+  reply.Bulk("mode");
+  reply.Bulk("standalone");
+  reply.Bulk("role");
+  reply.Bulk("master");
+  reply.Bulk("modules");
+  return reply.Array(0);
+}
+
+// HELLO [version [AUTH username password] [SETNAME name]]
+Status Hello(Call& call) {
+  ArgReader reader(call.args_from(1));
+  Protocol protocol = call.client.protocol;
+  if (reader.more()) {
+    KB_TRY(const int64_t version,
+           ToInteger(reader.Next(), "ERR Protocol version is not an integer or out of range"));
+    if (version != 2 && version != 3) return Error("NOPROTO unsupported protocol version");
+    protocol = static_cast<Protocol>(version);
+  }
+  Args login;
+  std::optional<std::string_view> name;
+  while (reader.more()) {
+    if (reader.Accept("auth", 2)) {
+      login = reader.Next(2);
+    } else if (reader.Accept("setname", 1)) {
+      name = reader.Next();
+      KB_TRY(CheckClientLabel(*name));
+    } else {
+      return Error("ERR Syntax error in HELLO option '{}'", reader.Next());
+    }
+  }
+
+  if (!login.empty()) KB_TRY(LogIn(call, login[0], login[1]));
+  if (!call.engine.clients().MayRunCommands(call.client)) {
+    return Error(
+        "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO "
+        "<proto> AUTH <user> <pass> option can be used to authenticate the client and select the "
+        "RESP protocol version at the same time");
+  }
+  if (name) call.client.name = *name;
+  call.client.protocol = protocol;
+  return Greet(call.client);
+}
 
 // PING [message]
 Status Ping(Call& call) {
@@ -17,14 +105,46 @@ Status Ping(Call& call) {
   return has_message ? call.reply.Bulk(call.args[1]) : call.reply.Encoded("+PONG\r\n");
 }
 
+// ECHO message
+Status Echo(Call& call) { return call.reply.Bulk(call.args[1]); }
+
+// RESET
+Status Reset(Call& call) {
+  call.engine.clients().Reset(call.client);
+  return call.reply.Simple("RESET");
+}
+
+// QUIT
+Status Quit(Call& call) {
+  call.engine.clients().Finish(call.client);
+  return call.reply.Ok();
+}
+
+constexpr uint32_t kAlwaysOpen = kNoScript | kLoading | kStale | kFast | kNoAuth | kAllowBusy;
+
 // clang-format off
 constexpr CommandRow kRows[] = {
+    {"hello", Hello, -1, kAlwaysOpen, {}, {},
+     "Chooses the protocol, and can log in and name the connection."},
+    {"auth", Auth, -2, kAlwaysOpen, {}, {},
+     "Logs in."},
     {"ping", Ping, -1, kFast | kWhileSubscribed, {}, {},
      "Answers, to show that the connection works."},
+    {"echo", Echo, 2, kLoading | kStale | kFast, {}, {},
+     "Repeats a message."},
+    {"reset", Reset, 1, kAlwaysOpen | kWhileSubscribed | kNeverQueued, {}, {},
+     "Makes the connection as it was when it opened."},
+    {"quit", Quit, -1, kAlwaysOpen | kWhileSubscribed | kNeverQueued, {}, {},
+     "Closes the connection once its replies are sent."},
 };
 // clang-format on
 
 }  // namespace
+
+Status CheckClientLabel(std::string_view label, std::string_view what) {
+  if (std::ranges::all_of(label, [](char c) { return c >= '!' && c <= '~'; })) return Ok();
+  return Error("ERR {} cannot contain spaces, newlines or special characters.", what);
+}
 
 void AddConnectionCommands(CommandTable& table) { table.Add(Group::kConnection, kRows); }
 

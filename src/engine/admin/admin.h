@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/memory_info.h"
+
+namespace keybell {
+
+void AddClientCommands(CommandTable& table);
+void AddServerCommands(CommandTable& table);
+void AddServerInfo(Engine& engine);
+void AddKeyspaceInfo(Engine& engine);
+
+// The commands and INFO fields through which people look at the server and run it.
+inline void AddAdministration(Engine& engine) {
+  AddClientCommands(engine.commands());
+  AddServerCommands(engine.commands());
+  AddServerInfo(engine);
+  AddMemoryInfo(engine);
+  AddKeyspaceInfo(engine);
+}
+
+}  // namespace keybell

@@ -1,0 +1,36 @@
+#include "engine/admin/admin.h"
+
+namespace keybell {
+namespace {
+
+void WriteStats(InfoWriter& out, const KeyspaceStats& stats) {
+  out.Field("keyspace_hits", stats.hits);
+  out.Field("keyspace_misses", stats.misses);
+  out.Field("expired_keys", stats.expired_keys);
+  out.Field("expired_subkeys", stats.expired_elements);
+  out.Field("evicted_keys", stats.evicted_keys);
+  out.Field("expired_lateness_p50_usec", stats.expiry_lateness_micros.Quantile(0.5));
+  out.Field("expired_lateness_p99_usec", stats.expiry_lateness_micros.Quantile(0.99));
+  out.Field("expired_lateness_max_usec", stats.expiry_lateness_micros.max());
+}
+
+void WriteDatabases(InfoWriter& out, Keyspace& keyspace) {
+  for (const Database& db : keyspace.databases()) {
+    if (db.size() == 0) continue;
+    const EntryStore& store = db.store();
+    out.Field(fmt::format("db{}", db.index()),
+              fmt::format("keys={},expires={},avg_ttl={}", db.size(), store.deadline_count(),
+                          std::max<int64_t>(store.mean_deadline() - db.now(), 0)));
+  }
+}
+
+}  // namespace
+
+void AddKeyspaceInfo(Engine& engine) {
+  Keyspace& keyspace = engine.keyspace();
+  engine.info().Add("Stats", [&keyspace](InfoWriter& out) { WriteStats(out, keyspace.stats()); });
+  engine.info().Add("Keyspace", [&keyspace](InfoWriter& out) { WriteDatabases(out, keyspace); });
+  engine.info().OnReset([&keyspace] { keyspace.stats() = {}; });
+}
+
+}  // namespace keybell
