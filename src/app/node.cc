@@ -3,12 +3,16 @@
 #include "commands/data_commands.h"
 #include "engine/admin/admin.h"
 #include "engine/connection_commands.h"
+#include "events/notifications.h"
+#include "events/pubsub.h"
 
 namespace keybell {
 
 // Each registers its own commands, settings, INFO fields and hooks.
 struct Node::Features {
   Engine& engine;
+  PubSub pubsub{engine};
+  Notifications notifications{engine, pubsub};
 };
 
 Node::Node(const Clock& clock, uint64_t random_seed)

@@ -48,6 +48,8 @@ class Clients {
     Attend(client);
     return {&client == running_ ? deferred_pushes_ : client.output, client.protocol};
   }
+  // Whether the running client has pushes that wait for the end of its reply.
+  bool has_deferred_pushes() const { return !deferred_pushes_.empty(); }
   // These bracket each command.
   void BeginReply(Client& client) { running_ = &client; }
   void EndReply(Client& client) {

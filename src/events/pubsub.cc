@@ -1,0 +1,118 @@
+#include "events/pubsub.h"
+
+#include "base/check.h"
+#include "engine/engine.h"
+#include "events/pubsub_commands.h"
+
+namespace keybell {
+namespace {
+
+using enum TopicKind;
+
+std::string HeadOf(TopicKind kind, std::string_view name, char marker) {
+  if (kind == kChannel) return fmt::format("{}3\r\n$7\r\nmessage\r\n", marker);
+  if (kind == kShardChannel) return fmt::format("{}3\r\n$8\r\nsmessage\r\n", marker);
+  return fmt::format("{}4\r\n$8\r\npmessage\r\n${}\r\n{}\r\n", marker, name.size(), name);
+}
+
+bool IsClosing(const Client& client) {
+  return client.state == Client::State::kFinishing || client.state == Client::State::kDropped;
+}
+
+}  // namespace
+
+// A message on its way. It is encoded once, and only if there is someone to send it to.
+class PubSub::Message {
+ public:
+  Message(PubSub& pubsub, std::string_view channel, std::string_view payload)
+      : clients_(pubsub.clients_), scratch_(pubsub.body_), channel_(channel), payload_(payload) {}
+  Message(const Message&) = delete;
+  Message& operator=(const Message&) = delete;
+  ~Message() { scratch_.Trim(); }
+
+  void SendTo(const Topic& topic) {
+    if (body_.empty()) Encode();
+    for (Client* client : topic.subscribers) {
+      if (IsClosing(*client)) continue;
+      Reply push = clients_.PushTo(*client);
+      push.Encoded(topic.heads[push.resp3() ? 1 : 0]);
+      push.Encoded(body_);
+      ++sent_;
+    }
+  }
+
+  int64_t sent() const { return sent_; }
+
+ private:
+  void Encode() {
+    char* to =
+        scratch_.Reserve(Reply::BulkRoom(channel_.size()) + Reply::BulkRoom(payload_.size()));
+    body_ = {to, Reply::WriteBulk(Reply::WriteBulk(to, channel_), payload_)};
+  }
+
+  Clients& clients_;
+  Scratch& scratch_;
+  std::string_view channel_;
+  std::string_view payload_;
+  std::string_view body_;
+  int64_t sent_ = 0;
+};
+
+PubSub::PubSub(Engine& engine) : clients_(engine.clients()) {
+  AddPubSubCommands(engine.commands(), *this);
+  clients_.OnRelease([this](Client& client) { Release(client); });
+  engine.info().Add("Stats", [this](InfoWriter& out) {
+    out.Field("pubsub_channels", topics(kChannel).all().size());
+    out.Field("pubsub_patterns", topics(kPattern).all().size());
+    out.Field("pubsubshard_channels", topics(kShardChannel).all().size());
+  });
+}
+
+int64_t PubSub::Publish(std::string_view channel, std::string_view payload) {
+  Message message(*this, channel, payload);
+  if (const Topic* topic = topics(kChannel).Find(channel)) message.SendTo(*topic);
+  patterns_.ForEachMatch(channel, [&message](const Topic& topic) { message.SendTo(topic); });
+  return message.sent();
+}
+
+int64_t PubSub::PublishToShard(std::string_view channel, std::string_view payload) {
+  Message message(*this, channel, payload);
+  if (const Topic* topic = topics(kShardChannel).Find(channel)) message.SendTo(*topic);
+  return message.sent();
+}
+
+void PubSub::Subscribe(Client& client, TopicKind kind, std::string_view name) {
+  Topic* topic = topics(kind).Join(client, name);
+  if (topic == nullptr) return;
+  if (topic->subscribers.size() == 1) {
+    topic->heads = {HeadOf(kind, name, '*'), HeadOf(kind, name, '>')};
+    if (kind == kPattern) KB_CHECK(patterns_.Insert(name, topic).ok());
+  }
+  Recount(client);
+  for (const Watcher& watcher : watchers_) watcher(kind, name, +1);
+}
+
+void PubSub::Unsubscribe(Client& client, TopicKind kind, std::string_view name) {
+  Topic* topic = topics(kind).Find(name);
+  if (topic == nullptr) return;
+  const bool is_last = topic->subscribers.size() == 1 && topic->subscribers.front() == &client;
+  if (kind == kPattern && is_last) patterns_.Erase(name, topic);
+  if (!topics(kind).Leave(client, *topic)) return;
+  Recount(client);
+  for (const Watcher& watcher : watchers_) watcher(kind, name, -1);
+}
+
+void PubSub::Release(Client& client) {
+  if (!client.subscribed) return;
+  for (const TopicKind kind : {kChannel, kPattern, kShardChannel}) {
+    for (const std::string& name : topics(kind).NamesOf(client)) Unsubscribe(client, kind, name);
+  }
+}
+
+void PubSub::Recount(Client& client) {
+  clients_.SetSubscriptions(client, {.channels = topics(kChannel).CountOf(client),
+                                     .patterns = topics(kPattern).CountOf(client),
+                                     .shard_channels = topics(kShardChannel).CountOf(client)});
+}
+
+}  // namespace keybell

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "events/pattern_index.h"
+#include "events/scratch.h"
+#include "events/topics.h"
+
+namespace keybell {
+
+class Clients;
+class Engine;
+
+enum class TopicKind : uint8_t { kChannel, kPattern, kShardChannel };
+
+// Holds the subscriptions and delivers the messages, whether a client or the server publishes them.
+class PubSub {
+ public:
+  // Hears of each subscription as it begins (+1) and ends (-1).
+  using Watcher = std::function<void(TopicKind kind, std::string_view name, int change)>;
+
+  explicit PubSub(Engine& engine);
+
+  // A pattern must be one that Glob::Compile takes. Repeating either call does nothing.
+  void Subscribe(Client& client, TopicKind kind, std::string_view name);
+  void Unsubscribe(Client& client, TopicKind kind, std::string_view name);
+  void Watch(Watcher watcher) { watchers_.push_back(std::move(watcher)); }
+
+  // These return the number of messages sent.
+  int64_t Publish(std::string_view channel, std::string_view payload);
+  int64_t PublishToShard(std::string_view channel, std::string_view payload);
+
+  Topics& topics(TopicKind kind) { return topics_[static_cast<size_t>(kind)]; }
+
+ private:
+  class Message;
+
+  void Release(Client& client);
+  void Recount(Client& client);
+
+  Clients& clients_;
+  std::array<Topics, 3> topics_;
+  PatternIndex<Topic> patterns_;
+  Scratch body_;
+  std::vector<Watcher> watchers_;
+};
+
+}  // namespace keybell

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/hash.h"
+
+namespace keybell {
+
+struct Client;
+
+// A channel or a pattern that has subscribers.
+struct Topic {
+  std::string_view name;
+  std::vector<Client*> subscribers;
+  // What its messages start with, up to the channel: in RESP2, and in RESP3.
+  std::array<std::string, 2> heads;
+};
+
+// The topics of one kind, and who subscribes to which. A change takes constant time.
+class Topics {
+ public:
+  using ByName = std::unordered_map<std::string, Topic, BytesHash, std::equal_to<>>;
+
+  Topic* Find(std::string_view name) {
+    if (by_name_.empty()) return nullptr;
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : &found->second;
+  }
+  const ByName& all() const { return by_name_; }
+
+  // The topic, which stays where it is while it has subscribers. Null if the client was one before.
+  Topic* Join(Client& client, std::string_view name);
+  // False if the client was no subscriber. The topic goes with its last one.
+  bool Leave(const Client& client, Topic& topic);
+
+  size_t CountOf(const Client& client) const;
+  std::vector<std::string> NamesOf(const Client& client) const;
+
+ private:
+  // A client's index in the `subscribers` of each of its topics.
+  using Places = std::unordered_map<const Topic*, size_t>;
+
+  ByName by_name_;
+  std::unordered_map<const Client*, Places> places_;
+};
+
+}  // namespace keybell
