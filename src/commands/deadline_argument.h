@@ -10,6 +10,8 @@ namespace keybell {
 
 // How a number gives a deadline.
 struct DeadlineForm {
+  bool operator==(const DeadlineForm&) const = default;
+
   int64_t unit_millis;
   bool from_now;
 };
@@ -41,6 +43,13 @@ inline Result<int64_t> ToDeadline(const Call& call, std::string_view number, Dea
     return Error("ERR invalid expire time in '{}' command", call.command.name);
   }
   return std::min(deadline, kLastDeadline);
+}
+
+// A deadline in the form that a command such as TTL gives, to the nearest unit.
+inline int64_t FromDeadline(const Call& call, int64_t deadline, DeadlineForm form) {
+  if (deadline == kLastDeadline) deadline = INT64_MAX;
+  const int64_t millis = deadline - (form.from_now ? call.now() : 0);
+  return millis / form.unit_millis + (2 * (millis % form.unit_millis) >= form.unit_millis ? 1 : 0);
 }
 
 }  // namespace keybell

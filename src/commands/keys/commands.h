@@ -5,11 +5,19 @@
 namespace keybell {
 
 void AddDatabaseCommands(CommandTable& table);
+void AddKeyDeadlineCommands(CommandTable& table);
+void AddKeyListingCommands(CommandTable& table);
+void AddObjectCommands(CommandTable& table);
 void AddPresenceCommands(CommandTable& table);
+void AddRenamingCommands(CommandTable& table);
 
 inline void AddKeyCommands(CommandTable& table) {
   AddDatabaseCommands(table);
+  AddKeyDeadlineCommands(table);
+  AddKeyListingCommands(table);
+  AddObjectCommands(table);
   AddPresenceCommands(table);
+  AddRenamingCommands(table);
 }
 
 }  // namespace keybell

@@ -5,6 +5,16 @@
 namespace keybell {
 namespace {
 
+Result<int64_t> ToIndex(std::string_view number, std::string_view error = {}) {
+  return ToIntegerIn(number, INT32_MIN, INT32_MAX, error);
+}
+
+Result<Database*> DatabaseAt(const Call& call, int64_t index) {
+  Keyspace& keyspace = call.engine.keyspace();
+  if (index < 0 || index >= keyspace.database_count()) return Error("ERR DB index is out of range");
+  return &keyspace.db(static_cast<int>(index));
+}
+
 // SELECT index
 Status Select(Call& call) {
   KB_TRY(const Database* db, ToDatabase(call, call.args[1]));
@@ -17,8 +27,10 @@ Status Size(Call& call) { return call.reply.Integer(call.db.size()); }
 
 // SWAPDB index index
 Status Swap(Call& call) {
-  KB_TRY(Database * first, ToDatabase(call, call.args[1], "ERR invalid first DB index"));
-  KB_TRY(Database * second, ToDatabase(call, call.args[2], "ERR invalid second DB index"));
+  KB_TRY(const int64_t first_index, ToIndex(call.args[1], "ERR invalid first DB index"));
+  KB_TRY(const int64_t second_index, ToIndex(call.args[2], "ERR invalid second DB index"));
+  KB_TRY(auto* first, DatabaseAt(call, first_index));
+  KB_TRY(auto* second, DatabaseAt(call, second_index));
   if (first != second) first->SwapWith(*second);
   return call.reply.Ok();
 }
@@ -57,12 +69,9 @@ constexpr CommandRow kServerRows[] = {
 
 }  // namespace
 
-Result<Database*> ToDatabase(const Call& call, std::string_view number,
-                             std::string_view not_a_number) {
-  KB_TRY(const int64_t index, ToIntegerIn(number, INT32_MIN, INT32_MAX, not_a_number));
-  Keyspace& keyspace = call.engine.keyspace();
-  if (index < 0 || index >= keyspace.database_count()) return Error("ERR DB index is out of range");
-  return &keyspace.db(static_cast<int>(index));
+Result<Database*> ToDatabase(const Call& call, std::string_view number) {
+  KB_TRY(const int64_t index, ToIndex(number));
+  return DatabaseAt(call, index);
 }
 
 void AddDatabaseCommands(CommandTable& table) {

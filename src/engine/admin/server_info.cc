@@ -68,7 +68,6 @@ void WriteServer(InfoWriter& out, Engine& engine, std::string_view run_id, int64
   out.Field("arch_bits", 8 * sizeof(void*));
   out.Field("process_id", getpid());
   out.Field("run_id", run_id);
-  if (const auto* port = engine.settings().Find("port")) out.Field("tcp_port", port->value.get());
   out.Field("server_time_usec", engine.keyspace().now_micros());
   out.Field("uptime_in_seconds", uptime);
   out.Field("uptime_in_days", uptime / kSecondsPerDay);
