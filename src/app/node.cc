@@ -2,6 +2,7 @@
 
 #include "commands/data_commands.h"
 #include "engine/admin/admin.h"
+#include "engine/config/config.h"
 #include "engine/connection_commands.h"
 #include "events/notifications.h"
 #include "events/pubsub.h"
@@ -17,6 +18,7 @@ struct Node::Features {
 
 Node::Node(const Clock& clock, uint64_t random_seed)
     : engine_(clock, random_seed), features_(new Features{engine_}) {
+  AddConfig(engine_);
   AddConnectionCommands(engine_.commands());
   AddAdministration(engine_);
   AddDataCommands(engine_.commands());

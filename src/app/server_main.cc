@@ -1,7 +1,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "app/command_line.h"
 #include "app/node.h"
+#include "app/process.h"
 #include "base/log.h"
 #include "base/version.h"
 #include "net/server.h"
@@ -9,23 +11,16 @@
 namespace keybell {
 namespace {
 
-Status ApplyFlags(std::span<char*> words, const Settings& settings) {
-  for (; !words.empty(); words = words.subspan(2)) {
-    const std::string_view flag = words[0];
-    const auto* setting = flag.starts_with("--") ? settings.Find(flag.substr(2)) : nullptr;
-    if (setting == nullptr || words.size() < 2) return Error("expected --name value at {}", flag);
-    const Settings::Assignment assignment{setting, words[1]};
-    KB_TRY(Settings::Change({&assignment, 1}).cause);
-  }
-  return Ok();
-}
-
 Status Serve(std::span<char*> arguments) {
+  const std::vector<std::string_view> words(arguments.begin(), arguments.end());
+  KB_TRY(const CommandLine line, CommandLine::Parse(words));
   static const SystemClock clock;
   // Never destroyed: freeing every key would only delay the exit.
   static Node& node = *new Node(clock, EntropySeed());
   Server server(node.engine());
-  KB_TRY(ApplyFlags(arguments, node.engine().settings()));
+  Process process(node.engine().settings());
+  KB_TRY(Configure(node.engine().settings(), line.flags));
+  KB_TRY(process.Start());
   KB_TRY(server.Listen());
   Log(LogLevel::kNotice, "Keybell {}: Ready to accept connections", Version());
   server.Run();

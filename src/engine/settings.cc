@@ -108,7 +108,13 @@ SettingValue ChoiceValue(int& variable, std::span<const std::string_view> names)
 }
 
 void Settings::Add(Setting setting) {
-  KB_CHECK(Find(setting.name) == nullptr);
+  constexpr uint8_t kYields = kNoEffect | kUnbuilt;
+  if (const Row* other = Find(setting.name)) {
+    if ((setting.flags & kYields) != 0) return;
+    KB_CHECK(other->Has(kYields));
+    if (setting.alias.empty()) setting.alias = other->alias;
+    rows_.erase(rows_.begin() + (other - rows_.data()));
+  }
   std::string default_value = setting.value.get();
   rows_.push_back({std::move(setting), std::move(default_value)});
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,7 +13,8 @@
 
 namespace keybell {
 
-// Reads and writes a variable as text. An error gives the cause alone, without a code or a name.
+// Reads and writes a variable as text, and does nothing else: `set` is also used to try a value
+// out. An error gives the cause alone, without a code or a name.
 struct SettingValue {
   std::function<std::string()> get;
   std::function<Status(std::string_view)> set;
@@ -27,6 +29,15 @@ SettingValue TextValue(std::string& variable);
 // The variable is an index into `names`, which must outlive the settings too.
 SettingValue ChoiceValue(int& variable, std::span<const std::string_view> names);
 
+// For a setting that no feature keeps a variable for: `bind` makes its value from one that it owns.
+template <typename T, typename Bind>
+SettingValue StandaloneValue(T initial, Bind bind) {
+  const auto variable = std::make_shared<T>(std::move(initial));
+  SettingValue value = bind(*variable);
+  value.get = [variable, get = std::move(value.get)] { return get(); };
+  return value;
+}
+
 Result<size_t> ParseBytes(std::string_view text);
 
 enum SettingFlag : uint8_t {
@@ -34,6 +45,9 @@ enum SettingFlag : uint8_t {
   kManyWords = 1 << 1,  // a file gives it as several words, which `set` gets joined by spaces
   kSecret = 1 << 2,     // its value is never logged or echoed in an error
   kProtected = 1 << 3,  // closed to clients unless enable-protected-configs allows it
+  kFileOnly = 1 << 4,   // a directive of files and flags, which CONFIG does not know
+  kNoEffect = 1 << 5,   // only stored and read back
+  kUnbuilt = 1 << 6,    // takes only the value that leaves its feature off
 };
 
 struct Setting {
@@ -51,6 +65,8 @@ struct Setting {
 class Settings {
  public:
   struct Row : Setting {
+    bool Has(uint8_t any_of_these_flags) const { return (flags & any_of_these_flags) != 0; }
+
     std::string default_value;
   };
   struct Assignment {
@@ -62,6 +78,7 @@ class Settings {
     Status cause;
   };
 
+  // A kNoEffect or kUnbuilt row yields to a real one of its name, whichever is added first.
   void Add(Setting setting);
 
   // By name or alias, in any case.

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "engine/config/config.h"
+
+namespace keybell {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool Never(const Words&) { return false; }
+bool IsEmpty(const Words& words) { return words.empty(); }
+bool IsNo(const Words& words) { return words == Words{"no"}; }
+bool IsNoOne(const Words& words) { return words.empty() || words == Words{"no", "one"}; }
+
+bool IsZero(const Words& words) {
+  if (words.size() != 1) return false;
+  const Result<size_t> number = ParseBytes(words[0]);
+  return number.ok() && *number == 0;
+}
+
+bool DoesNotSave(const Words& words) {
+  return std::ranges::all_of(words, [](const std::string& word) {
+    return word == "default" || word == "nosave" || word == "now" || word == "force";
+  });
+}
+
+// The line that Redis's own CONFIG REWRITE leaves in every file without a password.
+bool IsUnrestrictedDefaultUser(const Words& words) {
+  Words rules = words;
+  std::erase(rules, "sanitize-payload");
+  std::erase(rules, "alldbs");
+  return rules == Words{"default", "on", "nopass", "~*", "&*", "+@all"};
+}
+
+struct Unbuilt {
+  std::string_view name;
+  std::string_view off;
+  bool (*is_harmless)(const Words& in_lower_case);
+  std::string_view feature;
+  uint8_t flags = 0;
+  std::string_view alias = {};
+};
+
+// Neglecting one of these would lose data or weaken security. A feature that is built deletes its
+// rows.
+constexpr Unbuilt kUnbuiltSettings[] = {
+    {"appendonly", "no", IsNo, "persistence"},
+    {"save", "", IsEmpty, "persistence", kManyWords},
+    {"shutdown-on-sigint", "default", DoesNotSave, "persistence", kManyWords},
+    {"shutdown-on-sigterm", "default", DoesNotSave, "persistence", kManyWords},
+    {"maxmemory", "0", IsZero, "memory limit"},
+    {"maxmemory-clients", "0", IsZero, "limit on all clients' buffers together"},
+    {"import-mode", "no", IsNo, "import mode"},
+    {"replicaof", "", IsNoOne, "replication", kFixed | kManyWords, "slaveof"},
+    {"min-replicas-to-write", "0", IsZero, "replication", 0, "min-slaves-to-write"},
+    {"cluster-enabled", "no", IsNo, "cluster mode", kFixed},
+    {"sentinel", "", Never, "Sentinel mode", kFileOnly | kManyWords},
+    {"aclfile", "", IsEmpty, "access control lists", kFixed},
+    {"user", "", IsUnrestrictedDefaultUser, "access control lists", kFileOnly | kManyWords},
+    {"rename-command", "", Never, "renamed commands", kFileOnly | kManyWords},
+    {"tls-port", "0", IsZero, "TLS"},
+    {"rdma-port", "0", IsZero, "RDMA"},
+    {"unixsocketgroup", "", IsEmpty, "choice of the socket file's group", kFixed},
+    {"socket-mark-id", "0", IsZero, "socket marks", kFixed},
+};
+
+// The refusal waits for `apply`, so that a later line or a flag can switch off what a file asks
+// for.
+Setting MakeSetting(const Unbuilt& row) {
+  const auto asked_for = std::make_shared<bool>(false);
+  const auto set = [&row, asked_for](std::string_view text) {
+    const auto words = SplitWords(ToLower(text));
+    // Lines that only files have add up, instead of replacing each other.
+    *asked_for = !words || !row.is_harmless(*words) || (*asked_for && (row.flags & kFileOnly) != 0);
+    return Ok();
+  };
+  const auto apply = [&row, asked_for] {
+    if (!*asked_for) return Ok();
+    if ((row.flags & kFileOnly) != 0) return Error("Keybell has no {}", row.feature);
+    return Error("Keybell has no {}, so the value must be {}", row.feature, Quote(row.off));
+  };
+  return {row.name,    {[&row] { return std::string(row.off); }, set},
+          row.feature, static_cast<uint8_t>(row.flags | kUnbuilt),
+          apply,       row.alias};
+}
+
+}  // namespace
+
+void AddUnbuiltSettings(Settings& settings) {
+  for (const Unbuilt& row : kUnbuiltSettings) settings.Add(MakeSetting(row));
+}
+
+}  // namespace keybell
