@@ -1,0 +1,60 @@
+#include "types/large_sorted_set.h"
+
+#include "base/memory.h"
+
+namespace keybell {
+
+LargeSortedSet::~LargeSortedSet() { table_.ForEach(Free); }
+
+RankedMember* LargeSortedSet::Admit(ScoredMember member, uint64_t hash) {
+  RankedMember* made = RankedMember::Make(member);
+  member_memory_ += AllocatedSize(made);
+  table_.Insert(hash, made);
+  return made;
+}
+
+void LargeSortedSet::Release(RankedMember* member, uint64_t hash) {
+  table_.Erase(hash, member);
+  member_memory_ -= AllocatedSize(member);
+  Free(member);
+}
+
+void LargeSortedSet::Rescore(RankedMember* member, double score) {
+  tree_.Erase(member);
+  member->set_score(score);
+  tree_.Insert(member);
+}
+
+bool LargeSortedSet::Erase(std::string_view name) {
+  const uint64_t hash = HashBytes(name);
+  RankedMember* member = table_.Find(name, hash);
+  if (member == nullptr) return false;
+  tree_.Erase(member);
+  Release(member, hash);
+  return true;
+}
+
+void LargeSortedSet::EraseRanks(size_t first, size_t count) {
+  tree_.EraseRanks(first, count,
+                   [this](RankedMember* member) { Release(member, HashBytes(member->key())); });
+}
+
+std::unique_ptr<Object> LargeSortedSet::Clone() const {
+  auto copy = std::make_unique<LargeSortedSet>(tree_.size());
+  tree_.Walk(0, tree_.size(), Direction::kAscending,
+             [&copy](ScoredMember member) { copy->Append(member); });
+  return copy;
+}
+
+bool LargeSortedSet::Prefetch(std::string_view name, int step, uint64_t& hash) const {
+  constexpr int kTableSteps = 3;
+  if (step == 0) hash = HashBytes(name);
+  if (step < kTableSteps) {
+    table_.Prefetch(hash, step);
+    return true;
+  }
+  if (const RankedMember* member = table_.Find(name, hash)) tree_.Prefetch(member);
+  return false;
+}
+
+}  // namespace keybell
