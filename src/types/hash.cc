@@ -1,0 +1,101 @@
+#include "types/hash.h"
+
+#include <memory>
+
+#include "types/draft.h"
+#include "types/field_table.h"
+#include "types/timed_fields.h"
+#include "types/warmed.h"
+
+namespace keybell {
+
+void Hash::GetEach(std::span<const std::string_view> names,
+                   FunctionRef<void(std::optional<std::string_view>)> visit) const {
+  if (value_.boxed()) {
+    ForEachWarmed(boxed(), names, 1, [&](size_t i, uint64_t /*memo*/) { visit(Get(names[i])); });
+  } else {
+    for (const std::string_view name : names) visit(Get(name));
+  }
+}
+
+uint64_t Hash::Scan(uint64_t cursor, FunctionRef<void(const Field&)> visit) const {
+  if (value_.boxed()) return boxed().Scan(cursor, visit);
+  PackedFields(value_).ForEach([&](const auto& record) { visit({record.name, record.value}); });
+  return 0;
+}
+
+void Hash::ForEach(FunctionRef<void(const Field&)> visit) const {
+  uint64_t cursor = 0;
+  do {
+    cursor = Scan(cursor, visit);
+  } while (cursor != 0);
+}
+
+std::vector<Field> Hash::Elements() const {
+  std::vector<Field> fields;
+  fields.reserve(size());
+  ForEach([&](const Field& field) { fields.push_back(field); });
+  return fields;
+}
+
+Field Hash::Sample(Random& random) const {
+  if (value_.boxed()) return boxed().Sample(random);
+  const auto record = PackedFields(value_).At(random.Below(size()));
+  return {record.name, record.value};
+}
+
+void Hash::MakeRoomForDeadlines() {
+  if (value_.boxed()) return;
+  if (auto timed = TimedFields::From(PackedFields(value_))) {
+    value_.Box(std::move(timed));
+  } else {
+    MoveToTable();
+  }
+}
+
+void Hash::MoveToTable() {
+  auto table = std::make_unique<FieldTable>(size() + 1);
+  ForEach([&](const Field& field) { table->Put(field); });
+  value_.Box(std::move(table));
+}
+
+bool Hash::Put(const Field& field) {
+  if (field.deadline != kNever) MakeRoomForDeadlines();
+  PutOutcome outcome = value_.boxed()
+                           ? boxed().Put(field)
+                           : PutPacked(value_, PackedFields(value_).Find(field.name), field);
+  if (outcome == PutOutcome::kNoRoom) [[unlikely]] {
+    MoveToTable();
+    outcome = boxed().Put(field);
+  }
+  return outcome == PutOutcome::kAdded;
+}
+
+size_t Hash::PutAll(std::span<const std::string_view> pairs, int64_t deadline) {
+  if (pairs.size() == 2) return Put({pairs[0], pairs[1], deadline});
+  size_t added = 0;
+  const Draft draft(value_);
+  // Only a table holds more, and it stays in place.
+  for (; !pairs.empty() && size() <= kMaxPackedFields; pairs = pairs.subspan(2)) {
+    added += Put({pairs[0], pairs[1], deadline});
+  }
+  if (pairs.empty()) return added;
+  ForEachWarmed(boxed(), pairs, 2, [&](size_t i, uint64_t /*memo*/) {
+    added += Put({pairs[i], pairs[i + 1], deadline});
+  });
+  return added;
+}
+
+void Hash::SetDeadline(std::string_view name, int64_t deadline) {
+  if (deadline != kNever) MakeRoomForDeadlines();
+  if (value_.boxed()) boxed().SetDeadline(name, deadline);
+}
+
+bool Hash::Erase(std::string_view name) {
+  if (value_.boxed()) return boxed().Erase(name);
+  const auto record = PackedFields(value_).Find(name);
+  if (record) PackedFields::Erase(value_, *record);
+  return record.has_value();
+}
+
+}  // namespace keybell

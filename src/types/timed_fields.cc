@@ -1,0 +1,132 @@
+#include "types/timed_fields.h"
+
+#include <algorithm>
+
+#include "base/memory.h"
+#include "types/draft.h"
+
+namespace keybell {
+namespace {
+
+using Record = PackedFields::Record;
+
+Field FieldOf(const Record& record) {
+  const std::string_view value(record.value.data(), record.value.size() - sizeof(int64_t));
+  return {record.name, value, Load<int64_t>(value.end())};
+}
+
+PutOutcome PutTimed(Value& packed, const std::optional<Record>& old, const Field& field) {
+  return PutPacked(packed, old, field,
+                   {reinterpret_cast<const char*>(&field.deadline), sizeof(field.deadline)});
+}
+
+}  // namespace
+
+std::unique_ptr<TimedFields> TimedFields::From(const PackedFields& fields) {
+  auto timed = std::make_unique<TimedFields>();
+  bool fits = true;
+  {
+    Value packed = timed->editable();
+    const Draft draft(packed);
+    fields.ForEach([&](const Record& record) {
+      fits &= PutTimed(packed, std::nullopt, {record.name, record.value}) == PutOutcome::kAdded;
+    });
+  }
+  return fits ? std::move(timed) : nullptr;
+}
+
+TimedFields::~TimedFields() { Free(bytes_); }
+
+char* TimedFields::Resize(void*& /*block*/, size_t size, size_t /*keep*/, bool /*boxed*/) {
+  size_ = size;
+  return bytes_ = static_cast<char*>(Reallocate(bytes_, std::max<size_t>(size, 1)));
+}
+
+std::optional<Field> TimedFields::Find(std::string_view name) const {
+  const auto record = records().Find(name);
+  return record ? std::optional(FieldOf(*record)) : std::nullopt;
+}
+
+uint64_t TimedFields::Scan(uint64_t /*cursor*/, FunctionRef<void(const Field&)> visit) const {
+  records().ForEach([&](const Record& record) { visit(FieldOf(record)); });
+  return 0;
+}
+
+Field TimedFields::Sample(Random& random) const {
+  return FieldOf(records().At(random.Below(size())));
+}
+
+void TimedFields::Count(int64_t deadline) {
+  if (deadline == kNever || deadline > next_deadline_) return;
+  due_next_ = deadline == next_deadline_ ? due_next_ + 1 : 1;
+  next_deadline_ = deadline;
+}
+
+void TimedFields::NoteChange(int64_t old_deadline, int64_t deadline) {
+  Count(deadline);
+  if (old_deadline == kNever || old_deadline != next_deadline_ || --due_next_ > 0) return;
+  next_deadline_ = kNever;
+  records().ForEach([&](const Record& record) { Count(FieldOf(record).deadline); });
+}
+
+PutOutcome TimedFields::Put(const Field& field) {
+  const auto old = records().Find(field.name);
+  const int64_t old_deadline = old ? FieldOf(*old).deadline : kNever;
+  Value packed = editable();
+  const PutOutcome outcome = PutTimed(packed, old, field);
+  if (outcome != PutOutcome::kNoRoom) NoteChange(old_deadline, field.deadline);
+  return outcome;
+}
+
+void TimedFields::SetDeadline(std::string_view name, int64_t deadline) {
+  const Field old = *Find(name);
+  Store(bytes_ + (old.value.end() - bytes_), deadline);
+  NoteChange(old.deadline, deadline);
+}
+
+bool TimedFields::Erase(std::string_view name) {
+  const auto record = records().Find(name);
+  if (!record) return false;
+  const int64_t deadline = FieldOf(*record).deadline;
+  Value packed = editable();
+  PackedFields::Erase(packed, *record);
+  NoteChange(deadline, kNever);
+  return true;
+}
+
+std::vector<std::string> TimedFields::RemoveDue(int64_t through, size_t limit) {
+  std::vector<std::string> names;
+  while (names.size() < limit && due_next_ > 0 && next_deadline_ <= through) {
+    const size_t first = names.size();
+    records().ForEach([&](const Record& record) {
+      if (names.size() < limit && FieldOf(record).deadline == next_deadline_) {
+        names.emplace_back(record.name);
+      }
+    });
+    for (size_t i = first; i < names.size(); ++i) Erase(names[i]);
+  }
+  return names;
+}
+
+std::unique_ptr<Object> TimedFields::Clone() const {
+  auto copy = std::make_unique<TimedFields>();
+  copy->editable().Pack({bytes_, size_});
+  copy->due_next_ = due_next_;
+  copy->next_deadline_ = next_deadline_;
+  return copy;
+}
+
+size_t TimedFields::memory() const {
+  return sizeof(*this) + (bytes_ != nullptr ? AllocatedSize(bytes_) : 0);
+}
+
+bool TimedFields::Prefetch(std::string_view /*element*/, int /*step*/, uint64_t& /*memo*/) const {
+  constexpr size_t kLine = 64;
+  const size_t reach = std::min<size_t>(size_, 8 * kLine);
+  for (size_t offset = 0; offset < reach + kLine - 1; offset += kLine) {
+    keybell::Prefetch(bytes_ + std::min(offset, reach));
+  }
+  return false;
+}
+
+}  // namespace keybell

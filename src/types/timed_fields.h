@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "types/boxed_hash.h"
+#include "types/packed_fields.h"
+
+namespace keybell {
+
+// A small hash whose fields can have deadlines: PackedFields in a block of their own, with a
+// deadline at the end of each value.
+class TimedFields final : public BoxedHash, private ValueHome {
+ public:
+  // With the same fields. Null if they do not fit.
+  static std::unique_ptr<TimedFields> From(const PackedFields& fields);
+
+  TimedFields() = default;
+  TimedFields(const TimedFields&) = delete;
+  TimedFields& operator=(const TimedFields&) = delete;
+  ~TimedFields() override;
+
+  size_t size() const override { return records().size(); }
+  std::optional<Field> Find(std::string_view name) const override;
+  uint64_t Scan(uint64_t cursor, FunctionRef<void(const Field&)> visit) const override;
+  Field Sample(Random& random) const override;
+
+  PutOutcome Put(const Field& field) override;
+  void SetDeadline(std::string_view name, int64_t deadline) override;
+  bool Erase(std::string_view name) override;
+
+  std::unique_ptr<Object> Clone() const override;
+  size_t memory() const override;
+  std::string_view encoding() const override { return "listpackex"; }
+  bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
+  int64_t next_deadline() const override { return next_deadline_; }
+  std::vector<std::string> RemoveDue(int64_t through, size_t limit) override;
+
+ private:
+  PackedFields records() const { return PackedFields(Value(bytes_, size_, false)); }
+  Value editable() { return {bytes_, size_, false, this}; }
+  // Call after a field's deadline has changed. kNever also stands for a field that is absent.
+  void NoteChange(int64_t old_deadline, int64_t deadline);
+  void Count(int64_t deadline);
+
+  char* Resize(void*& block, size_t size, size_t keep, bool boxed) override;
+  void Discard(std::unique_ptr<Object> /*object*/) override {}
+
+  char* bytes_ = nullptr;
+  uint32_t size_ = 0;
+  uint32_t due_next_ = 0;  // how many fields have the next deadline
+  int64_t next_deadline_ = kNever;
+};
+
+}  // namespace keybell
