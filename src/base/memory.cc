@@ -3,9 +3,11 @@
 #include <malloc.h>
 #include <uv.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <fstream>
 
 #ifdef KEYBELL_SANITIZE
 // NOLINTNEXTLINE: part of the sanitizers' interface, for which GCC ships no header.
@@ -67,6 +69,22 @@ size_t ResidentMemory() {
   size_t resident = 0;
   uv_resident_set_memory(&resident);
   return resident;
+}
+
+// The limit of the process's cgroup, or 0. Before 1.45, libuv knows only the first cgroup version.
+static size_t CgroupLimit() {
+  size_t limit = uv_get_constrained_memory();
+  if (limit == 0) std::ifstream("/sys/fs/cgroup/memory.max") >> limit;
+  return limit;
+}
+
+size_t AvailableMemory() {
+  const size_t resident = ResidentMemory();
+  size_t reach = resident + uv_get_free_memory();
+  if (const size_t limit = CgroupLimit(); limit != 0) reach = std::min(reach, limit);
+  // Pages that are allocated and not yet touched are spoken for, though the kernel counts them
+  // free.
+  return reach - std::min(reach, std::max(resident, UsedMemory()));
 }
 
 }  // namespace keybell

@@ -35,5 +35,8 @@ size_t AllocatedSize(const void* block);
 // Bytes allocated and not yet freed by this process.
 size_t UsedMemory();
 size_t ResidentMemory();
+// How much more this process could allocate and fill, within the machine and its cgroup. The
+// kernel grants more than that, and kills the process once it is used.
+size_t AvailableMemory();
 
 }  // namespace keybell

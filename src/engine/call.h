@@ -39,6 +39,8 @@ struct Call {
   Random& random() const;
   // The longest string that a command may build.
   size_t max_string_size() const;
+  // How much more a command may allocate. Asking takes system calls, so ask only for large sizes.
+  size_t memory_left() const;
 
   // False inside a transaction, where a command answers as if it had timed out.
   bool may_block() const;

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstdlib>
 
+#include "base/memory.h"
 #include "engine/blocking.h"
 #include "engine/transactions.h"
 
@@ -20,6 +21,7 @@ constexpr size_t kLongestSmallReply = 16;
 
 Random& Call::random() const { return engine.random(); }
 size_t Call::max_string_size() const { return engine.clients().max_bulk_size(); }
+size_t Call::memory_left() const { return AvailableMemory(); }
 bool Call::may_block() const { return !client.in_transaction; }
 Status Call::Block(const Wait& wait) const { return engine.blocking().Block(*this, wait); }
 

@@ -80,6 +80,7 @@ namespace keybell {
   X(kNew, "new", 'n')                                    \
   X(kOverwritten, "overwritten", 'o')                    \
   X(kTypeChanged, "type_changed", 'c')                   \
+  X(kCountCached, "", '\0')                              \
   X(kGroupProgress, "", '\0') /* deliveries and acknowledgements, never announced */
 
 enum class Event : uint8_t {
@@ -143,7 +144,8 @@ class EventSet {
 // These remark on a lookup or accompany another event; they are no change of their own.
 inline constexpr EventSet kRemarks = {Event::kKeymiss, Event::kNew, Event::kOverwritten,
                                       Event::kTypeChanged};
+// kCountCached is PFCOUNT noting its answer in the value, which no listener needs to hear of.
 inline constexpr EventSet kAnnouncedChanges =
-    EventSet::All() - kRemarks - EventSet{Event::kGroupProgress};
+    EventSet::All() - kRemarks - EventSet{Event::kCountCached, Event::kGroupProgress};
 
 }  // namespace keybell

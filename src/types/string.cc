@@ -28,6 +28,12 @@ std::unique_ptr<Object> LongString::Clone() const {
   return std::make_unique<LongString>(std::string_view(data_, size_), size_);
 }
 
+bool LongString::Prefetch(std::string_view element, int /*step*/, uint64_t& /*memo*/) const {
+  const auto byte = static_cast<size_t>(ParseInteger(element).value_or(0)) / 8;
+  if (byte < size_) keybell::Prefetch(data_ + byte);
+  return false;
+}
+
 std::string_view String::encoding() const {
   constexpr size_t kLongestEmbedded = 44;
   if (ParseInteger(view())) return "int";
@@ -70,6 +76,19 @@ void String::Write(size_t offset, std::string_view bytes) {
 std::span<char> String::Extend(size_t size) {
   Write(size, {});
   return {Grow(size), this->size()};
+}
+
+void String::Replace(size_t offset, size_t removed, std::string_view bytes) {
+  const size_t tail = size() - offset - removed;
+  const size_t new_size = offset + bytes.size() + tail;
+  if (!value_.boxed() && new_size <= kMaxPacked) {
+    CopyTo(value_.Splice(offset, removed, bytes.size()), bytes);
+    return;
+  }
+  char* gap = Grow(new_size) + offset;
+  std::memmove(gap + bytes.size(), gap + removed, tail);
+  CopyTo(gap, bytes);
+  value_.object<LongString>().Resize(new_size);
 }
 
 }  // namespace keybell

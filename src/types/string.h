@@ -25,6 +25,8 @@ class LongString final : public Object {
   std::unique_ptr<Object> Clone() const override;
   size_t memory() const override { return sizeof(*this) + capacity_; }
   std::string_view encoding() const override { return "raw"; }
+  // A string's elements are its bits, named by their offsets.
+  bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
 
  private:
   char* data_;
@@ -56,6 +58,8 @@ class String {
   void Write(size_t offset, std::string_view bytes);
   // Pads with zeros, if need be, up to `size`, and returns all bytes for editing in place.
   std::span<char> Extend(size_t size);
+  // Puts `bytes`, which must not lie in this string, in the place of `removed` bytes at `offset`.
+  void Replace(size_t offset, size_t removed, std::string_view bytes);
 
  private:
   char* Grow(size_t size);
