@@ -6,6 +6,7 @@
 namespace keybell {
 
 void AddClientCommands(CommandTable& table);
+void AddCommandCommands(CommandTable& table);
 void AddServerCommands(CommandTable& table);
 void AddServerInfo(Engine& engine);
 void AddKeyspaceInfo(Engine& engine);
@@ -13,6 +14,7 @@ void AddKeyspaceInfo(Engine& engine);
 // The commands and INFO fields through which people look at the server and run it.
 inline void AddAdministration(Engine& engine) {
   AddClientCommands(engine.commands());
+  AddCommandCommands(engine.commands());
   AddServerCommands(engine.commands());
   AddServerInfo(engine);
   AddMemoryInfo(engine);

@@ -1,0 +1,39 @@
+#include "engine/acl_categories.h"
+
+namespace keybell {
+
+std::vector<std::string_view> CategoriesOf(const Command& command) {
+  if (command.handler == nullptr) return {"slow"};
+  const auto in = [&](Group group) { return command.group == group; };
+  const Command& family = command.container != nullptr ? *command.container : command;
+  const std::pair<std::string_view, bool> memberships[] = {
+      {"keyspace", in(Group::kGeneric) || command.Has(kKeyspaceCategory)},
+      {"read", command.Has(kReadOnly)},
+      {"write", command.Has(kWrite)},
+      {"set", in(Group::kSet)},
+      {"sortedset", in(Group::kSortedSet)},
+      {"list", in(Group::kList)},
+      {"hash", in(Group::kHash)},
+      {"string", in(Group::kString)},
+      {"bitmap", in(Group::kBitmap)},
+      {"hyperloglog", in(Group::kHyperLogLog)},
+      {"geo", in(Group::kGeo)},
+      {"stream", in(Group::kStream)},
+      {"pubsub", command.Has(kPubSub)},
+      {"admin", command.Has(kAdmin)},
+      {"fast", command.Has(kFast)},
+      {"slow", !command.Has(kFast)},
+      {"blocking", command.Has(kBlocking)},
+      {"dangerous", command.Has(kAdmin | kDangerous)},
+      {"connection", in(Group::kConnection) || family.Has(kConnectionCategory)},
+      {"transaction", in(Group::kTransactions)},
+      {"bloom", in(Group::kBloom)},
+  };
+  std::vector<std::string_view> categories;
+  for (const auto& [category, member] : memberships) {
+    if (member) categories.push_back(category);
+  }
+  return categories;
+}
+
+}  // namespace keybell

@@ -1,0 +1,64 @@
+#include "engine/admin/client_description.h"
+
+#include "engine/transactions.h"
+
+namespace keybell {
+namespace {
+
+std::string FlagsOf(const Client& client, const Transactions::Figures& transaction) {
+  std::string flags;
+  if (client.subscribed) flags += 'P';
+  if (client.in_transaction) flags += 'x';
+  if (client.state == Client::State::kBlocked) flags += 'b';
+  if (transaction.watch_broken) flags += 'd';
+  if (client.state == Client::State::kFinishing) flags += 'c';
+  if (client.peer.unix_socket) flags += 'U';
+  return flags.empty() ? "N" : flags;
+}
+
+}  // namespace
+
+std::string DescribeClient(const Client& client, int64_t now) {
+  const Transactions::Figures transaction = Transactions::FiguresOf(client);
+  std::string line;
+  const auto field = [&line](std::string_view name, const auto& value) {
+    line += fmt::format("{}={} ", name, value);
+  };
+  field("id", client.id);
+  field("addr", client.peer.address);
+  field("laddr", client.peer.local_address);
+  field("fd", client.peer.fd);
+  field("name", client.name);
+  field("age", (now - client.connected_at) / kMicrosPerSecond);
+  field("idle", (now - client.active_at) / kMicrosPerSecond);
+  field("flags", FlagsOf(client, transaction));
+  field("db", client.db);
+  field("sub", client.subscriptions.channels);
+  field("psub", client.subscriptions.patterns);
+  field("ssub", client.subscriptions.shard_channels);
+  field("multi", transaction.queued);
+  field("watch", transaction.watched);
+  field("qbuf", client.input.size());
+  field("qbuf-free", client.input.memory() - client.input.size());
+  field("argv-mem", 0);  // arguments are slices of the input
+  field("multi-mem", transaction.queued_bytes);
+  field("obl", client.output.size());
+  field("oll", 0);  // there is one queue, and obl counts all of it
+  field("omem", client.output.empty() ? 0 : client.output.memory());
+  field("tot-mem",
+        sizeof(client) + client.input.memory() + client.output.memory() + transaction.queued_bytes);
+  field("events", client.output.empty() ? "r" : "rw");
+  field("cmd", client.last_command != nullptr ? client.last_command->name : "NULL");
+  field("user", "default");
+  field("redir", -1);
+  field("resp", static_cast<int>(client.protocol));
+  field("lib-name", client.library_name);
+  field("lib-ver", client.library_version);
+  field("tot-net-in", client.bytes_received);
+  field("tot-net-out", client.bytes_sent);
+  field("tot-cmds", client.commands);
+  line.back() = '\n';
+  return line;
+}
+
+}  // namespace keybell

@@ -1,0 +1,142 @@
+#include "engine/admin/command_description.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/acl_categories.h"
+
+namespace keybell {
+namespace {
+
+// By the number of the bit in CommandFlag and KeyFlag, and by Group.
+constexpr std::string_view kCommandFlagNames[] = {
+    "write", "readonly",     "denyoom",      "admin", "pubsub",  "noscript", "blocking",  "loading",
+    "stale", "skip_monitor", "skip_slowlog", "fast",  "no_auth", "no_multi", "allow_busy"};
+constexpr std::string_view kKeyFlagNames[] = {
+    "RO",     "RW",     "OW",      "RM",         "access",        "update",
+    "insert", "delete", "not_key", "incomplete", "variable_flags"};
+constexpr std::string_view kGroupNames[] = {
+    "generic",     "string", "list", "set",    "sorted-set",   "hash",       "stream", "bitmap",
+    "hyperloglog", "geo",    "bf",   "pubsub", "transactions", "connection", "server"};
+
+static_assert(kAllowBusy == 1U << (std::size(kCommandFlagNames) - 1));
+static_assert(kVariableFlags == 1U << (std::size(kKeyFlagNames) - 1));
+static_assert(static_cast<size_t>(Group::kServer) == std::size(kGroupNames) - 1);
+
+std::vector<std::string_view> NamesOf(uint32_t flags, std::span<const std::string_view> names) {
+  std::vector<std::string_view> found;
+  for (size_t bit = 0; bit < names.size(); ++bit) {
+    if ((flags >> bit & 1) != 0) found.push_back(names[bit]);
+  }
+  return found;
+}
+
+void WriteNames(Reply reply, std::span<const std::string_view> names, std::string_view mark = {}) {
+  reply.Set(names.size());
+  for (const std::string_view name : names) reply.Simple(fmt::format("{}{}", mark, name));
+}
+
+std::span<const KeySpec> SpecsOf(const Command& command) {
+  return {command.keys.begin(), std::ranges::find(command.keys, KeySpec())};
+}
+
+// The keys that are one run of arguments at a fixed place, for clients that know no key specs.
+struct FixedKeys {
+  explicit FixedKeys(const Command& command) {
+    for (const KeySpec& spec : SpecsOf(command)) {
+      if (spec.counted || !spec.keyword.empty() || (first != 0 && spec.start != last + 1)) {
+        complete = false;
+        continue;
+      }
+      if (first == 0) first = int{spec.start};
+      last = spec.last < 0 ? spec.last : spec.start + spec.last;
+      step = int{spec.step};
+    }
+  }
+
+  int first = 0;
+  int last = 0;
+  int step = 0;
+  bool complete = true;
+};
+
+// Up to the pairs of its "spec".
+void BeginSearchStep(Reply reply, std::string_view name, std::string_view type, size_t pairs) {
+  reply.Bulk(name);
+  reply.Map(2);
+  reply.Bulk("type");
+  reply.Bulk(type);
+  reply.Bulk("spec");
+  reply.Map(pairs);
+}
+
+void WriteKeySpec(Reply reply, const KeySpec& spec) {
+  const auto number = [&reply](std::string_view name, int value) {
+    reply.Bulk(name);
+    reply.Integer(value);
+  };
+  reply.Map(3);
+  reply.Bulk("flags");
+  WriteKeyFlags(reply, spec.flags);
+  if (spec.keyword.empty()) {
+    BeginSearchStep(reply, "begin_search", "index", 1);
+    number("index", spec.start);
+  } else {
+    BeginSearchStep(reply, "begin_search", "keyword", 2);
+    reply.Bulk("keyword");
+    reply.Bulk(ToUpper(spec.keyword));
+    number("startfrom", spec.start);
+  }
+  if (spec.counted) {
+    BeginSearchStep(reply, "find_keys", "keynum", 3);
+    number("keynumidx", 0);
+    number("firstkey", 1);
+    number("keystep", spec.step);
+  } else {
+    BeginSearchStep(reply, "find_keys", "range", 3);
+    number("lastkey", spec.last);
+    number("keystep", spec.step);
+    number("limit", spec.share);
+  }
+}
+
+}  // namespace
+
+void WriteKeyFlags(Reply reply, uint16_t flags) {
+  WriteNames(reply, NamesOf(flags, kKeyFlagNames));
+}
+
+void WriteCommandInfo(Reply reply, const Command& command) {
+  const FixedKeys fixed(command);
+  std::vector<std::string_view> flags = NamesOf(command.flags, kCommandFlagNames);
+  if (!fixed.complete) flags.emplace_back("movablekeys");
+
+  reply.Array(10);
+  reply.Bulk(command.name);
+  reply.Integer(command.arity);
+  WriteNames(reply, flags);
+  reply.Integer(fixed.first);
+  reply.Integer(fixed.last);
+  reply.Integer(fixed.step);
+  WriteNames(reply, CategoriesOf(command), "@");
+  reply.Set(0);  // tips for cluster clients
+  reply.Set(SpecsOf(command).size());
+  for (const KeySpec& spec : SpecsOf(command)) WriteKeySpec(reply, spec);
+  command.subcommands.empty() ? reply.Set(0) : reply.Array(command.subcommands.size());
+  for (const Command* subcommand : command.subcommands) WriteCommandInfo(reply, *subcommand);
+}
+
+void WriteCommandDocs(Reply reply, const Command& command) {
+  reply.Bulk(command.name);
+  reply.Map(command.subcommands.empty() ? 2 : 3);
+  reply.Bulk("summary");
+  reply.Bulk(command.summary);
+  reply.Bulk("group");
+  reply.Bulk(kGroupNames[static_cast<size_t>(command.group)]);
+  if (command.subcommands.empty()) return;
+  reply.Bulk("subcommands");
+  reply.Map(command.subcommands.size());
+  for (const Command* subcommand : command.subcommands) WriteCommandDocs(reply, *subcommand);
+}
+
+}  // namespace keybell
