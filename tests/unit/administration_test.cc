@@ -108,7 +108,7 @@ using ServerCommands = ServerFixture;
 
 TEST_F(ServerCommands, TimeAndUptimeFollowTheClock) {
   Skip(86'400'250);
-  EXPECT_EQ(Run("TIME"), "[1800086400, 250000]");
+  EXPECT_EQ(Run("TIME"), "[1800086400 250000]");
   EXPECT_EQ(InfoField("uptime_in_seconds"), "86400");
   EXPECT_EQ(InfoField("uptime_in_days"), "1");
 }
