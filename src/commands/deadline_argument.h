@@ -12,7 +12,7 @@ namespace keybell {
 struct DeadlineForm {
   bool operator==(const DeadlineForm&) const = default;
 
-  int64_t unit_millis;
+  int16_t unit_millis;  // small, so that a form travels in a register
   bool from_now;
 };
 

@@ -83,9 +83,7 @@ struct SetOptions {
   bool get = false;
 };
 
-// SET key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET]
-//     [EX seconds | PX milliseconds | EXAT time | PXAT time | KEEPTTL]
-[[gnu::flatten]] Status SetString(Call& call) {
+[[gnu::flatten, gnu::noinline]] Status SetWithOptions(Call& call) {
   SetOptions options;
   KB_TRY(options.Read(call.args_from(3)));
   KB_TRY(const int64_t deadline, options.expiry.Deadline(call));
@@ -110,6 +108,15 @@ struct SetOptions {
     StoreString(call, key, call.args[2], deadline);
   }
   return Ok();
+}
+
+// SET key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET]
+//     [EX seconds | PX milliseconds | EXAT time | PXAT time | KEEPTTL]
+Status SetString(Call& call) {
+  if (call.args.size() > 3) return SetWithOptions(call);
+  KeyHandle key = call.db.Open(call.key());
+  StoreString(call, key, call.args[2], kNever);
+  return call.reply.Ok();
 }
 
 // SETNX key value

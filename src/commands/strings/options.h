@@ -51,8 +51,8 @@ class DeadlineOption {
   }
 
  private:
-  std::optional<DeadlineForm> form_;
   std::string_view number_;
+  std::optional<DeadlineForm> form_;
   bool has_word_ = false;
 };
 
