@@ -11,7 +11,8 @@ namespace {
 std::string_view NameToShow(const Directive& directive) {
   const std::string_view name = directive.name;
   const size_t end = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_");
-  if (end == std::string_view::npos) return directive.values.empty() ? "" : name;
+  const bool alone_on_a_line = directive.values.empty() && !directive.file.empty();
+  if (end == std::string_view::npos) return alone_on_a_line ? "" : name;
   return name[end] == '=' || name[end] == ':' ? name.substr(0, end + 1) : "";
 }
 
@@ -32,11 +33,13 @@ Status Directive::Refuse(std::string_view cause) const {
 
 Status Assign(const Settings::Row& setting, const Directive& directive) {
   const std::vector<std::string>& values = directive.values;
+  // In a `user` line, # begins a password's hash.
+  for (size_t i = 1; i < values.size() && !setting.Has(kFileOnly); ++i) {
+    if (values[i].starts_with('#')) return directive.Refuse("a comment needs a line of its own");
+  }
   if (values.size() != 1 && !setting.Has(kManyWords)) {
-    if (values.empty()) return directive.Refuse("the value is missing");
-    return directive.Refuse(values[1].starts_with('#')
-                                ? "a comment needs a line of its own"
-                                : "takes one value; put quotes around one with spaces");
+    return directive.Refuse(values.empty() ? "the value is missing"
+                                           : "takes one value; put quotes around one with spaces");
   }
   std::string joined;
   for (const std::string& value : values) joined.append(joined.empty() ? "" : " ").append(value);

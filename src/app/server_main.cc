@@ -2,6 +2,10 @@
 #include <cstdlib>
 
 #include "app/command_line.h"
+#include "app/configuration.h"
+#include "app/help.h"
+#include "app/launcher.h"
+#include "app/modules.h"
 #include "app/node.h"
 #include "app/process.h"
 #include "base/log.h"
@@ -11,18 +15,36 @@
 namespace keybell {
 namespace {
 
-Status Serve(std::span<char*> arguments) {
-  const std::vector<std::string_view> words(arguments.begin(), arguments.end());
-  KB_TRY(const CommandLine line, CommandLine::Parse(words));
+Status Print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  return Ok();
+}
+
+Status Serve(const std::vector<std::string_view>& arguments) {
+  Process::Prepare();
+  KB_TRY(const CommandLine line, CommandLine::Parse(arguments));
+  if (line.action == CommandLine::Action::kVersion) {
+    return Print(fmt::format("Keybell server v={}\n", Version()));
+  }
+  KB_TRY(Configuration configuration, Configuration::Read(line));
+  KB_TRY(Launcher launcher, Launcher::Detach(configuration.directives()));
+
   static const SystemClock clock;
   // Never destroyed: freeing every key would only delay the exit.
   static Node& node = *new Node(clock, EntropySeed());
-  Server server(node.engine());
-  Process process(node.engine().settings());
-  KB_TRY(Configure(node.engine().settings(), line.flags));
-  KB_TRY(process.Start());
+  Engine& engine = node.engine();
+  Process process(engine);
+  Server server(engine);
+  configuration.AddTo(engine);
+  Launcher::AddSettings(engine.settings());
+  engine.settings().Add(LoadModuleSetting());
+  if (line.action == CommandLine::Action::kHelp) return Print(HelpText(engine.settings()));
+
+  KB_TRY(Configure(engine.settings(), configuration.directives()));
   KB_TRY(server.Listen());
+  process.WritePidFile();
   Log(LogLevel::kNotice, "Keybell {}: Ready to accept connections", Version());
+  launcher.ReportReady();
   server.Run();
   return Ok();
 }

@@ -19,6 +19,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def run_keybell(*words, **options):
+    """Runs a Keybell that is expected to return by itself. `options` go to subprocess.run."""
+    command = [str(word) for word in (program("keybell"), *words)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+
+
 class ServerError(Exception):
     pass
 

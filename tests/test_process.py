@@ -1,0 +1,94 @@
+"""The server as a process: its files, signals and limits, and running as a daemon."""
+
+import os
+import re
+import resource
+import signal
+import socket
+
+from support.client import Client
+from support.paths import program
+from support.server import run_keybell
+from support.waiting import PATIENCE, wait_until
+
+
+def test_version():
+    result = run_keybell("--version")
+    assert result.returncode == 0
+    assert re.fullmatch(r"Keybell server v=\d+\.\d+\.\d+\n", result.stdout)
+
+
+def test_files_are_relative_to_dir_and_removed_at_exit(start_server, tmp_path):
+    flags = ["--logfile", "log", "--pidfile", "pid", "--unixsocket", "socket", "--dir", tmp_path]
+    server = start_server(*flags)
+    assert (tmp_path / "pid").read_text() == f"{server.process.pid}\n"
+    assert (tmp_path / "socket").is_socket()
+    assert server.connect().info("server")["executable"] == str(program("keybell").resolve())
+    server.stop()
+    assert [path.name for path in tmp_path.iterdir()] == ["log"]
+    assert "Ready to accept connections" in (tmp_path / "log").read_text()
+    assert server.log() == ""
+
+
+def test_loglevel(start_server):
+    server = start_server("--loglevel", "warning")
+    server.connect()("CONFIG", "SET", "loglevel", "notice")
+    server.stop()
+    assert "Ready" not in server.log() and "SIGTERM" in server.log()
+
+
+def test_a_server_that_cannot_listen_leaves_the_pid_file_alone(start_server, tmp_path):
+    first = start_server("--pidfile", tmp_path / "pid")
+    assert run_keybell("--port", first.port, "--pidfile", tmp_path / "pid").returncode == 1
+    assert (tmp_path / "pid").read_text() == f"{first.process.pid}\n"
+
+
+def test_a_pid_file_that_cannot_be_written_is_a_warning(start_server, tmp_path):
+    server = start_server("--pidfile", tmp_path / "absent" / "pid")
+    wait_until(lambda: "Cannot write the pid file" in server.log())
+
+
+def test_a_dir_that_cannot_be_entered_changes_nothing(start_server, tmp_path):
+    client = start_server("--dir", tmp_path, "--enable-protected-configs", "local").connect()
+    assert client.call("CONFIG", "SET", "dir", "absent").endswith("No such file or directory")
+    assert client("CONFIG", "GET", "dir") == [b"dir", bytes(tmp_path)]
+
+
+def test_sighup_and_sigpipe_are_ignored(server):
+    server.process.send_signal(signal.SIGHUP)
+    server.process.send_signal(signal.SIGPIPE)
+    assert server.connect()("PING") == "PONG"
+
+
+def test_the_descriptor_limit_is_raised(start_server):
+    server = start_server(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 512)))
+    assert resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE) == (512, 512)
+
+
+def test_a_daemon_is_ready_when_the_command_returns(tmp_path):
+    flags = ["--port", 0, "--unixsocket", "socket", "--pidfile", "pid", "--logfile", "log"]
+    assert run_keybell("--daemonize", "yes", *flags, cwd=tmp_path).returncode == 0
+    pid = int((tmp_path / "pid").read_text())
+    try:
+        assert os.getsid(pid) == pid
+        with Client(tmp_path / "socket") as client:
+            assert client.info("server")["process_id"] == str(pid)
+    finally:
+        os.kill(pid, signal.SIGTERM)
+    wait_until(lambda: [path.name for path in tmp_path.iterdir()] == ["log"])
+    wait_until(lambda: "SIGTERM" in (tmp_path / "log").read_text())
+
+
+def test_a_daemon_that_cannot_start_fails_the_command(server):
+    result = run_keybell("--daemonize", "yes", "--port", server.port)
+    assert result.returncode == 1 and "already in use" in result.stderr
+
+
+def test_under_systemd_it_reports_readiness_and_stays_in_the_foreground(start_server, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        manager.settimeout(PATIENCE)
+        environment = os.environ | {"NOTIFY_SOCKET": manager.getsockname()}
+        server = start_server("--supervised", "auto", "--daemonize", "yes", env=environment)
+        assert manager.recv(100).startswith(b"READY=1\n")
+    assert server.connect().info("server")["process_id"] == str(server.process.pid)
