@@ -22,10 +22,8 @@ Result<CommandLine> CommandLine::Parse(std::span<const std::string_view> words) 
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string_view word = words[i];
     Directive* const flag = line.flags.empty() ? nullptr : &line.flags.back();
-    const bool is_value =
-        flag != nullptr &&
-        (NeedsValue(*flag) || !(word.starts_with("--") || (word == "-" && i + 1 == words.size())));
-    if (is_value) {
+    const bool ends_flag = word.starts_with("--") || (word == "-" && i + 1 == words.size());
+    if (flag != nullptr && (NeedsValue(*flag) || !ends_flag)) {
       flag->values.emplace_back(word);
     } else if (word == "--help" || word == "-h") {
       return CommandLine{Action::kHelp};
