@@ -1,12 +1,16 @@
 #include "commands/data_commands.h"
 
+#include "commands/hashes/commands.h"
 #include "commands/keys/commands.h"
+#include "commands/sets/commands.h"
 #include "commands/strings/commands.h"
 
 namespace keybell {
 
 void AddDataCommands(CommandTable& table) {
+  AddHashCommands(table);
   AddKeyCommands(table);
+  AddSetCommands(table);
   AddStringCommands(table);
 }
 

@@ -13,9 +13,11 @@ namespace {
 // A reply this short takes less room than its request, so running it beats leaving it unread.
 constexpr size_t kLongestSmallReply = 16;
 
-// Events of the keys that a command touches, or that it makes room for, and not of the command.
-[[maybe_unused]] constexpr EventSet kIncidentalEvents =
-    kRemarks | EventSet{Event::kExpired, Event::kHexpired, Event::kEvicted};
+// Leaves out the events of the keys that a command touches, or that it makes room for.
+[[maybe_unused]] EventSet WithoutIncidental(EventSet raised) {
+  if (raised.Has(Event::kHexpired)) raised = raised - EventSet{Event::kDel};  // of the emptied key
+  return raised - kRemarks - EventSet{Event::kExpired, Event::kHexpired, Event::kEvicted};
+}
 
 }  // namespace
 
@@ -103,7 +105,7 @@ void Engine::Invoke(Client& client, const Command& command, Args args) {
   if (const Status status = command.handler(call); !status.ok()) [[unlikely]] {
     ReplyWithError(client, status);
   }
-  assert((keyspace_.observers().TakeRaised() - command.events - kIncidentalEvents).empty() &&
+  assert((WithoutIncidental(keyspace_.observers().TakeRaised()) - command.events).empty() &&
          "the command raised an event that its row does not list");
   ++commands_processed_;
 }

@@ -67,24 +67,29 @@ void Database::RecordLateness(int64_t deadline) {
   commons_.stats.expiry_lateness_micros.Record(commons_.now_micros - deadline * kMicrosPerMilli);
 }
 
-// Removes what has a deadline of `through` or earlier. Returns the entry, or null if the key went.
+// Removes what has a deadline of `through` or earlier, in the order of the deadlines, so that the
+// events are the same however late this runs. Returns the entry, or null if the key went.
 Entry* Database::Expire(Entry& entry, uint64_t hash, int64_t through, size_t max_elements) {
   const int64_t deadline = entry.deadline();
-  if (deadline <= through) {
-    ++commons_.stats.expired_keys;
-    RecordLateness(deadline);
-    HandleFor(entry.key(), hash, &entry).Remove(Event::kExpired, deadline);
-    return nullptr;
+  Entry* live = &entry;
+  while (live->element_deadline() <= std::min(through, deadline - 1)) {
+    const std::string key(live->key());  // the commit may move the entry
+    const int64_t first = live->element_deadline();
+    KeyHandle handle = HandleFor(key, hash, live);
+    const std::vector<std::string> removed = live->value().object().RemoveDue(first, max_elements);
+    for (const std::string& element : removed) handle.Touched(element);
+    commons_.stats.expired_elements += removed.size();
+    RecordLateness(first);
+    handle.Commit(Event::kHexpired, {.deadline = first});
+    live = handle.entry_;
+    max_elements -= removed.size();
+    if (live == nullptr || max_elements == 0) return live;
   }
-  const std::string key(entry.key());  // the commit may move the entry
-  const int64_t first_deadline = entry.element_deadline();
-  KeyHandle handle = HandleFor(key, hash, &entry);
-  const std::vector<std::string> removed = entry.value().object().RemoveDue(through, max_elements);
-  for (const std::string& element : removed) handle.Touched(element);
-  commons_.stats.expired_elements += removed.size();
-  RecordLateness(first_deadline);
-  handle.Commit(Event::kHexpired, {.deadline = first_deadline});
-  return handle.entry_;
+  if (deadline > through) return live;
+  ++commons_.stats.expired_keys;
+  RecordLateness(deadline);
+  HandleFor(live->key(), hash, live).Remove(Event::kExpired, deadline);
+  return nullptr;
 }
 
 void Database::ExpireEarliest() {

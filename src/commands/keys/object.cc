@@ -1,5 +1,6 @@
 #include "commands/keys/commands.h"
 #include "engine/engine.h"
+#include "types/set.h"
 #include "types/string.h"
 
 namespace keybell {
@@ -9,6 +10,7 @@ namespace {
 Status Encoding(Call& call, const Entry& entry) {
   const Value value = entry.value();
   if (entry.type() == Type::kString) return call.reply.Bulk(String(value).encoding());
+  if (entry.type() == Type::kSet) return call.reply.Bulk(Set(value).encoding());
   return call.reply.Bulk(value.boxed() ? value.object().encoding() : "listpack");
 }
 

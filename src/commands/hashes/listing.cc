@@ -1,0 +1,98 @@
+#include "commands/hashes/commands.h"
+#include "commands/pick_elements.h"
+#include "commands/scan_request.h"
+#include "engine/call.h"
+#include "types/hash.h"
+
+namespace keybell {
+namespace {
+
+// HGETALL key
+Status ListAll(Call& call) {
+  KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
+  if (!hash) return call.reply.Map(0);
+  call.reply.Map(hash->size());
+  hash->ForEach([&](const Field& field) {
+    call.reply.Bulk(field.name);
+    call.reply.Bulk(field.value);
+  });
+  return Ok();
+}
+
+// HKEYS key
+// HVALS key
+template <std::string_view Field::* kPart>
+Status List(Call& call) {
+  KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
+  if (!hash) return call.reply.Array(0);
+  call.reply.Array(hash->size());
+  hash->ForEach([&](const Field& field) { call.reply.Bulk(field.*kPart); });
+  return Ok();
+}
+
+// HSCAN key cursor [MATCH pattern] [COUNT count] [NOVALUES]
+Status Scan(Call& call) {
+  KB_TRY(const uint64_t start, ScanRequest::ToCursor(call.args[2]));
+  KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
+  ScanRequest scan(call);
+  if (!hash) return scan.ReplyEmpty();
+  KB_TRY(scan.ReadOptions(call.args_from(3), ScanRequest::Extra::kNoValues));
+  return scan.Run(start, [&](uint64_t cursor) {
+    return hash->Scan(cursor, [&](const Field& field) {
+      if (!scan.Matches(field.name)) return;
+      scan.Add(field.name);
+      if (scan.with_values()) scan.Add(field.value);
+    });
+  });
+}
+
+Status PickSeveral(Call& call) {
+  KB_TRY(const PickCount picks, ToPickCount(call.args[2]));
+  ArgReader reader(call.args_from(3));
+  const bool with_values = reader.Accept("withvalues");
+  KB_TRY(reader.Finish());
+  if (with_values && picks.count > INT64_MAX / 2) return Error("ERR value is out of range");
+  KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
+  if (!hash) return call.reply.Array(0);
+
+  const bool nested = with_values && call.reply.resp3();
+  call.reply.Array(PickedCount(picks, hash->size()) * (with_values && !nested ? 2 : 1));
+  PickElements(
+      *hash, picks, call.random(), [](const Field& field) { return field.name; },
+      [&](const Field& field) {
+        if (nested) call.reply.Array(2);
+        call.reply.Bulk(field.name);
+        if (with_values) call.reply.Bulk(field.value);
+      });
+  return Ok();
+}
+
+// HRANDFIELD key [count [WITHVALUES]]
+Status Pick(Call& call) {
+  if (call.args.size() > 2) return PickSeveral(call);
+  KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
+  return hash ? call.reply.Bulk(hash->Sample(call.random()).name) : call.reply.Null();
+}
+
+constexpr KeySpec kHash = Key(1, kRO | kAccess);
+
+// clang-format off
+constexpr CommandRow kRows[] = {
+    {"hgetall", ListAll, 2, kReadOnly, {kHash}, {},
+     "Lists a hash's fields with their values."},
+    {"hkeys", List<&Field::name>, 2, kReadOnly, {kHash}, {},
+     "Lists the names of a hash's fields."},
+    {"hvals", List<&Field::value>, 2, kReadOnly, {kHash}, {},
+     "Lists the values of a hash's fields."},
+    {"hscan", Scan, -3, kReadOnly, {kHash}, {},
+     "Lists a hash's fields, a few at a time."},
+    {"hrandfield", Pick, -2, kReadOnly, {kHash}, {},
+     "Gives random fields of a hash."},
+};
+// clang-format on
+
+}  // namespace
+
+void AddFieldListingCommands(CommandTable& table) { table.Add(Group::kHash, kRows); }
+
+}  // namespace keybell
