@@ -13,10 +13,12 @@ struct Waiter {
   SavedWords words;
   std::vector<Blocking::Queues::Ticket> tickets;
   decltype(Blocking::waiters_)::iterator place;
+  std::optional<decltype(Blocking::retries_)::iterator> retry;
 };
 
 Blocking::Blocking(Engine& engine) : engine_(engine) {
   engine.AddJob([this](const TimeSlice& slice) { return TimeOut(slice); });
+  engine.AddJob([this](const TimeSlice& slice) { return Retry(slice); });
   engine.clients().OnRelease([this](Client& client) { Release(client); });
   engine.info().Add("Clients", [this](InfoWriter& out) {
     out.Field("blocked_clients", waiters_.size());
@@ -29,7 +31,10 @@ Blocking::~Blocking() = default;
 Status Blocking::Block(const Call& call, const Wait& wait) {
   Client& client = call.client;
   client.state = Client::State::kBlocked;
-  if (client.waiter != nullptr) return Ok();
+  if (client.waiter != nullptr) {
+    SetRetry(*client.waiter, wait.retry_at);
+    return Ok();
+  }
 
   const int64_t now = engine_.clock().SteadyMicros();
   const bool ends = wait.timeout > 0 && wait.timeout < (kNever - now) / kMicrosPerMilli;
@@ -45,19 +50,34 @@ Status Blocking::Block(const Call& call, const Wait& wait) {
   }
   client.waiter = &waiter;
   needing_keys_ += waiter.needs_keys ? 1 : 0;
-  if (waiters_.size() == 1) {
-    engine_.keyspace().observers().Listen(*this, {kAnnouncedChanges});
-  }
+  SetRetry(waiter, wait.retry_at);
+  if (waiters_.size() == 1) Listen();
   return Ok();
 }
 
+void Blocking::Listen() {
+  // Consumers come and go without making anything ready.
+  EventSet events =
+      kAnnouncedChanges - EventSet{Event::kXgroupCreateconsumer, Event::kXgroupDelconsumer};
+  if (!retries_.empty()) events.Add(Event::kGroupProgress);
+  engine_.keyspace().observers().Listen(*this, {waiters_.empty() ? EventSet() : events});
+}
+
+void Blocking::SetRetry(Waiter& waiter, std::optional<int64_t> time) {
+  const bool had_none = retries_.empty();
+  if (const auto old = std::exchange(waiter.retry, std::nullopt)) retries_.erase(*old);
+  if (time) waiter.retry = retries_.emplace(*time, &waiter);
+  if (had_none != retries_.empty()) Listen();
+}
+
 void Blocking::Release(Client& client) {
-  const Waiter* waiter = std::exchange(client.waiter, nullptr);
+  Waiter* waiter = std::exchange(client.waiter, nullptr);
   if (waiter == nullptr) return;
+  SetRetry(*waiter, std::nullopt);
   for (const Queues::Ticket& ticket : waiter->tickets) queues_.Leave(ticket);
   needing_keys_ -= waiter->needs_keys ? 1 : 0;
   waiters_.erase(waiter->place);
-  if (waiters_.empty()) engine_.keyspace().observers().Listen(*this, {});
+  if (waiters_.empty()) Listen();
 }
 
 void Blocking::Unblock(Client& client, const Status& error) {
@@ -82,6 +102,19 @@ Wake Blocking::TimeOut(const TimeSlice& slice) {
   return {};
 }
 
+Wake Blocking::Retry(const TimeSlice& slice) {
+  while (!retries_.empty()) {
+    const auto [time, waiter] = *retries_.begin();
+    if (time > kNever / kMicrosPerMilli) break;
+    engine_.keyspace().ReadClock();
+    if (time > engine_.keyspace().now()) return {.wall = time * kMicrosPerMilli};
+    SetRetry(*waiter, kNever);
+    if (waiter->client.state == Client::State::kBlocked) Rerun(*waiter);
+    if (slice.IsOver()) return Wake::Now();
+  }
+  return {};
+}
+
 void Blocking::MarkReady(int db, std::string_view key, Queues::Queue& queue) {
   if (!std::exchange(queue.flagged, true)) ready_.push_back({db, std::string(key)});
 }
@@ -93,8 +126,12 @@ void Blocking::MarkAllReady(int db) {
 void Blocking::AfterChange(const Change& change) {
   // Nothing waits for a string, unless it has replaced a key that is needed.
   if (change.type == Type::kString && needing_keys_ == 0) return;
-  if (Queues::Queue* queue = queues_.Find(change.db, change.key)) {
-    MarkReady(change.db, change.key, *queue);
+  Queues::Queue* queue = queues_.Find(change.db, change.key);
+  if (queue == nullptr) return;
+  if (change.event != Event::kGroupProgress) return MarkReady(change.db, change.key, *queue);
+  // Left to the job, so that one rerun serves a whole batch of acknowledgements.
+  for (Waiter* waiter : queue->members) {
+    if (waiter->retry && (*waiter->retry)->first != 0) SetRetry(*waiter, 0);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "engine/call.h"
@@ -52,13 +53,18 @@ class Blocking final : private KeyspaceObserver {
   void Serve(const ReadyKey& ready);
   void Rerun(Waiter& waiter);
   void Release(Client& client);
+  void Listen();
+  void SetRetry(Waiter& waiter, std::optional<int64_t> time);
   Wake TimeOut(const TimeSlice& slice);
+  Wake Retry(const TimeSlice& slice);
 
   Engine& engine_;
   std::deque<ReadyKey> ready_;
   Queues queues_;
   // Every waiter, by the steady time at which it gives up.
   std::multimap<int64_t, std::unique_ptr<Waiter>> waiters_;
+  // The waiters that have a Wait::retry_at, by that time.
+  std::multimap<int64_t, Waiter*> retries_;
   size_t needing_keys_ = 0;
 
   friend struct Waiter;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/random.h"
@@ -27,6 +28,9 @@ struct Wait {
   bool needs_keys = false;
   // What to run in place of the original words, such as with "$" made definite.
   Args rerun_as = {};
+  // Also run again at this time (Unix milliseconds, or kNever), and after a consumer group's
+  // progress at one of the keys, which can bring that time forward.
+  std::optional<int64_t> retry_at = {};
 };
 
 // One execution of a command: all that its handler needs.

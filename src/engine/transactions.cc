@@ -22,6 +22,12 @@ struct Transaction {
 
 namespace {
 
+// As in Redis, a stream's groups and counters are not watched, but its making by XGROUP is.
+constexpr EventSet kWatchedChanges =
+    (kAnnouncedChanges | EventSet{Event::kNew}) -
+    EventSet{Event::kXsetid,      Event::kXgroupCreate,         Event::kXgroupDestroy,
+             Event::kXgroupSetid, Event::kXgroupCreateconsumer, Event::kXgroupDelconsumer};
+
 Status Aborted(const Status& cause) {
   std::string_view text = cause.message();
   if (text.starts_with("ERR ")) text.remove_prefix(4);
@@ -191,7 +197,7 @@ Status Transactions::Watch(Call& call) {
     const auto ticket = watchers_.Join(db, key, transaction);
     transaction.watched.try_emplace({db, ticket.key()}, ticket);
   }
-  engine_.keyspace().observers().Listen(*this, {kAnnouncedChanges});
+  engine_.keyspace().observers().Listen(*this, {kWatchedChanges});
   return call.reply.Ok();
 }
 
