@@ -1,0 +1,193 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <map>
+#include <memory_resource>
+#include <utility>
+#include <vector>
+
+namespace keybell {
+
+// Items in the order of their `key()`, all different, in a tree of short arrays. Adding at the back
+// and removing at the front take constant time and seldom allocate; the rest takes O(log n).
+template <typename Item>
+class SortedRuns {
+  using Key = decltype(std::declval<Item>().key());
+  using Items = std::pmr::vector<Item>;
+
+  // Never empty. The items before `start` have been removed.
+  struct Run {
+    const Item* begin() const { return items.data() + start; }
+    const Item* end() const { return items.data() + items.size(); }
+    size_t size() const { return items.size() - start; }
+
+    Items items;
+    size_t start = 0;
+  };
+  // A run's key is above the items of earlier runs, and not above its own.
+  using Runs = std::pmr::map<Key, Run>;
+  using RunAt = typename Runs::const_iterator;
+
+ public:
+  // At an item or, when false, beyond the ends. Insert and Erase invalidate it.
+  class Cursor {
+   public:
+    explicit operator bool() const { return item_ != nullptr; }
+    const Item& operator*() const { return *item_; }
+    const Item* operator->() const { return item_; }
+
+    void Next() {
+      if (++item_ != run_->second.end()) return;
+      item_ = ++run_ == runs_->end() ? nullptr : run_->second.begin();
+    }
+    void Previous() {
+      if (item_ != run_->second.begin()) {
+        --item_;
+      } else {
+        item_ = run_ == runs_->begin() ? nullptr : (--run_)->second.end() - 1;
+      }
+    }
+
+   private:
+    friend class SortedRuns;
+
+    const Runs* runs_ = nullptr;
+    RunAt run_;
+    const Item* item_ = nullptr;
+  };
+
+  explicit SortedRuns(std::pmr::memory_resource* memory) : runs_(memory), spare_(memory) {}
+  SortedRuns(const SortedRuns&) = delete;
+  SortedRuns& operator=(const SortedRuns&) = delete;
+
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+
+  Cursor First() const {
+    return empty() ? Cursor() : At(runs_.begin(), runs_.begin()->second.begin());
+  }
+  Cursor Last() const {
+    if (empty()) return {};
+    const auto run = std::prev(runs_.end());
+    return At(run, run->second.end() - 1);
+  }
+  // The first item that is not below `key`.
+  Cursor Seek(const Key& key) const {
+    if (const Cursor first = First(); !first || key <= first->key()) return first;
+    const RunAt run = RunOf(key);
+    const Item* item = LowerBound(run->second, key);
+    if (item != run->second.end()) return At(run, item);
+    Cursor cursor = At(run, item - 1);
+    cursor.Next();
+    return cursor;
+  }
+  Cursor Find(const Key& key) const {
+    const Cursor cursor = Seek(key);
+    return cursor && cursor->key() == key ? cursor : Cursor();
+  }
+
+  // The key must stay as it is, except that the last item's may rise.
+  Item& Edit(const Cursor& cursor) { return const_cast<Item&>(*cursor); }
+
+  // Its key must be absent.
+  void Insert(Item item) {
+    const Cursor last = Last();
+    ++size_;
+    if (last && item.key() < last->key()) return InsertInside(std::move(item));
+    Run& run = last && MakeRoom(Edit(last.run_)) ? Edit(last.run_) : AppendRun(item.key());
+    run.items.push_back(std::move(item));
+  }
+
+  void Erase(const Cursor& cursor) {
+    --size_;
+    Run& run = Edit(cursor.run_);
+    if (run.size() == 1) {
+      run.items.clear();
+      spare_ = std::move(run.items);
+      runs_.erase(cursor.run_);
+      return;
+    }
+    const auto item = run.items.begin() + (cursor.item_ - run.items.data());
+    if (cursor.item_ - run.begin() < run.end() - cursor.item_) {
+      std::move_backward(run.items.begin() + run.start, item, item + 1);
+      run.items[run.start++] = Item();
+    } else {
+      run.items.erase(item);
+    }
+    // The runs at the ends are about to drain or fill; stragglers between them can stay for long.
+    if (run.size() <= run.items.capacity() / 8 && cursor.run_ != runs_.begin() &&
+        std::next(cursor.run_) != runs_.end()) {
+      Compact(run);
+      run.items.shrink_to_fit();
+    }
+  }
+
+ private:
+  static constexpr size_t kRunSize = 64;
+
+  Cursor At(RunAt run, const Item* item) const {
+    Cursor cursor;
+    cursor.runs_ = &runs_;
+    cursor.run_ = run;
+    cursor.item_ = item;
+    return cursor;
+  }
+  Run& Edit(RunAt run) { return const_cast<Run&>(run->second); }
+
+  // `key` must not be below the first run's.
+  RunAt RunOf(const Key& key) const {
+    const auto last = std::prev(runs_.end());
+    return key >= last->first ? last : std::prev(runs_.upper_bound(key));
+  }
+  static const Item* LowerBound(const Run& run, const Key& key) {
+    return std::partition_point(run.begin(), run.end(),
+                                [&key](const Item& item) { return item.key() < key; });
+  }
+
+  static void Compact(Run& run) {
+    run.items.erase(run.items.begin(), run.items.begin() + std::exchange(run.start, 0));
+  }
+  // Returns whether the run can take another item.
+  static bool MakeRoom(Run& run) {
+    if (run.items.size() >= std::min(run.items.capacity(), kRunSize) && run.start >= run.size()) {
+      Compact(run);
+    }
+    return run.items.size() < kRunSize;
+  }
+
+  Run& AppendRun(const Key& key) {
+    if (!runs_.empty()) spare_.reserve(kRunSize);
+    Run& run = runs_.emplace_hint(runs_.end(), key, Run{Items(runs_.get_allocator())})->second;
+    run.items.swap(spare_);
+    return run;
+  }
+
+  void InsertInside(Item item) {
+    const Key key = item.key();
+    if (key < runs_.begin()->first) {
+      auto first = runs_.extract(runs_.begin());
+      first.key() = key;
+      runs_.insert(std::move(first));
+    }
+    if (Run& full = Edit(RunOf(key)); !MakeRoom(full)) Split(full);
+    Run& run = Edit(RunOf(key));
+    run.items.insert(run.items.begin() + (LowerBound(run, key) - run.items.data()),
+                     std::move(item));
+  }
+
+  void Split(Run& run) {
+    const auto middle = run.items.end() - run.size() / 2;
+    const Key key = middle->key();
+    runs_.emplace(key, Run{Items(std::move_iterator(middle), std::move_iterator(run.items.end()),
+                                 runs_.get_allocator())});
+    run.items.erase(middle, run.items.end());
+  }
+
+  Runs runs_;
+  Items spare_;  // the room of the run that went last, for the next
+  size_t size_ = 0;
+};
+
+}  // namespace keybell
