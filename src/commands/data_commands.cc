@@ -3,6 +3,7 @@
 #include "commands/hashes/commands.h"
 #include "commands/keys/commands.h"
 #include "commands/sets/commands.h"
+#include "commands/streams/commands.h"
 #include "commands/strings/commands.h"
 
 namespace keybell {
@@ -11,6 +12,7 @@ void AddDataCommands(CommandTable& table) {
   AddHashCommands(table);
   AddKeyCommands(table);
   AddSetCommands(table);
+  AddStreamCommands(table);
   AddStringCommands(table);
 }
 

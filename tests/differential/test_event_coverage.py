@@ -5,6 +5,8 @@ from differential.casefile import all_cases
 
 # Writes that announce nothing, in Redis as here.
 SILENT = {"flushall", "flushdb", "swapdb", "xack", "xnack"}
+# Writes that only give an error.
+REFUSED = {"xcfgset", "xidmprecord"}
 
 
 def write_commands(descriptions):
@@ -26,7 +28,7 @@ def commands_with_events():
 def test_every_write_command_has_a_case_with_an_event(client):
     writes = set(write_commands(client("COMMAND")))
     assert "set" in writes
-    assert sorted(writes - SILENT - set(commands_with_events())) == []
+    assert sorted(writes - SILENT - REFUSED - set(commands_with_events())) == []
 
 
 def test_commands_listed_as_silent_raise_no_event_in_any_case():

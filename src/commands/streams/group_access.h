@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "engine/call.h"
+#include "types/stream.h"
+
+namespace keybell {
+
+// For the writes whose lookup Redis counts as a hit or a miss, as it does a read's.
+inline Result<Handle<Stream>> ReadAndEdit(Call& call) {
+  call.db.Inspect(call.key());
+  return call.db.Edit<Stream>(call.key());
+}
+
+// These two are for commands that go: NAME key group ...
+inline ConsumerGroup* FindGroup(const Call& call, Handle<Stream>& stream) {
+  return stream ? stream->FindGroup(call.args[2]) : nullptr;
+}
+inline Status NoSuchKeyOrGroup(const Call& call) {
+  return Error("NOGROUP No such key '{}' or consumer group '{}'", call.key(), call.args[2]);
+}
+
+// For subcommands, which go: NAME SUBCOMMAND key group ...
+inline Status NoSuchGroup(const Call& call) {
+  return Error("NOGROUP No such consumer group '{}' for key name '{}'", call.args[3], call.args[2]);
+}
+
+// The consumer that is reading or claiming, which comes into being if it is new.
+inline StreamConsumer& Attend(Handle<Stream>& stream, ConsumerGroup& group, std::string_view name,
+                              int64_t now) {
+  if (StreamConsumer* known = group.FindConsumer(name)) {
+    known->seen_at = now;
+    return *known;
+  }
+  StreamConsumer& added = group.AddConsumer(name, now);
+  stream.Commit(Event::kXgroupCreateconsumer);
+  return added;
+}
+
+// The highest count marks an entry as failed for good, and stays.
+inline int64_t OneMore(int64_t deliveries) { return deliveries + (deliveries < INT64_MAX ? 1 : 0); }
+
+// Never negative, even after the clock has stepped back.
+inline int64_t Elapsed(int64_t since, int64_t now) { return now > since ? now - since : 0; }
+
+inline bool HasIdled(const PendingEntry& entry, int64_t min_idle, int64_t now) {
+  return entry.released() || Elapsed(entry.delivered_at, now) >= min_idle;
+}
+
+}  // namespace keybell
