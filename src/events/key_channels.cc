@@ -52,8 +52,13 @@ std::vector<Announcement> ReachOfChannel(std::string_view channel) {
 
 std::vector<Announcement> ReachOfPattern(std::string_view pattern) {
   const Glob glob = *Glob::Compile(pattern);
-  return Reach([&](std::string_view prefix) { return AgreeAtStart(glob.runs().front(), prefix); },
-               [&](std::string_view suffix) { return AgreeAtEnd(glob.runs().back(), suffix); });
+  const std::span<const GlobRun> runs = glob.runs();
+  const auto may_start_with = [&](std::string_view prefix) {
+    const bool long_enough = runs.size() > 1 || runs.front().size() > prefix.size();
+    return long_enough && AgreeAtStart(runs.front(), prefix);
+  };
+  return Reach(may_start_with,
+               [&](std::string_view suffix) { return AgreeAtEnd(runs.back(), suffix); });
 }
 
 }  // namespace keybell

@@ -9,10 +9,10 @@ namespace {
 
 using enum TopicKind;
 
-std::string HeadOf(TopicKind kind, std::string_view name, char marker) {
-  if (kind == kChannel) return fmt::format("{}3\r\n$7\r\nmessage\r\n", marker);
-  if (kind == kShardChannel) return fmt::format("{}3\r\n$8\r\nsmessage\r\n", marker);
-  return fmt::format("{}4\r\n$8\r\npmessage\r\n${}\r\n{}\r\n", marker, name.size(), name);
+std::string HeadOf(TopicKind kind, std::string_view name) {
+  if (kind == kChannel) return "*3\r\n$7\r\nmessage\r\n";
+  if (kind == kShardChannel) return "*3\r\n$8\r\nsmessage\r\n";
+  return fmt::format("*4\r\n$8\r\npmessage\r\n${}\r\n{}\r\n", name.size(), name);
 }
 
 bool IsClosing(const Client& client) {
@@ -25,18 +25,21 @@ bool IsClosing(const Client& client) {
 class PubSub::Message {
  public:
   Message(PubSub& pubsub, std::string_view channel, std::string_view payload)
-      : clients_(pubsub.clients_), scratch_(pubsub.body_), channel_(channel), payload_(payload) {}
+      : clients_(pubsub.clients_), scratch_(pubsub.frame_), channel_(channel), payload_(payload) {}
   Message(const Message&) = delete;
   Message& operator=(const Message&) = delete;
   ~Message() { scratch_.Trim(); }
 
   void SendTo(const Topic& topic) {
-    if (body_.empty()) Encode();
+    if (topic.head.size() > headroom_) Encode(topic.head.size());
+    char* const frame = body_ - topic.head.size();
+    CopyTo(frame, topic.head);
     for (Client* client : topic.subscribers) {
       if (IsClosing(*client)) continue;
       Reply push = clients_.PushTo(*client);
-      push.Encoded(topic.heads[push.resp3() ? 1 : 0]);
-      push.Encoded(body_);
+      // The protocols differ in this byte alone. Storing it every time would stall the copy.
+      if (const char marker = push.resp3() ? '>' : '*'; *frame != marker) *frame = marker;
+      push.Encoded({frame, end_});
       ++sent_;
     }
   }
@@ -44,17 +47,22 @@ class PubSub::Message {
   int64_t sent() const { return sent_; }
 
  private:
-  void Encode() {
-    char* to =
-        scratch_.Reserve(Reply::BulkRoom(channel_.size()) + Reply::BulkRoom(payload_.size()));
-    body_ = {to, Reply::WriteBulk(Reply::WriteBulk(to, channel_), payload_)};
+  // Leaves room in front for each topic's head, so that a subscriber costs one copy.
+  void Encode(size_t head_size) {
+    constexpr size_t kSpareHeadroom = 256;
+    headroom_ = 2 * head_size + kSpareHeadroom;
+    const size_t room = Reply::BulkRoom(channel_.size()) + Reply::BulkRoom(payload_.size());
+    body_ = scratch_.Reserve(headroom_ + room) + headroom_;
+    end_ = Reply::WriteBulk(Reply::WriteBulk(body_, channel_), payload_);
   }
 
   Clients& clients_;
   Scratch& scratch_;
   std::string_view channel_;
   std::string_view payload_;
-  std::string_view body_;
+  size_t headroom_ = 0;
+  char* body_ = nullptr;
+  char* end_ = nullptr;
   int64_t sent_ = 0;
 };
 
@@ -85,7 +93,7 @@ void PubSub::Subscribe(Client& client, TopicKind kind, std::string_view name) {
   Topic* topic = topics(kind).Join(client, name);
   if (topic == nullptr) return;
   if (topic->subscribers.size() == 1) {
-    topic->heads = {HeadOf(kind, name, '*'), HeadOf(kind, name, '>')};
+    topic->head = HeadOf(kind, name);
     if (kind == kPattern) KB_CHECK(patterns_.Insert(name, topic).ok());
   }
   Recount(client);

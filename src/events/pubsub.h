@@ -46,7 +46,7 @@ class PubSub {
   Clients& clients_;
   std::array<Topics, 3> topics_;
   PatternIndex<Topic> patterns_;
-  Scratch body_;
+  Scratch frame_;
   std::vector<Watcher> watchers_;
 };
 

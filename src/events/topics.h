@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -18,8 +17,8 @@ struct Client;
 struct Topic {
   std::string_view name;
   std::vector<Client*> subscribers;
-  // What its messages start with, up to the channel: in RESP2, and in RESP3.
-  std::array<std::string, 2> heads;
+  // What its messages start with, up to the channel.
+  std::string head;
 };
 
 // The topics of one kind, and who subscribes to which. A change takes constant time.
