@@ -27,8 +27,11 @@ void OutputQueue::AddBlock(size_t min_capacity) {
     Clear();
     overflowed_ = true;
   }
-  const size_t allocated = std::max(min_capacity + sizeof(Block),
-                                    std::clamp(std::bit_ceil(size()), kSmallBlock, kLargeBlock));
+  // Larger than all that waits, so that the block which Consume keeps can take the next turn's
+  // alone.
+  const size_t allocated =
+      std::max(min_capacity + sizeof(Block),
+               std::clamp(std::bit_ceil(2 * size()), kSmallBlock, kLargeBlock));
   auto* block = new (AllocateBuffer(allocated)) Block{nullptr, allocated, 0};
   memory_ += allocated;
   if (tail_ == nullptr) {
