@@ -76,8 +76,8 @@ class alignas(64) Bucket {
   static constexpr uint8_t kSpilled = UINT8_MAX;
   static constexpr int kTagShift = 56;
   static constexpr uint64_t kPointerMask = (uint64_t{1} << 48) - 1;
-  // Items are rarely aligned to a line, so their first 64 bytes tend to lie in two.
-  static constexpr size_t kItemReach = 63;
+  // Two lines, wherever the item starts: they hold a key with a short value.
+  static constexpr size_t kItemReach = 64;
 
   static void* PointerIn(uint64_t word) {
     return reinterpret_cast<void*>(word & kPointerMask);  // NOLINT(performance-no-int-to-ptr)
