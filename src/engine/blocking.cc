@@ -16,6 +16,31 @@ struct Waiter {
   std::optional<decltype(Blocking::retries_)::iterator> retry;
 };
 
+namespace {
+
+// These leave a key with nothing new for anyone. If they empty it, a `del` follows.
+constexpr EventSet kNeverWaking = {Event::kExpire,
+                                   Event::kPersist,
+                                   Event::kLpop,
+                                   Event::kRpop,
+                                   Event::kZpopmin,
+                                   Event::kZpopmax,
+                                   Event::kXdel,
+                                   Event::kXtrim,
+                                   Event::kXgroupCreateconsumer,
+                                   Event::kXgroupDelconsumer};
+
+}  // namespace
+
+void Blocking::Demand::Tally(const Waiter& waiter, int sign) {
+  by_type[static_cast<size_t>(waiter.type)] += sign;
+  needing_key += waiter.needs_keys ? sign : 0;
+}
+
+bool Blocking::Demand::IsMetBy(const Entry* entry) const {
+  return needing_key > 0 || (entry != nullptr && by_type[static_cast<size_t>(entry->type())] > 0);
+}
+
 Blocking::Blocking(Engine& engine) : engine_(engine) {
   engine.AddJob([this](const TimeSlice& slice) { return TimeOut(slice); });
   engine.AddJob([this](const TimeSlice& slice) { return Retry(slice); });
@@ -45,8 +70,8 @@ Status Blocking::Block(const Call& call, const Wait& wait) {
   waiter.words.Append(wait.rerun_as.empty() ? call.args : wait.rerun_as);
   for (const std::string_view key : wait.keys) {
     const Queues::Queue* queue = queues_.Find(client.db, key);
-    const bool repeated = queue != nullptr && queue->members.back() == &waiter;
-    if (!repeated) waiter.tickets.push_back(queues_.Join(client.db, key, waiter));
+    if (queue != nullptr && queue->members.back() == &waiter) continue;  // named twice
+    waiter.tickets.emplace_back(queues_.Join(client.db, key, waiter)).state().Tally(waiter, +1);
   }
   client.waiter = &waiter;
   needing_keys_ += waiter.needs_keys ? 1 : 0;
@@ -56,9 +81,7 @@ Status Blocking::Block(const Call& call, const Wait& wait) {
 }
 
 void Blocking::Listen() {
-  // Consumers come and go without making anything ready.
-  EventSet events =
-      kAnnouncedChanges - EventSet{Event::kXgroupCreateconsumer, Event::kXgroupDelconsumer};
+  EventSet events = kAnnouncedChanges - kNeverWaking;
   if (!retries_.empty()) events.Add(Event::kGroupProgress);
   engine_.keyspace().observers().Listen(*this, {waiters_.empty() ? EventSet() : events});
 }
@@ -74,14 +97,23 @@ void Blocking::Release(Client& client) {
   Waiter* waiter = std::exchange(client.waiter, nullptr);
   if (waiter == nullptr) return;
   SetRetry(*waiter, std::nullopt);
-  for (const Queues::Ticket& ticket : waiter->tickets) queues_.Leave(ticket);
+  for (const Queues::Ticket& ticket : waiter->tickets) {
+    ticket.state().Tally(*waiter, -1);
+    queues_.Leave(ticket);
+  }
   needing_keys_ -= waiter->needs_keys ? 1 : 0;
   waiters_.erase(waiter->place);
   if (waiters_.empty()) Listen();
 }
 
-void Blocking::Unblock(Client& client, const Status& error) {
+void Blocking::EndWait(Client& client) {
   Release(client);
+  // The wait was no idleness, or `timeout` could close the client before its reply has left.
+  client.active_at = engine_.clock().SteadyMicros();
+}
+
+void Blocking::Unblock(Client& client, const Status& error) {
+  EndWait(client);
   if (client.state != Client::State::kBlocked) return;
   client.state = Client::State::kReady;
   if (error.ok()) {
@@ -116,7 +148,7 @@ Wake Blocking::Retry(const TimeSlice& slice) {
 }
 
 void Blocking::MarkReady(int db, std::string_view key, Queues::Queue& queue) {
-  if (!std::exchange(queue.flagged, true)) ready_.push_back({db, std::string(key)});
+  if (!std::exchange(queue.ready, true)) ready_.push_back({db, std::string(key)});
 }
 
 void Blocking::MarkAllReady(int db) {
@@ -151,16 +183,17 @@ void Blocking::ServeAll() {
 void Blocking::Serve(const ReadyKey& ready) {
   Queues::Queue* queue = queues_.Find(ready.db, ready.key);
   if (queue == nullptr) return;
-  queue->flagged = false;
+  queue->ready = false;
   // A rerun can remove its own waiter and no other, and the queue goes with its last one.
   auto next = queue->members.begin();
   for (size_t left = queue->members.size(); left > 0; --left) {
     Waiter& waiter = **next++;
     const Entry* entry = engine_.keyspace().db(ready.db).Peek(ready.key);
-    if (entry == nullptr && needing_keys_ == 0) return;
+    if (!queue->IsMetBy(entry)) return;
     const bool fits = entry != nullptr && entry->type() == waiter.type;
-    if ((fits || waiter.needs_keys) && waiter.client.state == Client::State::kBlocked)
+    if ((fits || waiter.needs_keys) && waiter.client.state == Client::State::kBlocked) {
       Rerun(waiter);
+    }
   }
 }
 
@@ -168,7 +201,7 @@ void Blocking::Rerun(Waiter& waiter) {
   Client& client = waiter.client;
   client.state = Client::State::kReady;
   engine_.Execute(client, &waiter.command, waiter.words.View());
-  if (client.state != Client::State::kBlocked) Release(client);
+  if (client.state != Client::State::kBlocked) EndWait(client);
 }
 
 }  // namespace keybell

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -37,7 +38,18 @@ class Blocking final : private KeyspaceObserver {
   void Unblock(Client& client, const Status& error);
 
  private:
-  using Queues = KeyQueues<Waiter>;
+  static constexpr size_t kTypeCount = 8;  // as many as an entry can tell apart
+
+  // What a key's waiters are after, so that serving it can stop once no other would run.
+  struct Demand {
+    void Tally(const Waiter& waiter, int sign);
+    bool IsMetBy(const Entry* entry) const;
+
+    std::array<uint32_t, kTypeCount> by_type = {};
+    uint32_t needing_key = 0;
+    bool ready = false;  // it is in ready_
+  };
+  using Queues = KeyQueues<Waiter, Demand>;
   struct ReadyKey {
     int db;
     std::string key;
@@ -52,6 +64,7 @@ class Blocking final : private KeyspaceObserver {
   void ServeAll();
   void Serve(const ReadyKey& ready);
   void Rerun(Waiter& waiter);
+  void EndWait(Client& client);
   void Release(Client& client);
   void Listen();
   void SetRetry(Waiter& waiter, std::optional<int64_t> time);

@@ -12,18 +12,19 @@
 namespace keybell {
 
 // For each key of each database, who waits on it or watches it, in order of arrival.
-template <typename Member>
+// Each queue is also a `State`, which is for the owner's use.
+template <typename Member, typename State>
 class KeyQueues {
  public:
-  struct Queue {
+  struct Queue : State {
     std::list<Member*> members;
-    bool flagged = false;  // for the owner's use
   };
   using Queues = std::unordered_map<std::string, Queue, BytesHash, std::equal_to<>>;
 
   // A member's place in one queue. It is valid until it is given to Leave.
   struct Ticket {
     std::string_view key() const { return queue->first; }
+    State& state() const { return queue->second; }
 
     int db;
     typename Queues::value_type* queue;

@@ -1,5 +1,8 @@
 #include "engine/transactions.h"
 
+#include <algorithm>
+#include <map>
+
 #include "engine/engine.h"
 #include "engine/saved_words.h"
 
@@ -12,12 +15,22 @@ struct Transaction {
     size_t words;
   };
 
+  struct Watch {
+    Transactions::Watchers::Ticket ticket;
+    uint64_t changes;
+  };
+
+  bool WatchIsBroken() const {
+    return std::ranges::any_of(watched, [](const auto& named) {
+      return named.second.ticket.state().changes != named.second.changes;
+    });
+  }
+
   std::vector<Queued> queued;
   SavedWords words;
   // By database and key, so that watching a key again takes no memory.
-  std::map<std::pair<int, std::string_view>, KeyQueues<Transaction>::Ticket> watched;
+  std::map<std::pair<int, std::string_view>, Watch> watched;
   bool spoiled = false;
-  bool watch_broken = false;
 };
 
 namespace {
@@ -34,46 +47,25 @@ Status Aborted(const Status& cause) {
   return Error("EXECABORT Transaction discarded because of: {}", text);
 }
 
-void Break(const KeyQueues<Transaction>::Queue& watchers) {
-  for (Transaction* transaction : watchers.members) transaction->watch_broken = true;
-}
-
 }  // namespace
 
 Transactions::Transactions(Engine& engine) : engine_(engine) {
   constexpr uint32_t kAnyTime = kNoScript | kLoading | kStale;
   constexpr uint32_t kLight = kAnyTime | kFast | kAllowBusy;
+  // clang-format off
   static constexpr CommandRow kRows[] = {
-      {"multi",
-       Method<&Transactions::Multi>,
-       1,
-       kLight | kNeverQueued,
-       {},
-       {},
+      {"multi", Method<&Transactions::Multi>, 1, kLight | kNeverQueued, {}, {},
        "Starts queueing commands for EXEC."},
-      {"exec",
-       Method<&Transactions::Exec>,
-       1,
-       kAnyTime | kSkipSlowlog | kNeverQueued,
-       {},
-       {},
+      {"exec", Method<&Transactions::Exec>, 1, kAnyTime | kSkipSlowlog | kNeverQueued, {}, {},
        "Runs the queued commands as one unit."},
-      {"discard",
-       Method<&Transactions::Discard>,
-       1,
-       kLight | kNeverQueued,
-       {},
-       {},
+      {"discard", Method<&Transactions::Discard>, 1, kLight | kNeverQueued, {}, {},
        "Throws the queued commands away."},
-      {"watch",
-       Method<&Transactions::Watch>,
-       -2,
-       kLight | kNeverQueued,
-       {Keys(1, -1, kRO)},
-       {},
+      {"watch", Method<&Transactions::Watch>, -2, kLight | kNeverQueued, {Keys(1, -1, kRO)}, {},
        "Makes the next EXEC depend on these keys not changing."},
-      {"unwatch", Method<&Transactions::Unwatch>, 1, kLight, {}, {}, "Stops watching all keys."},
+      {"unwatch", Method<&Transactions::Unwatch>, 1, kLight, {}, {},
+       "Stops watching all keys."},
   };
+  // clang-format on
   engine.commands().Add(Group::kTransactions, kRows, this);
   engine.clients().OnRelease([this](Client& client) {
     End(client);
@@ -101,7 +93,7 @@ Transactions::Figures Transactions::FiguresOf(const Client& client) {
   const Transaction* transaction = client.transaction;
   if (transaction == nullptr) return {};
   return {client.in_transaction ? std::ssize(transaction->queued) : -1, transaction->words.memory(),
-          transaction->watched.size(), transaction->watch_broken};
+          transaction->watched.size(), transaction->WatchIsBroken()};
 }
 
 Status Transactions::Multi(Call& call) {
@@ -152,10 +144,10 @@ Status Transactions::Exec(Call& call) {
 
   Status admitted = AdmitQueued(client, words);
   // Looking at a key expires it if it is overdue, which breaks the watch.
-  for (const auto& [name, ticket] : transaction.watched) {
-    engine_.keyspace().db(ticket.db).Peek(ticket.key());
+  for (const auto& [name, watch] : transaction.watched) {
+    engine_.keyspace().db(watch.ticket.db).Peek(watch.ticket.key());
   }
-  if (admitted.ok() && transaction.watch_broken) {
+  if (admitted.ok() && transaction.WatchIsBroken()) {
     call.reply.NullArray();
   } else if (admitted.ok()) {
     ForgetWatches(transaction);
@@ -195,7 +187,7 @@ Status Transactions::Watch(Call& call) {
     call.db.Peek(key);  // a key that is overdue now must not count as expiring later
     if (transaction.watched.contains({db, key})) continue;
     const auto ticket = watchers_.Join(db, key, transaction);
-    transaction.watched.try_emplace({db, ticket.key()}, ticket);
+    transaction.watched.insert({{db, ticket.key()}, {ticket, ticket.state().changes}});
   }
   engine_.keyspace().observers().Listen(*this, {kWatchedChanges});
   return call.reply.Ok();
@@ -207,20 +199,19 @@ Status Transactions::Unwatch(Call& call) {
 }
 
 void Transactions::ForgetWatches(Transaction& transaction) {
-  transaction.watch_broken = false;
   if (transaction.watched.empty()) return;
-  for (const auto& [name, ticket] : transaction.watched) watchers_.Leave(ticket);
+  for (const auto& [name, watch] : transaction.watched) watchers_.Leave(watch.ticket);
   transaction.watched.clear();
   if (watchers_.size() == 0) engine_.keyspace().observers().Listen(*this, {});
 }
 
 void Transactions::AfterChange(const Change& change) {
-  if (const auto* watchers = watchers_.Find(change.db, change.key)) Break(*watchers);
+  if (Version* version = watchers_.Find(change.db, change.key)) ++version->changes;
 }
 
 void Transactions::BreakWatches(int db, const Database& on_keys_of) {
-  for (const auto& [key, watchers] : watchers_.In(db)) {
-    if (on_keys_of.Holds(key)) Break(watchers);
+  for (auto& [key, version] : watchers_.In(db)) {
+    if (on_keys_of.Holds(key)) ++version.changes;
   }
 }
 

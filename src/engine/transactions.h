@@ -34,6 +34,12 @@ class Transactions final : private KeyspaceObserver {
   static Figures FiguresOf(const Client& client);
 
  private:
+  // A write only counts, so it costs the same however many clients watch the key.
+  struct Version {
+    uint64_t changes = 0;
+  };
+  using Watchers = KeyQueues<Transaction, Version>;
+
   Status Multi(Call& call);
   Status Exec(Call& call);
   Status Discard(Call& call);
@@ -51,8 +57,10 @@ class Transactions final : private KeyspaceObserver {
   void End(Client& client);
 
   Engine& engine_;
-  KeyQueues<Transaction> watchers_;
+  Watchers watchers_;
   std::unordered_map<uint64_t, std::unique_ptr<Transaction>> by_client_id_;
+
+  friend struct Transaction;
 };
 
 }  // namespace keybell

@@ -67,6 +67,8 @@ void Connection::Receive() {
     backlog_ = true;
   } else if (size == 0 || !WouldBlock()) {
     input_ended_ = true;
+    // At once, or a command in this very turn could hand an element to a client that has gone.
+    if (client_.state == Client::State::kBlocked) clients_.Finish(client_);
   }
 }
 
