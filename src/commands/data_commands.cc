@@ -4,6 +4,7 @@
 #include "commands/keys/commands.h"
 #include "commands/sets/commands.h"
 #include "commands/streams/commands.h"
+#include "commands/lists/commands.h"
 #include "commands/strings/commands.h"
 
 namespace keybell {
@@ -13,6 +14,7 @@ void AddDataCommands(CommandTable& table) {
   AddKeyCommands(table);
   AddSetCommands(table);
   AddStreamCommands(table);
+  AddListCommands(table);
   AddStringCommands(table);
 }
 

@@ -1,0 +1,105 @@
+#include "commands/lists/commands.h"
+#include "commands/lists/positions.h"
+#include "commands/pop_request.h"
+
+namespace keybell {
+namespace {
+
+// Replies with the element.
+Status PopOne(Call& call, Handle<List>& list, End end) {
+  call.reply.Bulk(list->Peek(end));
+  list->Pop(end);
+  list.Commit(PopEvent(end));
+  return Ok();
+}
+
+// Replies with an array of the elements.
+Status PopSeveral(Call& call, Handle<List>& list, End end, size_t most) {
+  const size_t count = std::min(most, list->size());
+  ReplyWithElements(call.reply, *list, end, 0, count);
+  if (count == 0) return Ok();
+  list->Pop(end, count);
+  list.Commit(PopEvent(end));
+  return Ok();
+}
+
+// LPOP key [count], and RPOP
+template <End kEnd>
+Status Pop(Call& call) {
+  if (call.args.size() > 3) return WrongArity(call.command.name);
+  std::optional<int64_t> count;
+  if (call.args.size() == 3) {
+    KB_TRY(count, ToCount(call.args[2]));
+  }
+  KB_TRY(auto list, call.db.Edit<List>(call.key()));
+  if (!list) return count ? call.reply.NullArray() : call.reply.Null();
+  return count ? PopSeveral(call, list, kEnd, *count) : PopOne(call, list, kEnd);
+}
+
+// Replies with the first of the keys that holds a list, and with what is popped from it. If there
+// is none and there is a time-out, it waits.
+Status PopFromFirst(Call& call, Args keys, End end, std::optional<int64_t> count,
+                    std::optional<int64_t> timeout) {
+  for (const std::string_view key : keys) {
+    KB_TRY(auto list, call.db.Edit<List>(key));
+    if (!list) continue;
+    call.reply.Array(2);
+    call.reply.Bulk(key);
+    return count ? PopSeveral(call, list, end, *count) : PopOne(call, list, end);
+  }
+  if (timeout && call.may_block()) return call.Block({keys, Type::kList, *timeout});
+  return call.reply.NullArray();
+}
+
+Status PopFromFirst(Call& call, const PopRequest& request, std::optional<int64_t> timeout) {
+  const End end = request.from_front ? End::kFront : End::kBack;
+  return PopFromFirst(call, request.keys, end, request.count, timeout);
+}
+
+// BLPOP key [key ...] timeout, and BRPOP
+template <End kEnd>
+Status BlockingPop(Call& call) {
+  KB_TRY(const int64_t timeout, ToTimeout(call.args.back(), call.now()));
+  const Args keys = call.args.subspan(1, call.args.size() - 2);
+  return PopFromFirst(call, keys, kEnd, std::nullopt, timeout);
+}
+
+// LMPOP numkeys key [key ...] LEFT|RIGHT [COUNT count]
+Status MultiPop(Call& call) {
+  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(1), "left", "right"));
+  return PopFromFirst(call, request, std::nullopt);
+}
+
+// BLMPOP timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]
+Status BlockingMultiPop(Call& call) {
+  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(2), "left", "right"));
+  KB_TRY(const int64_t timeout, ToTimeout(call.args[1], call.now()));
+  return PopFromFirst(call, request, timeout);
+}
+
+constexpr int kPopped = kRW | kAccess | kDelete;
+constexpr EventSet kLeftPop = {Event::kLpop, Event::kDel};
+constexpr EventSet kRightPop = {Event::kRpop, Event::kDel};
+
+// clang-format off
+constexpr CommandRow kRows[] = {
+    {"lpop", Pop<End::kFront>, -2, kWrite | kFast, {Key(1, kPopped)}, kLeftPop,
+     "Takes elements from the head of a list.", 1},
+    {"rpop", Pop<End::kBack>, -2, kWrite | kFast, {Key(1, kPopped)}, kRightPop,
+     "Takes elements from the tail of a list.", 1},
+    {"blpop", BlockingPop<End::kFront>, -3, kWrite | kBlocking | kBrief, {Keys(1, -2, kPopped)},
+     kLeftPop, "Takes the head of the first list that has one, waiting if need be."},
+    {"brpop", BlockingPop<End::kBack>, -3, kWrite | kBlocking | kBrief, {Keys(1, -2, kPopped)},
+     kRightPop, "Takes the tail of the first list that has one, waiting if need be."},
+    {"lmpop", MultiPop, -4, kWrite, {CountedKeys(1, kPopped)}, kLeftPop | kRightPop,
+     "Takes elements from the first list that has any."},
+    {"blmpop", BlockingMultiPop, -5, kWrite | kBlocking, {CountedKeys(2, kPopped)},
+     kLeftPop | kRightPop, "Takes elements from the first list that has any, waiting if need be."},
+};
+// clang-format on
+
+}  // namespace
+
+void AddListPopCommands(CommandTable& table) { table.Add(Group::kList, kRows); }
+
+}  // namespace keybell
