@@ -2,9 +2,10 @@
 
 #include "commands/hashes/commands.h"
 #include "commands/keys/commands.h"
-#include "commands/sets/commands.h"
-#include "commands/streams/commands.h"
 #include "commands/lists/commands.h"
+#include "commands/sets/commands.h"
+#include "commands/sort/sort.h"
+#include "commands/streams/commands.h"
 #include "commands/strings/commands.h"
 
 namespace keybell {
@@ -15,6 +16,7 @@ void AddDataCommands(CommandTable& table) {
   AddSetCommands(table);
   AddStreamCommands(table);
   AddListCommands(table);
+  AddSortCommands(table);
   AddStringCommands(table);
 }
 

@@ -5,14 +5,15 @@ namespace keybell {
 std::vector<std::string_view> CategoriesOf(const Command& command) {
   if (command.handler == nullptr) return {"slow"};
   const auto in = [&](Group group) { return command.group == group; };
+  const bool collections = command.Has(kCollectionCategories);
   const Command& family = command.container != nullptr ? *command.container : command;
   const std::pair<std::string_view, bool> memberships[] = {
-      {"keyspace", in(Group::kGeneric) || command.Has(kKeyspaceCategory)},
+      {"keyspace", (in(Group::kGeneric) && !collections) || command.Has(kKeyspaceCategory)},
       {"read", command.Has(kReadOnly)},
       {"write", command.Has(kWrite)},
-      {"set", in(Group::kSet)},
-      {"sortedset", in(Group::kSortedSet)},
-      {"list", in(Group::kList)},
+      {"set", in(Group::kSet) || collections},
+      {"sortedset", in(Group::kSortedSet) || collections},
+      {"list", in(Group::kList) || collections},
       {"hash", in(Group::kHash)},
       {"string", in(Group::kString)},
       {"bitmap", in(Group::kBitmap)},

@@ -7,6 +7,7 @@
 
 #include "base/result.h"
 #include "keyspace/event.h"
+#include "resp/request_parser.h"
 
 namespace keybell {
 
@@ -53,6 +54,7 @@ enum CommandFlag : uint32_t {
   kDangerous = 1 << 16,
   kKeyspaceCategory = 1 << 17,
   kConnectionCategory = 1 << 18,
+  kCollectionCategories = 1 << 19,  // list, set and sorted set, in place of the group's
 
   kBrief = 1 << 24,            // not called fast, but as quick: the clock need not be read after it
   kWhileSubscribed = 1 << 25,  // allowed in RESP2's subscriber mode
@@ -90,6 +92,8 @@ struct KeySpec {
   int8_t step = 1;
   // Only this fraction (1/share) of the remaining arguments are keys.
   int8_t share = 0;
+  // In place of all that: gives the key's index, or 0 if there is none.
+  size_t (*find)(Args) = nullptr;
 };
 
 constexpr KeySpec Key(int8_t index, int flags) { return {static_cast<uint16_t>(flags), index}; }
@@ -107,6 +111,11 @@ constexpr KeySpec KeyAfter(std::string_view keyword, int8_t search_from, int fla
 // The first half of what follows a keyword.
 constexpr KeySpec HalfAfter(std::string_view keyword, int8_t search_from, int flags) {
   return {static_cast<uint16_t>(flags), search_from, keyword, false, -1, 1, 2};
+}
+
+// A key that only the command's own grammar can find. COMMAND calls its place unknown.
+constexpr KeySpec KeyFoundBy(size_t (*find)(Args), int flags) {
+  return {.flags = static_cast<uint16_t>(flags), .find = find};
 }
 
 // A handler either replies or returns an error, never both.

@@ -6,6 +6,10 @@
 namespace keybell {
 
 std::optional<KeyPositions> LocateKeys(const KeySpec& spec, Args args) {
+  if (spec.find != nullptr) {
+    const size_t index = spec.find(args);
+    return index == 0 ? KeyPositions{} : KeyPositions{index, index + 1, 1};
+  }
   const auto size = static_cast<int64_t>(args.size());
   int64_t first{spec.start};
   if (!spec.keyword.empty()) {

@@ -44,7 +44,8 @@ std::span<const KeySpec> SpecsOf(const Command& command) {
 struct FixedKeys {
   explicit FixedKeys(const Command& command) {
     for (const KeySpec& spec : SpecsOf(command)) {
-      if (spec.counted || !spec.keyword.empty() || (first != 0 && spec.start != last + 1)) {
+      if (spec.find != nullptr || spec.counted || !spec.keyword.empty() ||
+          (first != 0 && spec.start != last + 1)) {
         complete = false;
         continue;
       }
@@ -78,6 +79,10 @@ void WriteKeySpec(Reply reply, const KeySpec& spec) {
   reply.Map(3);
   reply.Bulk("flags");
   WriteKeyFlags(reply, spec.flags);
+  if (spec.find != nullptr) {
+    BeginSearchStep(reply, "begin_search", "unknown", 0);
+    return BeginSearchStep(reply, "find_keys", "unknown", 0);
+  }
   if (spec.keyword.empty()) {
     BeginSearchStep(reply, "begin_search", "index", 1);
     number("index", spec.start);

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "engine/command_table.h"
+
+namespace keybell {
+
+void AddSortCommands(CommandTable& table);
+
+}  // namespace keybell
