@@ -18,7 +18,8 @@ int64_t Read(const char* at, size_t width) {
 }
 
 void Write(char* to, size_t width, int64_t number) {
-  CopyTo(to, {reinterpret_cast<const char*>(&number), width});
+  if (width == sizeof(int16_t)) return Store<int16_t>(to, number);
+  return width == sizeof(int32_t) ? Store<int32_t>(to, number) : Store(to, number);
 }
 
 }  // namespace
