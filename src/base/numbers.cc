@@ -1,5 +1,6 @@
 #include "base/numbers.h"
 
+#include <algorithm>
 #include <cctype>
 #include <cerrno>
 #include <charconv>
@@ -22,6 +23,37 @@ std::optional<Float> ParseWithLibc(std::string_view text, Float (*parse)(const c
   if (end != terminated.c_str() + terminated.size() || std::isnan(value)) return std::nullopt;
   if (errno == ERANGE && (std::isinf(value) || value == 0)) return std::nullopt;
   return value;
+}
+
+// A quick way with the likes of prices. Null if `value`, which is positive and not whole, needs
+// more than nine digits before the point or six after it.
+char* WriteShortFraction(char* to, double value) {
+  constexpr int64_t kMillion = 1'000'000;
+  if (value >= 1e9) return nullptr;
+  const auto millionths = static_cast<int64_t>(value * kMillion + 0.25);
+  if (static_cast<double>(millionths) / kMillion != value) return nullptr;
+  to = WriteInteger(to, millionths / kMillion);
+  *to++ = '.';
+  for (int64_t rest = millionths % kMillion; rest != 0; rest = rest * 10 % kMillion) {
+    *to++ = static_cast<char>('0' + rest * 10 / kMillion);
+  }
+  return to;
+}
+
+// Uses an exponent where Redis does: in place of eight trailing zeros or more, and for more than
+// six decimals unless the number is between 0.001 and 10,000.
+char* WriteShortest(char* to, double value) {
+  char* const limit = to + kMaxNumberSize - 1;
+  char* const end = std::to_chars(to, limit, value, std::chars_format::scientific).ptr;
+  char* const mark = std::find(to, end, 'e');
+  int distance = 0;
+  std::from_chars(mark + 2, end, distance);
+  const int exponent = mark[1] == '-' ? -distance : distance;
+  const int later_digits = std::max<int>(mark - to - 2, 0);
+  const int zeros = exponent - later_digits;
+  if (zeros >= 8 || (zeros < -6 && distance >= 4)) return WriteInteger(mark + 2, distance);
+  if (zeros < 0) return std::to_chars(to, limit, value, std::chars_format::fixed).ptr;
+  return std::fill_n(std::copy_n(to + 2, later_digits, to + 1), zeros, '0');
 }
 
 }  // namespace
@@ -51,20 +83,15 @@ char* WriteInteger(char* to, int64_t value) {
 }
 
 char* WriteDouble(char* to, double value) {
+  if (!std::isfinite(value)) return std::to_chars(to, to + kMaxNumberSize, value).ptr;
+  if (std::signbit(value)) *to++ = '-';
   const double magnitude = std::fabs(value);
-  if (magnitude >= 1 && magnitude <= 0x1p62) {
-    const auto whole = static_cast<int64_t>(value);
-    if (static_cast<double>(whole) == value) return WriteInteger(to, whole);
+  if (magnitude <= 0x1p62) {
+    const auto whole = static_cast<int64_t>(magnitude);
+    if (static_cast<double>(whole) == magnitude) return WriteInteger(to, whole);
+    if (char* end = WriteShortFraction(to, magnitude)) return end;
   }
-  const bool plain = magnitude == 0 || (magnitude >= 1e-6 && magnitude <= 0x1p62);
-  const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
-  char* end = std::to_chars(to, to + kMaxNumberSize, value, format).ptr;
-  // Redis writes 1e-7 where the library writes 1e-07.
-  if (!plain && end - to > 4 && end[-4] == 'e' && end[-2] == '0') {
-    end[-2] = end[-1];
-    --end;
-  }
-  return end;
+  return WriteShortest(to, magnitude);
 }
 
 std::string FormatFixed(long double value) {

@@ -6,6 +6,9 @@
 #include "commands/sets/commands.h"
 #include "commands/sort/sort.h"
 #include "commands/streams/commands.h"
+#include "commands/geo/commands.h"
+#include "commands/keys/commands.h"
+#include "commands/sorted_sets/commands.h"
 #include "commands/strings/commands.h"
 
 namespace keybell {
@@ -18,6 +21,8 @@ void AddDataCommands(CommandTable& table) {
   AddListCommands(table);
   AddSortCommands(table);
   AddStringCommands(table);
+  AddSortedSetCommands(table);
+  AddGeoCommands(table);
 }
 
 }  // namespace keybell

@@ -41,6 +41,8 @@ class SortedSet {
   // Visits `count` members from the rank `first` up, or the same ones from the last down.
   void Walk(size_t first, size_t count, Direction direction, MemberVisitor visit) const;
   void ForEach(MemberVisitor visit) const { Walk(0, size(), Direction::kAscending, visit); }
+  // Walks upward until `visit` returns false, and returns whether it never did.
+  bool WalkWhile(size_t first, size_t count, FunctionRef<bool(ScoredMember)> visit) const;
   // See HashTable::Scan. A packed set takes one call.
   uint64_t Scan(uint64_t cursor, MemberVisitor visit) const;
 

@@ -1,0 +1,144 @@
+#include "commands/sorted_sets/addition.h"
+#include "commands/sorted_sets/commands.h"
+#include "engine/call.h"
+
+namespace keybell {
+namespace {
+
+// Reads the options of ZADD, and returns the scores and members after them.
+Result<Args> ReadAddOptions(Args args, Addition& addition) {
+  ArgReader reader(args);
+  while (reader.more()) {
+    if (reader.Accept("gt")) {
+      addition.only_greater = true;
+    } else if (reader.Accept("lt")) {
+      addition.only_less = true;
+    } else if (reader.Accept("incr")) {
+      addition.increment = true;
+    } else if (!addition.AcceptOption(reader)) {
+      break;
+    }
+  }
+  const Args pairs = reader.rest();
+  if (pairs.empty() || pairs.size() % 2 != 0) return Error(kSyntaxError);
+  if (addition.only_new && addition.only_existing) {
+    return Error("ERR XX and NX options at the same time are not compatible");
+  }
+  if (addition.only_new + addition.only_greater + addition.only_less > 1) {
+    return Error("ERR GT, LT, and/or NX options at the same time are not compatible");
+  }
+  if (addition.increment && pairs.size() > 2) {
+    return Error("ERR INCR option supports a single increment-element pair");
+  }
+  return pairs;
+}
+
+Status AddMembers(Call& call, Addition addition) {
+  KB_TRY(const Args pairs, ReadAddOptions(call.args_from(2), addition));
+  KB_TRY(const double first_score, ToDouble(pairs[0]));
+  for (size_t i = 2; i < pairs.size(); i += 2) KB_TRY(ToDouble(pairs[i]).status());
+  KB_TRY(auto set, call.db.EditOrCreate<SortedSet>(call.key()));
+
+  const std::optional<double> score = addition.Apply(*set, {pairs[1], first_score});
+  if (score && std::isnan(*score)) return Error("ERR resulting score is not a number (NaN)");
+  for (size_t i = 2; i < pairs.size(); i += 2) {
+    addition.Apply(*set, {pairs[i + 1], *ParseDouble(pairs[i])});
+  }
+  if (addition.changed()) set.Commit(addition.increment ? Event::kZincr : Event::kZadd);
+  if (!addition.increment) return call.reply.Integer(addition.count());
+  return score ? call.reply.Double(*score) : call.reply.Null();
+}
+
+// ZADD key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]
+Status Add(Call& call) { return AddMembers(call, {}); }
+
+// ZINCRBY key increment member
+Status IncrementBy(Call& call) { return AddMembers(call, {.increment = true}); }
+
+// ZREM key member [member ...]
+Status Remove(Call& call) {
+  KB_TRY(auto set, call.db.Edit<SortedSet>(call.key()));
+  if (!set) return call.reply.Integer(0);
+
+  int64_t removed = 0;
+  for (const std::string_view member : call.args_from(2)) removed += set->Erase(member) ? 1 : 0;
+  if (removed > 0) set.Commit(Event::kZrem);
+  return call.reply.Integer(removed);
+}
+
+// ZCARD key
+Status Cardinality(Call& call) {
+  KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
+  return call.reply.Integer(set ? set->size() : 0);
+}
+
+Replied ReplyScore(Reply& reply, const std::optional<const SortedSet>& set, std::string_view name) {
+  const std::optional<double> score = set ? set->ScoreOf(name) : std::nullopt;
+  return score ? reply.Double(*score) : reply.Null();
+}
+
+// ZSCORE key member
+Status Score(Call& call) {
+  KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
+  return ReplyScore(call.reply, set, call.args[2]);
+}
+
+// ZMSCORE key member [member ...]
+Status Scores(Call& call) {
+  KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
+  call.reply.Array(call.args.size() - 2);
+  for (const std::string_view member : call.args_from(2)) ReplyScore(call.reply, set, member);
+  return Ok();
+}
+
+// ZRANK key member [WITHSCORE]
+template <Direction kDirection>
+Status Rank(Call& call) {
+  if (call.args.size() > 4) {
+    return Error("ERR wrong number of arguments for '{}' command", call.command.name);
+  }
+  ArgReader reader(call.args_from(3));
+  const bool with_score = reader.Accept("withscore");
+  KB_TRY(reader.Finish());
+  KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
+  const auto standing = set ? set->StandingOf(call.args[2]) : std::nullopt;
+  if (!standing) return with_score ? call.reply.NullArray() : call.reply.Null();
+
+  const size_t rank =
+      kDirection == Direction::kAscending ? standing->rank : set->size() - 1 - standing->rank;
+  if (!with_score) return call.reply.Integer(rank);
+  call.reply.Array(2);
+  call.reply.Integer(rank);
+  return call.reply.Double(standing->score);
+}
+
+constexpr KeySpec kRead = Key(1, kRO | kAccess);
+
+// clang-format off
+constexpr CommandRow kRows[] = {
+    {"zadd", Add, -4, kWrite | kDenyOom | kFast, {Key(1, kRW | kUpdate)},
+     {Event::kZadd, Event::kZincr},
+     "Adds members to a sorted set, or changes their scores.", 3},
+    {"zincrby", IncrementBy, 4, kWrite | kDenyOom | kFast, {Key(1, kRW | kAccess | kUpdate)},
+     {Event::kZincr},
+     "Adds a number to a member's score.", 3},
+    {"zrem", Remove, -3, kWrite | kFast, {Key(1, kRW | kDelete)}, {Event::kZrem, Event::kDel},
+     "Removes members from a sorted set.", 2},
+    {"zcard", Cardinality, 2, kReadOnly | kFast, {Key(1, kRO)}, {},
+     "Counts the members of a sorted set."},
+    {"zscore", Score, 3, kReadOnly | kFast, {kRead}, {},
+     "Gives a member's score.", 2},
+    {"zmscore", Scores, -3, kReadOnly | kFast, {kRead}, {},
+     "Gives the scores of several members.", 2},
+    {"zrank", Rank<Direction::kAscending>, -3, kReadOnly | kFast, {kRead}, {},
+     "Gives a member's place, counting from the lowest score.", 2},
+    {"zrevrank", Rank<Direction::kDescending>, -3, kReadOnly | kFast, {kRead}, {},
+     "Gives a member's place, counting from the highest score.", 2},
+};
+// clang-format on
+
+}  // namespace
+
+void AddSortedSetMemberCommands(CommandTable& table) { table.Add(Group::kSortedSet, kRows); }
+
+}  // namespace keybell

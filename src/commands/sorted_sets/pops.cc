@@ -1,0 +1,115 @@
+#include "commands/pop_request.h"
+#include "commands/sorted_sets/commands.h"
+#include "commands/sorted_sets/member_writer.h"
+#include "engine/call.h"
+#include "types/sorted_set.h"
+
+namespace keybell {
+namespace {
+
+using enum Direction;
+using Form = MemberWriter::Form;
+
+// Takes `count` members, which must be there, from the end at which `direction` starts.
+void Take(Handle<SortedSet>& set, Direction direction, size_t count, MemberVisitor visit) {
+  const size_t first = direction == kAscending ? 0 : set->size() - count;
+  set->Walk(first, count, direction, visit);
+  set->EraseRanks(first, count);
+  set.Commit(direction == kAscending ? Event::kZpopmin : Event::kZpopmax);
+}
+
+// Gives `serve` the first of the keys that exists. If none does, it waits for one or replies null.
+template <typename Serve>
+Status ServeFirst(Call& call, Args keys, std::optional<int64_t> timeout, const Serve& serve) {
+  for (const std::string_view key : keys) {
+    KB_TRY(auto set, call.db.Edit<SortedSet>(key));
+    if (!set) continue;
+    serve(key, set);
+    return Ok();
+  }
+  if (!timeout || !call.may_block()) return call.reply.NullArray();
+  return call.Block({keys, Type::kSortedSet, *timeout});
+}
+
+// ZPOPMIN key [count]
+template <Direction kDirection>
+Status Pop(Call& call) {
+  if (call.args.size() > 3) return Error(kSyntaxError);
+  const bool counted = call.args.size() == 3;
+  KB_TRY(const size_t wanted, counted ? ToCount(call.args[2]) : 1);
+  KB_TRY(auto set, call.db.Edit<SortedSet>(call.key()));
+  if (!set || wanted == 0) return call.reply.Array(0);
+
+  const size_t count = std::min(wanted, set->size());
+  const Form form = counted ? MemberWriter::FormWithScores(call.reply) : Form::kNamesAndScores;
+  Take(set, kDirection, count, MemberWriter(call.reply, count, form));
+  return Ok();
+}
+
+// BZPOPMIN key [key ...] timeout
+template <Direction kDirection>
+Status BlockingPop(Call& call) {
+  KB_TRY(const int64_t timeout, ToTimeout(call.args.back(), call.now()));
+  const Args keys = call.args.subspan(1, call.args.size() - 2);
+  return ServeFirst(call, keys, timeout, [&](std::string_view key, Handle<SortedSet>& set) {
+    Take(set, kDirection, 1, [&](ScoredMember member) {
+      call.reply.Array(3);
+      call.reply.Bulk(key);
+      call.reply.Bulk(member.name);
+      call.reply.Double(member.score);
+    });
+  });
+}
+
+Status ServeRequest(Call& call, const PopRequest& request, std::optional<int64_t> timeout) {
+  return ServeFirst(call, request.keys, timeout, [&](std::string_view key, Handle<SortedSet>& set) {
+    const size_t count = std::min<size_t>(request.count, set->size());
+    call.reply.Array(2);
+    call.reply.Bulk(key);
+    Take(set, request.from_front ? kAscending : kDescending, count,
+         MemberWriter(call.reply, count, Form::kPairs));
+  });
+}
+
+// ZMPOP numkeys key [key ...] MIN | MAX [COUNT count]
+Status MultiPop(Call& call) {
+  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(1), "min", "max"));
+  return ServeRequest(call, request, std::nullopt);
+}
+
+// BZMPOP timeout numkeys key [key ...] MIN | MAX [COUNT count]
+Status BlockingMultiPop(Call& call) {
+  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(2), "min", "max"));
+  KB_TRY(const int64_t timeout, ToTimeout(call.args[1], call.now()));
+  return ServeRequest(call, request, timeout);
+}
+
+constexpr int kPopped = kRW | kAccess | kDelete;
+constexpr EventSet kMinEvents = {Event::kZpopmin, Event::kDel};
+constexpr EventSet kMaxEvents = {Event::kZpopmax, Event::kDel};
+
+// clang-format off
+constexpr CommandRow kRows[] = {
+    {"zpopmin", Pop<kAscending>, -2, kWrite | kFast, {Key(1, kPopped)}, kMinEvents,
+     "Takes the members with the lowest scores."},
+    {"zpopmax", Pop<kDescending>, -2, kWrite | kFast, {Key(1, kPopped)}, kMaxEvents,
+     "Takes the members with the highest scores."},
+    {"bzpopmin", BlockingPop<kAscending>, -3, kWrite | kBlocking | kFast, {Keys(1, -2, kPopped)},
+     kMinEvents,
+     "Takes the member with the lowest score, waiting for one if need be."},
+    {"bzpopmax", BlockingPop<kDescending>, -3, kWrite | kBlocking | kFast, {Keys(1, -2, kPopped)},
+     kMaxEvents,
+     "Takes the member with the highest score, waiting for one if need be."},
+    {"zmpop", MultiPop, -4, kWrite, {CountedKeys(1, kPopped)}, kMinEvents | kMaxEvents,
+     "Takes members from one end of the first sorted set that has any."},
+    {"bzmpop", BlockingMultiPop, -5, kWrite | kBlocking, {CountedKeys(2, kPopped)},
+     kMinEvents | kMaxEvents,
+     "Does what ZMPOP does, waiting for a member if need be."},
+};
+// clang-format on
+
+}  // namespace
+
+void AddSortedSetPopCommands(CommandTable& table) { table.Add(Group::kSortedSet, kRows); }
+
+}  // namespace keybell
