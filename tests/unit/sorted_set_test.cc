@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "base/numbers.h"
 #include "base/random.h"
+#include "types/geo_area.h"
 
 namespace keybell {
 namespace {
@@ -190,6 +192,55 @@ TEST_F(SortedSetModel, MemoryFollowsTheMembersOfAQueue) {
   while (set_.size() > kLength / 20) set_.EraseRanks(random_.Below(set_.size()), 1);
   // The hash table is still shrinking. Leaves that never merged would alone take 125.
   EXPECT_LT(BytesPerMember(), 120);
+}
+
+TEST(Scores, ReadBackAsTheyWereWritten) {
+  Random random(1);
+  for (int i = 0; i < 50'000; ++i) {
+    const double decimal = random.Below(uint64_t{1} << random.Below(60)) / std::pow(10, i % 12);
+    for (const double score : {decimal, -1e6 * decimal, std::bit_cast<double>(random.Next())}) {
+      if (std::isnan(score)) continue;
+      ASSERT_EQ(ParseDouble(NumberText(score)), score) << NumberText(score).view();
+    }
+  }
+}
+
+// Most points crowd towards, or lie on, the antimeridian and the limits of latitude.
+GeoPoint SomePoint(Random& random) {
+  const auto degrees = [&random](double limit) {
+    const double inset =
+        random.Below(8) == 0 ? 0 : std::pow(random.Fraction(), 1 + random.Below(9));
+    return limit * (1 - inset) * (random.Below(2) == 0 ? 1 : -1);
+  };
+  return {degrees(GeoPoint::kMaxLongitude), degrees(GeoPoint::kMaxLatitude)};
+}
+
+TEST(GeoArea, FindsWhatTestingEveryMemberFinds) {
+  Random random(1);
+  OwnedValue owner(Type::kSortedSet);
+  SortedSet set(owner.value());
+  for (int i = 0; i < 1500; ++i) Put(set, std::to_string(i), SomePoint(random).score());
+
+  size_t total = 0;
+  const auto some_size = [&random] { return std::pow(10, 8 * std::sqrt(random.Fraction())); };
+  for (int i = 0; i < 2000; ++i) {
+    const GeoPoint center = SomePoint(random);
+    const double size = some_size();
+    const GeoArea area =
+        i % 2 == 0 ? GeoArea::Circle(center, size) : GeoArea::Box(center, size, some_size());
+    Members expected;
+    set.ForEach([&](ScoredMember member) {
+      if (area.DistanceIfInside(GeoPoint::FromScore(member.score))) expected.push_back(member);
+    });
+    Members found;
+    area.Search(set, [&found](ScoredMember member, double) {
+      found.push_back(member);
+      return true;
+    });
+    ASSERT_EQ(found, expected) << "search " << i;
+    total += found.size();
+  }
+  EXPECT_GT(total, 100'000);
 }
 
 }  // namespace
