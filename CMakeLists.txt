@@ -25,6 +25,8 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
@@ -32,7 +34,7 @@ list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
 add_library(keybell STATIC ${sources})
 target_include_directories(keybell PUBLIC src)
 target_link_libraries(keybell PUBLIC Boost::headers fmt::fmt Threads::Threads PkgConfig::libuv
-                                     PkgConfig::xxhash)
+                                     PkgConfig::xxhash PkgConfig::isal PkgConfig::lzf)
 set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS
                             KEYBELL_VERSION="${PROJECT_VERSION}")
 if(NOT KEYBELL_SANITIZE)

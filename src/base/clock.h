@@ -26,6 +26,13 @@ class SystemClock final : public Clock {
   int64_t SteadyMicros() const override;
 };
 
+// When a time-out in milliseconds ends. One of 0 never does.
+inline int64_t SteadyTimeAfter(const Clock& clock, int64_t timeout) {
+  const int64_t now = clock.SteadyMicros();
+  const bool ends = timeout > 0 && timeout < (kNever - now) / kMicrosPerMilli;
+  return ends ? now + timeout * kMicrosPerMilli : kNever;
+}
+
 // The time that a long job may take before clients get their turn again.
 class TimeSlice {
  public:

@@ -25,7 +25,7 @@ struct Disposer::Worker {
 
   std::mutex mutex;
   std::condition_variable_any changed;
-  std::vector<std::unique_ptr<Disposable>> queue;
+  std::vector<std::shared_ptr<void>> queue;
   std::atomic<size_t> pending = 0;
   std::jthread thread;
 };
@@ -33,7 +33,7 @@ struct Disposer::Worker {
 Disposer::Disposer() : worker_(std::make_unique<Worker>()) {}
 Disposer::~Disposer() = default;
 
-void Disposer::Dispose(std::unique_ptr<Disposable> garbage) {
+void Disposer::Dispose(std::shared_ptr<void> garbage) {
   if (pending() >= kMaxPending) return;
   Worker* worker = worker_.get();
   if (!worker->thread.joinable()) {

@@ -5,11 +5,6 @@
 
 namespace keybell {
 
-class Disposable {
- public:
-  virtual ~Disposable() = default;
-};
-
 // Destroys large things on a thread of its own, so that commands do not wait for it.
 class Disposer {
  public:
@@ -19,7 +14,8 @@ class Disposer {
   Disposer();
   ~Disposer();
 
-  void Dispose(std::unique_ptr<Disposable> garbage);
+  // If others share it, the last of them destroys it.
+  void Dispose(std::shared_ptr<void> garbage);
   size_t pending() const;
   void WaitUntilIdle() const;
 

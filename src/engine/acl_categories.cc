@@ -21,7 +21,7 @@ std::vector<std::string_view> CategoriesOf(const Command& command) {
       {"geo", in(Group::kGeo)},
       {"stream", in(Group::kStream)},
       {"pubsub", command.Has(kPubSub)},
-      {"admin", command.Has(kAdmin)},
+      {"admin", command.Has(kAdmin | kAdminCategory)},
       {"fast", command.Has(kFast)},
       {"slow", !command.Has(kFast)},
       {"blocking", command.Has(kBlocking)},

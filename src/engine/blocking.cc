@@ -61,9 +61,7 @@ Status Blocking::Block(const Call& call, const Wait& wait) {
     return Ok();
   }
 
-  const int64_t now = engine_.clock().SteadyMicros();
-  const bool ends = wait.timeout > 0 && wait.timeout < (kNever - now) / kMicrosPerMilli;
-  const auto place = waiters_.emplace(ends ? now + wait.timeout * kMicrosPerMilli : kNever,
+  const auto place = waiters_.emplace(SteadyTimeAfter(engine_.clock(), wait.timeout),
                                       new Waiter{client, call.command, wait.type, wait.needs_keys});
   Waiter& waiter = *place->second;
   waiter.place = place;
@@ -113,14 +111,15 @@ void Blocking::EndWait(Client& client) {
 }
 
 void Blocking::Unblock(Client& client, const Status& error) {
+  Answer(client,
+         [&error](Reply reply) { error.ok() ? reply.NullArray() : reply.Error(error.message()); });
+}
+
+void Blocking::Answer(Client& client, FunctionRef<void(Reply)> write) {
   EndWait(client);
   if (client.state != Client::State::kBlocked) return;
   client.state = Client::State::kReady;
-  if (error.ok()) {
-    client.reply().NullArray();
-  } else {
-    client.reply().Error(error.message());
-  }
+  write(client.reply());
   engine_.clients().Attend(client);
 }
 

@@ -36,6 +36,8 @@ class Blocking final : private KeyspaceObserver {
 
   // Ends a blocked client's wait: with the error, or without one as if it had timed out.
   void Unblock(Client& client, const Status& error);
+  // The same with any reply.
+  void Answer(Client& client, FunctionRef<void(Reply)> write);
 
  private:
   static constexpr size_t kTypeCount = 8;  // as many as an entry can tell apart

@@ -15,6 +15,7 @@
 namespace keybell {
 
 class Engine;
+class Journal;
 struct Client;
 
 // What a blocked command waits for.
@@ -51,12 +52,22 @@ struct Call {
   // Ends a handler without a reply. A command that blocks again keeps its place and its time-out.
   Status Block(const Wait& wait) const;
 
+  // A command that depends on time or chance, or that Redis or Valkey would not know, gives the log
+  // its effects in place of its own words: call this once for each, at any point. They are kept
+  // only if the command commits something. Ask logging() before any work to build them.
+  bool logging() const { return journal != nullptr; }
+  void LogAs(std::initializer_list<std::string_view> effect) const {
+    if (logging()) LogAs(Args(effect));
+  }
+  void LogAs(Args effect) const;
+
   Args args;
   Database& db;
   Reply reply;
   const Command& command;
   Client& client;
   Engine& engine;
+  Journal* journal;  // null while nothing is logged
 };
 
 // Makes a handler of a method of the rows' owner: Method<&PubSub::Publish>.

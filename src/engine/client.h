@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 #include "resp/input_buffer.h"
@@ -40,9 +42,23 @@ struct Client {
   enum class State : uint8_t {
     kReady,
     kBlocked,
+    kDeferred,   // its next request may not start yet
     kFinishing,  // closes once its output is sent
     kDropped,    // closes at once
   };
+
+  // Output from `start` on waits for the log to reach `position`. See OutputHolds.
+  struct Hold {
+    uint64_t start;
+    uint64_t position;
+  };
+
+  // Counted from the connection's first byte.
+  uint64_t output_end() const { return bytes_sent + output.size(); }
+  size_t sendable() const {
+    return holds.empty() ? output.size()
+                         : std::min(output.size(), holds.front().start - bytes_sent);
+  }
 
   Reply reply() { return {output, protocol}; }
   bool CanRun() const { return state == State::kReady && uncollected <= kMaxUncollected; }
@@ -62,6 +78,8 @@ struct Client {
   InputBuffer input;
   uint64_t bytes_received = 0;
   uint64_t bytes_sent = 0;
+  uint64_t earlier_output_end = 0;  // where this turn's output starts
+  std::vector<Hold> holds;
   // Steady microseconds.
   int64_t connected_at = 0;
   int64_t active_at = 0;

@@ -111,6 +111,7 @@ void Clients::TakeAwaitingAttention(std::vector<Client*>& clients) {
       DropForOutput(*client, "its unread output passed the hard limit");
     }
     client->awaits_attention = false;
+    client->earlier_output_end = client->output_end();
   }
 }
 
@@ -136,7 +137,7 @@ void Clients::Sent(Client& client, size_t size) {
 }
 
 void Clients::Inspect(Client& client, int64_t now) {
-  if (client.output.empty()) client.output_moved_at = now;
+  if (client.sendable() == 0) client.output_moved_at = now;
   const OutputLimit& limit = LimitOf(client);
   if (limit.soft > 0 && client.output.size() > limit.soft &&
       now - client.output_moved_at > limit.soft_seconds * kMicrosPerSecond) {
@@ -144,7 +145,8 @@ void Clients::Inspect(Client& client, int64_t now) {
   }
 
   const int64_t idle = now - client.active_at;
-  const bool waits = client.subscribed || client.state == Client::State::kBlocked;
+  const bool waits = client.subscribed || client.state == Client::State::kBlocked ||
+                     client.state == Client::State::kDeferred || !client.holds.empty();
   if (idle_seconds_ > 0 && !waits && idle > idle_seconds_ * kMicrosPerSecond) {
     Log(LogLevel::kVerbose, "Closing idle client id={} addr={}", client.id, client.peer.address);
     Drop(client);

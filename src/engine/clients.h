@@ -73,6 +73,7 @@ class Clients {
     client.awaits_attention = true;
     awaiting_attention_.push_back(&client);
   }
+  const std::vector<Client*>& awaiting_attention() const { return awaiting_attention_; }
   // Replaces `clients` with those that await it, having dropped any whose output is over its limit.
   void TakeAwaitingAttention(std::vector<Client*>& clients);
   // These also commit the input and consume the output.

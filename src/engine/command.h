@@ -49,12 +49,14 @@ enum CommandFlag : uint32_t {
   kNoAuth = 1 << 12,
   kNoMulti = 1 << 13,
   kAllowBusy = 1 << 14,
+  kNoAsyncLoading = 1 << 15,
 
   // ACL categories that follow neither from the flags above nor from the group.
   kDangerous = 1 << 16,
   kKeyspaceCategory = 1 << 17,
   kConnectionCategory = 1 << 18,
   kCollectionCategories = 1 << 19,  // list, set and sorted set, in place of the group's
+  kAdminCategory = 1 << 20,
 
   kBrief = 1 << 24,            // not called fast, but as quick: the clock need not be read after it
   kWhileSubscribed = 1 << 25,  // allowed in RESP2's subscriber mode

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstdlib>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "engine/blocking.h"
 #include "engine/transactions.h"
@@ -24,6 +25,9 @@ constexpr size_t kLongestSmallReply = 16;
 Random& Call::random() const { return engine.random(); }
 size_t Call::max_string_size() const { return engine.clients().max_bulk_size(); }
 size_t Call::memory_left() const { return AvailableMemory(); }
+void Call::LogAs(Args effect) const {
+  if (logging()) journal->Describe(db.index(), effect);
+}
 bool Call::may_block() const { return !client.in_transaction; }
 Status Call::Block(const Wait& wait) const { return engine.blocking().Block(*this, wait); }
 
@@ -101,13 +105,27 @@ Status Engine::Admit(const Client& client, const Command& command, Args args) {
 }
 
 void Engine::Invoke(Client& client, const Command& command, Args args) {
-  Call call{args, keyspace_.db(client.db), client.reply(), command, client, *this};
+  Call call{args,
+            keyspace_.db(client.db),
+            client.reply(),
+            command,
+            client,
+            *this,
+            journal_.on() ? &journal_ : nullptr};
   if (const Status status = command.handler(call); !status.ok()) [[unlikely]] {
     ReplyWithError(client, status);
   }
   assert((WithoutIncidental(keyspace_.observers().TakeRaised()) - command.events).empty() &&
          "the command raised an event that its row does not list");
+  journal_.EndCommand(call.db.index(), args);
   ++commands_processed_;
+}
+
+Status Engine::Replay(Client& client, const Command& command, Args args) {
+  Call call{args, keyspace_.db(client.db), client.reply(), command, client, *this, nullptr};
+  Status status = command.handler(call);
+  keyspace_.observers().TakeRaised();
+  return status;
 }
 
 [[gnu::flatten]] void Engine::Execute(Client& client, const Command* command, Args args) {
@@ -126,7 +144,45 @@ void Engine::Invoke(Client& client, const Command& command, Args args) {
   if (const size_t output = client.output.size(); output > output_before + kLongestSmallReply) {
     client.uncollected += output - output_before;
   }
+  journal_.EndUnit();
   clients_.EndReply(client);
+}
+
+bool Engine::Defer(const Request& request) {
+  Client& client = *request.client;
+  if (request.command == nullptr) return false;
+  const auto must_wait = [this](int db, const Command& command, Args args) {
+    return deferrer_->MustWait(keyspace_.db(db), command, args);
+  };
+  const bool waits = client.in_transaction ? request.command->name == "exec" &&
+                                                 Transactions::AnyQueued(client, must_wait)
+                                           : must_wait(client.db, *request.command, request.args);
+  if (!waits) return false;
+  client.state = Client::State::kDeferred;
+  deferred_ids_.push_back(client.id);
+  return true;
+}
+
+void Engine::ResumeDeferred() {
+  for (const uint64_t id : std::exchange(deferred_ids_, {})) {
+    Client* client = clients_.Find(id);
+    if (client == nullptr || client->state != Client::State::kDeferred) continue;
+    client->state = Client::State::kReady;
+    clients_.Attend(*client);
+  }
+}
+
+Status Engine::Stop(const StopRequest& request) {
+  if (before_stop_ && !stopping_) KB_TRY(before_stop_(request));
+  stopping_ = true;
+  return Ok();
+}
+
+void Engine::Fail(Status cause) {
+  if (!failure_.ok()) return;
+  Log(LogLevel::kWarning, "{}", cause.message());
+  failure_ = std::move(cause);
+  stopping_ = true;
 }
 
 void Engine::Run(std::span<Request> requests) {
@@ -140,6 +196,9 @@ void Engine::Run(std::span<Request> requests) {
   const int64_t started = keyspace_.now_micros();
   for (Request& request : requests) {
     if (!request.client->CanRun()) continue;
+    if (deferrer_ != nullptr && Defer(request)) [[unlikely]] {
+      continue;
+    }
     request.ran = true;
     if (request.args.empty()) continue;
     ++request.client->commands;
@@ -153,9 +212,15 @@ void Engine::Run(std::span<Request> requests) {
 
 Wake Engine::RunJobs() {
   Wake wake;
-  for (const Job& job : jobs_) wake = Earlier(wake, job(TimeSlice(clock_, kSliceMicros)));
+  const auto run = [&](const Job& job) {
+    wake = Earlier(wake, job(TimeSlice(clock_, kSliceMicros)));
+    journal_.EndUnit();
+  };
+  if (!stopping_) std::ranges::for_each(jobs_, run);
   // A job's changes can wake blocked commands, whose own changes can make work for jobs.
-  return blocking_->ServeReady() ? Wake::Now() : wake;
+  if (blocking_->ServeReady()) wake = Wake::Now();
+  if (last_job_) run(last_job_);
+  return wake;
 }
 
 }  // namespace keybell

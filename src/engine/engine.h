@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "engine/command_table.h"
 #include "engine/info.h"
 #include "engine/job.h"
+#include "engine/journal.h"
 #include "engine/prefetcher.h"
 #include "engine/request.h"
 #include "engine/settings.h"
@@ -32,6 +34,24 @@ class Gate {
   ~Gate() = default;
 };
 
+// Can make a request wait, unstarted, until Engine::ResumeDeferred. A transaction waits at its
+// EXEC.
+class Deferrer {
+ public:
+  virtual bool MustWait(Database& db, const Command& command, Args args) = 0;
+
+ protected:
+  ~Deferrer() = default;
+};
+
+// How to stop: whether to save a snapshot first, if not as the settings say, and whether to stop
+// although that fails.
+struct StopRequest {
+  std::optional<bool> save;
+  bool force = false;
+  int signal = 0;  // if one asked for it, the settings say how
+};
+
 // Runs commands, one at a time and to completion. Parsed requests and the time go in, and replies
 // come out in the clients' output queues; it does no I/O. Features register what they add with it.
 class Engine {
@@ -46,10 +66,16 @@ class Engine {
   CommandTable& commands() { return commands_; }
   Settings& settings() { return settings_; }
   Info& info() { return info_; }
+  Journal& journal() { return journal_; }
   Blocking& blocking() { return *blocking_; }
   Transactions& transactions() { return *transactions_; }
 
   void AddJob(Job job) { jobs_.push_back(std::move(job)); }
+  // One job that runs after all others and after all commands of a turn, before output leaves.
+  void SetLastJob(Job job) { last_job_ = std::move(job); }
+  // Null for none.
+  void SetDeferrer(Deferrer* deferrer) { deferrer_ = deferrer; }
+  void ResumeDeferred();
   // A gate that has nothing to refuse should be switched off, so that it costs nothing.
   void SwitchGate(Gate& gate, bool on);
 
@@ -65,13 +91,24 @@ class Engine {
   Status Admit(const Client& client, const Command& command, Args args);
   void Invoke(Client& client, const Command& command, Args args);
 
+  // Repeats a command of the log: no admission, no figures, and an error is returned.
+  Status Replay(Client& client, const Command& command, Args args);
+
   uint64_t commands_processed() const { return commands_processed_; }
 
-  void Stop() { stopping_ = true; }
+  // `prepare` makes the data safe. If it fails, so does Stop, and the server goes on.
+  void BeforeStop(std::function<Status(const StopRequest&)> prepare) {
+    before_stop_ = std::move(prepare);
+  }
+  Status Stop(const StopRequest& request);
+  // Stops at once. No more output may leave.
+  void Fail(Status cause);
+  const Status& failure() const { return failure_; }
   bool stopping() const { return stopping_; }
 
  private:
   void AddKeyspaceJobs();
+  bool Defer(const Request& request);
   void Refuse(Client& client, Args args, const Status& refusal);
   void ReplyWithError(Client& client, const Status& error);
 
@@ -81,10 +118,16 @@ class Engine {
   Info info_;
   CommandTable commands_;
   Keyspace keyspace_;
+  Journal journal_{keyspace_};
   Clients clients_;
   Prefetcher prefetcher_;
   std::vector<Gate*> gates_;
   std::vector<Job> jobs_;
+  Job last_job_;
+  Deferrer* deferrer_ = nullptr;
+  std::vector<uint64_t> deferred_ids_;
+  std::function<Status(const StopRequest&)> before_stop_;
+  Status failure_;
   std::unique_ptr<Blocking> blocking_;
   std::unique_ptr<Transactions> transactions_;
   int64_t database_count_ = Keyspace::kDefaultDatabases;

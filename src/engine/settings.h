@@ -48,6 +48,7 @@ enum SettingFlag : uint8_t {
   kFileOnly = 1 << 4,   // a directive of files and flags, which CONFIG does not know
   kNoEffect = 1 << 5,   // only stored and read back
   kUnbuilt = 1 << 6,    // takes only the value that leaves its feature off
+  kAddsUp = 1 << 7,     // further lines of a file add to the first, until one is empty
 };
 
 struct Setting {

@@ -96,6 +96,16 @@ Transactions::Figures Transactions::FiguresOf(const Client& client) {
           transaction->watched.size(), transaction->WatchIsBroken()};
 }
 
+bool Transactions::AnyQueued(const Client& client,
+                             FunctionRef<bool(int, const Command&, Args)> test) {
+  Args words = client.transaction->words.View();
+  for (const auto [command, count] : client.transaction->queued) {
+    if (test(client.db, *command, words.first(count))) return true;
+    words = words.subspan(count);
+  }
+  return false;
+}
+
 Status Transactions::Multi(Call& call) {
   if (call.client.in_transaction) return Error("ERR MULTI calls can not be nested");
   StateOf(call.client);

@@ -24,6 +24,9 @@ class Transactions final : private KeyspaceObserver {
   // returns the error that replaces the refusal.
   Status Spoil(Client& client, std::string_view command_name, const Status& refusal);
 
+  // Whether `test` holds for a queued command. A queued SELECT is not followed.
+  static bool AnyQueued(const Client& client, FunctionRef<bool(int db, const Command&, Args)> test);
+
   // For CLIENT LIST.
   struct Figures {
     int64_t queued = -1;  // outside MULTI

@@ -19,9 +19,21 @@ struct KeyspaceStats {
   Histogram expiry_lateness_micros;
 };
 
+// What happens to a key or an element whose deadline has passed.
+enum class Overdue : uint8_t {
+  kExpire,
+  kHide,  // lookups miss it, but it stays: nothing may be written
+  kKeep,  // it lives on: stored data is being loaded
+};
+
 // What all databases share.
 struct Commons {
-  int64_t now = 0;  // Unix milliseconds; it stands still while a command runs
+  // Whether setting this deadline means deleting at once.
+  bool HasPassed(int64_t deadline) const { return deadline <= now && overdue != Overdue::kKeep; }
+
+  Overdue overdue = Overdue::kExpire;
+  uint64_t edits = 0;  // counts the changes that commands make
+  int64_t now = 0;     // Unix milliseconds; it stands still while a command runs
   int64_t now_micros = 0;
   int64_t next_expiry_work = kNever;  // may be early, never late
   AccessTracker access;

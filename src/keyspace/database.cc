@@ -45,26 +45,50 @@ uint64_t Database::Scan(uint64_t cursor, FunctionRef<void(const Entry&)> visit) 
 }
 
 const Entry* Database::RandomEntry(Random& random) {
-  while (const Entry* entry = store_->table().Sample(random)) {
-    if (const Entry* live = Peek(entry->key())) return live;
+  // Keys that are only hidden would be drawn for ever.
+  const size_t tries = commons_.overdue == Overdue::kHide ? 1000 : SIZE_MAX;
+  for (size_t i = 0; i < tries && size() > 0; ++i) {
+    if (const Entry* live = Peek(store_->table().Sample(random)->key())) return live;
   }
   return nullptr;
 }
 
 void Database::Flush(bool wait) {
+  ++commons_.edits;
   commons_.observers.BeforeFlush(*this);
   if (size() == 0) return;
-  auto flushed = std::exchange(store_, std::make_unique<EntryStore>(commons_));
+  auto flushed = std::exchange(store_, std::make_shared<EntryStore>(commons_));
   if (!wait) commons_.disposer.Dispose(std::move(flushed));
 }
 
 void Database::SwapWith(Database& other) {
+  ++commons_.edits;
   std::swap(store_, other.store_);
   commons_.observers.AfterSwap(*this, other);
 }
 
 void Database::RecordLateness(int64_t deadline) {
   commons_.stats.expiry_lateness_micros.Record(commons_.now_micros - deadline * kMicrosPerMilli);
+}
+
+Entry* Database::MeetOverdue(Entry& entry, uint64_t hash) {
+  if (commons_.overdue == Overdue::kHide) return StandInFor(entry, hash);
+  if (commons_.overdue == Overdue::kKeep) return &entry;
+  return Expire(entry, hash, commons_.now - 1, SIZE_MAX);
+}
+
+Entry* Database::StandInFor(const Entry& entry, uint64_t hash) {
+  if (entry.deadline() < commons_.now) return nullptr;
+  if (!stand_ins_) stand_ins_ = std::make_unique<EntryStore>(commons_);
+  Entry* stand_in = stand_ins_->table().Find(entry.key(), hash);
+  if (stand_in == nullptr) {
+    OwnedValue copy = OwnedValue::CopyOf(entry.type(), entry.value());
+    stand_in = stand_ins_->Add(entry.key(), hash, entry.type(), copy.value(), entry.deadline());
+    copy.Forget();
+  }
+  Object& fields = stand_in->value().object();
+  fields.RemoveDue(commons_.now - 1, SIZE_MAX);
+  return fields.vacant() ? nullptr : stand_in;
 }
 
 // Removes what has a deadline of `through` or earlier, in the order of the deadlines, so that the
@@ -76,8 +100,9 @@ Entry* Database::Expire(Entry& entry, uint64_t hash, int64_t through, size_t max
     const std::string key(live->key());  // the commit may move the entry
     const int64_t first = live->element_deadline();
     KeyHandle handle = HandleFor(key, hash, live);
+    live->value().object().Thaw();
     const std::vector<std::string> removed = live->value().object().RemoveDue(first, max_elements);
-    for (const std::string& element : removed) handle.Touched(element);
+    for (const std::string& element : removed) commons_.observers.AddElement(element);
     commons_.stats.expired_elements += removed.size();
     RecordLateness(first);
     handle.Commit(Event::kHexpired, {.deadline = first});

@@ -22,12 +22,14 @@ inline constexpr std::string_view kWrongType =
 class Database {
  public:
   Database(Commons& commons, int index)
-      : commons_(commons), store_(std::make_unique<EntryStore>(commons)), index_(index) {}
+      : commons_(commons), store_(std::make_shared<EntryStore>(commons)), index_(index) {}
 
   int index() const { return index_; }
   size_t size() const { return store_->table().size(); }
   // Unix milliseconds. It stands still while a command runs.
   int64_t now() const { return commons_.now; }
+  // Whether setting this deadline means deleting at once. Ask this; do not compare with now().
+  bool HasPassed(int64_t deadline) const { return commons_.HasPassed(deadline); }
 
   // A read of a value: it counts as a hit or a miss, and as a use of the key.
   [[gnu::always_inline]] const Entry* Find(std::string_view key) {
@@ -84,15 +86,19 @@ class Database {
   // before now.
   void ExpireEarliest();
   void Evict(Entry& entry);
+  // Call when overdue keys are no longer only hidden.
+  void ForgetStandIns() { stand_ins_.reset(); }
 
   // For jobs, figures and prefetching. Commands go through the lookups above.
   EntryStore& store() const { return *store_; }
+  // Keeps the present keys alive through a flush.
+  std::shared_ptr<EntryStore> ShareStore() const { return store_; }
 
  private:
   [[gnu::always_inline]] Entry* Live(std::string_view key, uint64_t hash) {
     Entry* entry = store_->table().Find(key, hash);
     if (entry != nullptr && entry->has_timer() && entry->due() < commons_.now) [[unlikely]] {
-      return Expire(*entry, hash, commons_.now - 1, SIZE_MAX);
+      return MeetOverdue(*entry, hash);
     }
     return entry;
   }
@@ -106,11 +112,15 @@ class Database {
   }
   void CountMiss(std::string_view key);
   KeyHandle HandleFor(std::string_view key, uint64_t hash, Entry* entry);
+  Entry* MeetOverdue(Entry& entry, uint64_t hash);
+  Entry* StandInFor(const Entry& entry, uint64_t hash);
   Entry* Expire(Entry& entry, uint64_t hash, int64_t through, size_t max_elements);
   void RecordLateness(int64_t deadline);
 
   Commons& commons_;
-  std::unique_ptr<EntryStore> store_;
+  std::shared_ptr<EntryStore> store_;
+  // Copies of hashes without their overdue fields, while those are only hidden.
+  std::unique_ptr<EntryStore> stand_ins_;
   int index_;
 };
 

@@ -74,6 +74,10 @@ class Entry {
   uint32_t access() const { return access_; }
   void set_access(uint32_t access) { access_ = access; }
 
+  // See EntryStore::BeginPass.
+  bool pass() const { return pass_ != 0; }
+  void set_pass(bool pass) const { pass_ = pass; }
+
   // Of this allocation, without the Object.
   size_t memory() const { return AllocationSize(key().size(), shape()); }
 
@@ -89,6 +93,7 @@ class Entry {
   uint32_t type_ : 3 = 0;
   uint32_t boxed_ : 1 = 0;
   uint32_t timer_ : 1 = 0;
+  mutable uint32_t pass_ : 1 = 0;
   uint16_t key_size_ = 0;
   uint16_t value_size_ = 0;
 };

@@ -67,6 +67,7 @@ Entry* EntryStore::Add(std::string_view key, uint64_t hash, Type type, const Val
   Entry* entry = Entry::Create(key, type, ShapeFor(value, deadline));
   CopyTo(entry->value_data(), value.packed());
   commons_.access.Created(*entry);
+  entry->set_pass(pass_);
   table_.Insert(hash, entry);
   if (entry->has_timer()) StartTimer(*entry, deadline, false);
   return entry;
@@ -112,7 +113,11 @@ char* EntryStore::Resize(void*& block, size_t size, size_t keep, bool boxed) {
 }
 
 void EntryStore::Discard(std::unique_ptr<Object> object) {
-  if (object->memory() >= kLargeValue) commons_.disposer.Dispose(std::move(object));
+  if (Freezer* freezer = object->freezer()) {
+    freezer->Adopt(std::move(object));
+  } else if (object->memory() >= kLargeValue) {
+    commons_.disposer.Dispose(std::move(object));
+  }
 }
 
 }  // namespace keybell

@@ -5,7 +5,6 @@
 #include <memory>
 #include <string_view>
 
-#include "base/disposer.h"
 #include "keyspace/commons.h"
 #include "keyspace/deadline_index.h"
 #include "keyspace/entry.h"
@@ -15,7 +14,7 @@ namespace keybell {
 
 // Owns the entries of one database, and keeps its table and its deadline index in step. It tells
 // nobody what it does: that is for the write handle. Whatever reshapes an entry may move it.
-class EntryStore final : public Disposable, public ValueHome {
+class EntryStore final : public ValueHome {
  public:
   // Values that hold this much are freed off the command thread.
   static constexpr size_t kLargeValue = 256 * kKiB;
@@ -23,7 +22,7 @@ class EntryStore final : public Disposable, public ValueHome {
   explicit EntryStore(Commons& commons) : commons_(commons) {}
   EntryStore(const EntryStore&) = delete;
   EntryStore& operator=(const EntryStore&) = delete;
-  ~EntryStore() override;
+  ~EntryStore();
 
   HashTable<Entry>& table() { return table_; }
   DeadlineIndex& deadlines() { return deadlines_; }
@@ -40,6 +39,12 @@ class EntryStore final : public Disposable, public ValueHome {
   // Also needed when an element's deadline has changed.
   Entry* SetDeadline(Entry* entry, int64_t deadline);
 
+  // A pass takes each entry that exists now exactly once, in any order, and none that is added
+  // later. It must have taken them all before the next begins.
+  void BeginPass() { pass_ = !pass_; }
+  bool AwaitsPass(const Entry& entry) const { return entry.pass() != pass_; }
+  void Take(const Entry& entry) const { entry.set_pass(pass_); }
+
   void Unlink(Entry& entry, uint64_t hash);
   // Frees an unlinked entry and its value.
   void Destroy(Entry* entry);
@@ -55,6 +60,7 @@ class EntryStore final : public Disposable, public ValueHome {
   HashTable<Entry> table_;
   Commons& commons_;
   DeadlineIndex deadlines_;
+  bool pass_ = false;
   size_t deadline_count_ = 0;
   __int128_t deadline_sum_ = 0;
 };

@@ -31,6 +31,18 @@ void Keyspace::SetDatabaseCount(int count) {
   for (int index = 0; index < count; ++index) databases_.emplace_back(commons_, index);
 }
 
+size_t Keyspace::size() const {
+  size_t keys = 0;
+  for (const Database& db : databases_) keys += db.size();
+  return keys;
+}
+
+void Keyspace::SetOverdue(Overdue overdue) {
+  if (std::exchange(commons_.overdue, overdue) != Overdue::kHide || overdue == Overdue::kHide)
+    return;
+  for (Database& db : databases_) db.ForgetStandIns();
+}
+
 void Keyspace::ReadClock() {
   commons_.now_micros = clock_.WallMicros();
   commons_.now = commons_.now_micros / kMicrosPerMilli;
@@ -38,7 +50,7 @@ void Keyspace::ReadClock() {
 }
 
 int64_t Keyspace::Expire(const TimeSlice& slice) {
-  if (commons_.next_expiry_work == kNever) return kNever;
+  if (commons_.next_expiry_work == kNever || overdue() != Overdue::kExpire) return kNever;
   ReadClock();
   if (commons_.next_expiry_work > now()) return commons_.next_expiry_work;
 

@@ -26,10 +26,18 @@ class Keyspace {
   Database& db(int index) { return databases_[index]; }
   std::vector<Database>& databases() { return databases_; }
 
+  // The keys of all databases.
+  size_t size() const;
+
   Observers& observers() { return commons_.observers; }
   AccessTracker& access() { return commons_.access; }
   Disposer& disposer() { return commons_.disposer; }
   KeyspaceStats& stats() { return commons_.stats; }
+
+  uint64_t edits() const { return commons_.edits; }
+  Overdue overdue() const { return commons_.overdue; }
+  // Expiry and eviction pause unless it is kExpire.
+  void SetOverdue(Overdue overdue);
 
   // Sets the time that commands see.
   void ReadClock();

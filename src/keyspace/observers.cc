@@ -11,7 +11,13 @@ void Observers::Listen(KeyspaceObserver& observer, Interest interest) {
   } else {
     known->interest = interest;
   }
+  Mute(muted_);
+}
+
+void Observers::Mute(bool muted) {
+  muted_ = muted;
   wanted_ = {};
+  if (muted) return;
   for (const Listener& listener : listeners_) {
     wanted_.events = wanted_.events | listener.interest.events;
     wanted_.elements |= listener.interest.elements;

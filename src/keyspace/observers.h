@@ -14,6 +14,9 @@ class Observers {
   // Adds the observer, or changes what it hears. It must outlive all writes.
   void Listen(KeyspaceObserver& observer, Interest interest);
 
+  // While stored data is loaded, nobody hears of single keys.
+  void Mute(bool muted);
+
   void BeforeChange(const Database& db, const Entry& entry) {
     if (wanted_.before_change) [[unlikely]] {
       TellBeforeChange(db, entry);
@@ -25,6 +28,8 @@ class Observers {
       elements_.push_back(element);
     }
   }
+  // The same whether or not anybody asked.
+  void AddElement(std::string_view element) { elements_.push_back(element); }
   [[gnu::always_inline]] void AfterChange(Event event, Type type, int db, std::string_view key,
                                           int64_t deadline = kNever, std::string_view other = {}) {
 #ifndef NDEBUG
@@ -51,6 +56,7 @@ class Observers {
   void TellAfterChange(Change&& change) const;
 
   Interest wanted_;
+  bool muted_ = false;
   std::vector<Listener> listeners_;
   std::vector<std::string_view> elements_;
   EventSet raised_;

@@ -67,6 +67,7 @@ OwnedValue KeyHandle::Take() {
 
 void KeyHandle::Commit(Event event, const Details& details) {
   Observers& observers = commons_->observers;
+  if (event != Event::kHexpired) ++commons_->edits;
   if (std::exchange(tentative_, false)) Announce(Event::kNew);
   observers.AfterChange(event, type_, db_, key_, details.deadline, details.other);
   observers.ForgetElements();
@@ -74,7 +75,7 @@ void KeyHandle::Commit(Event event, const Details& details) {
     RemarkOn(std::exchange(late_remarks_, Replaced::kNothing));
   }
   if (type_ == Type::kString || entry_ == nullptr) return;
-  if (IsVacant(type_, entry_->value())) return Delete();
+  if (IsVacant(type_, entry_->value())) return Remove(Event::kDel, kNever);
   if (type_ == Type::kHash && (entry_->has_timer() || entry_->element_deadline() != kNever)) {
     SetDeadline(entry_->deadline());
   }
@@ -89,7 +90,10 @@ void KeyHandle::Remove(Event event, int64_t deadline) {
 }
 
 void KeyHandle::ExpireAt(int64_t deadline) {
-  if (deadline <= commons_->now) return Remove(Event::kDel, deadline);
+  if (commons_->HasPassed(deadline)) {
+    ++commons_->edits;
+    return Remove(Event::kDel, deadline);
+  }
   if (deadline != entry_->deadline()) SetDeadline(deadline);
   Commit(Event::kExpire, {.deadline = deadline});
 }

@@ -62,7 +62,10 @@ class KeyHandle {
   void Commit(Event event, const Details& details);
 
   // These commit by themselves.
-  void Delete() { Remove(Event::kDel, kNever); }
+  void Delete() {
+    ++commons_->edits;
+    Remove(Event::kDel, kNever);
+  }
   // Sets a deadline or, if that has passed, deletes the key.
   void ExpireAt(int64_t deadline);
   // Returns whether there was a deadline to remove.
@@ -143,7 +146,10 @@ class Handle {
  private:
   friend class Database;
 
-  explicit Handle(KeyHandle&& key) : key_(std::move(key)) { Follow(); }
+  explicit Handle(KeyHandle&& key) : key_(std::move(key)) {
+    Follow();
+    if (value_.value().boxed()) value_.value().object().Thaw();
+  }
 
   // Either half can move the entry, and then tells the other.
   KeyHandle& key() {

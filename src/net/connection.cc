@@ -74,14 +74,13 @@ void Connection::Receive() {
 
 void Connection::Send() {
   OutputQueue& output = client_.output;
-  if (output.empty()) return;
-  if (writable_ && !output_failed_) {
+  if (const size_t sendable = client_.sendable(); sendable > 0 && writable_ && !output_failed_) {
     std::array<std::string_view, kPiecesPerSend> room;
-    const auto pieces = std::span(room).first(output.Peek(room));
+    const auto pieces = std::span(room).first(output.Peek(room, sendable));
     const ssize_t sent = SendPieces(watcher_.fd(), pieces);
     output_failed_ = sent < 0 && !WouldBlock();
     if (sent > 0) clients_.Sent(client_, sent);
-    writable_ = output.empty();
+    writable_ = client_.sendable() == 0;
   }
   if (output_failed_) {
     output.Clear();
@@ -97,7 +96,7 @@ bool Connection::Attend() {
   if (client_.state == kFinishing && client_.output.empty()) return false;
   if (backlog_ && client_.CanRun()) Enqueue();
   watcher_.Want({.readable = !input_ended_ && client_.state != kFinishing,
-                 .writable = !client_.output.empty()});
+                 .writable = client_.sendable() > 0});
   return true;
 }
 

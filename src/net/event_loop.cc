@@ -10,27 +10,28 @@
 
 namespace keybell {
 
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
-
 struct EventLoop::Signal {
   uv_signal_t handle;
   std::function<void()> callback;
 };
 
-EventLoop::EventLoop() : loop_(std::make_unique<uv_loop_t>()) {
-  KB_CHECK(uv_loop_init(loop_.get()) == 0);
+EventLoop::EventLoop()
+    : loop_(std::make_unique<uv_loop_t>()), waker_(std::make_unique<uv_async_t>()) {
+  KB_CHECK(uv_loop_init(loop_.get()) == 0 &&
+           uv_async_init(loop_.get(), waker_.get(), nullptr) == 0);
 }
 
 EventLoop::~EventLoop() {
   for (const auto& signal : signals_)
     uv_close(reinterpret_cast<uv_handle_t*>(&signal->handle), nullptr);
+  uv_close(reinterpret_cast<uv_handle_t*>(waker_.get()), nullptr);
   uv_run(loop_.get(), UV_RUN_DEFAULT);
   uv_loop_close(loop_.get());
 }
 
 void EventLoop::Turn(bool wait) { uv_run(loop_.get(), wait ? UV_RUN_ONCE : UV_RUN_NOWAIT); }
+
+void EventLoop::Wake() { uv_async_send(waker_.get()); }
 
 void EventLoop::OnSignal(int signal, std::function<void()> callback) {
   Signal& added = *signals_.emplace_back(std::make_unique<Signal>());

@@ -8,29 +8,13 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 
+struct uv_async_s;
 struct uv_loop_s;
 struct uv_poll_s;
 
 namespace keybell {
-
-// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int fd = -1) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor();
-
-  explicit operator bool() const { return fd_ >= 0; }
-  int get() const { return fd_; }
-
- private:
-  int fd_;
-};
 
 // Callbacks only take note of what is ready. The work happens between turns, so that it may turn
 // the loop itself.
@@ -41,6 +25,8 @@ class EventLoop {
 
   // Calls back for what is ready, first waiting for something if `wait` is set.
   void Turn(bool wait);
+  // Ends a wait. Any thread may call it.
+  void Wake();
   void OnSignal(int signal, std::function<void()> callback);
 
  private:
@@ -48,6 +34,7 @@ class EventLoop {
   struct Signal;
 
   std::unique_ptr<uv_loop_s> loop_;
+  std::unique_ptr<uv_async_s> waker_;
   std::vector<std::unique_ptr<Signal>> signals_;
 };
 

@@ -15,28 +15,33 @@ Server::Server(Engine& engine)
   for (const int signal : {SIGTERM, SIGINT}) {
     loop_.OnSignal(signal, [this, signal] {
       Log(LogLevel::kNotice, "Received {}, stopping", signal == SIGTERM ? "SIGTERM" : "SIGINT");
-      engine_.Stop();
+      signal_ = signal;
     });
   }
 }
 
 void Server::Run() {
-  while (!engine_.stopping()) {
-    listeners_.Accept([this](Descriptor socket, Client& client) {
-      connections_.try_emplace(client.id, loop_, std::move(socket), engine_.clients(), client,
-                               ready_);
-    });
-    ServeReady();
-    const Wake wake = engine_.RunJobs();
-    AttendToClients();
+  while (!engine_.stopping()) Turn(true);
+}
 
-    const bool idle = ready_.empty() && !wake.is_now() && !engine_.stopping();
-    if (idle) {
-      wall_alarm_.RingBy(wake.wall);
-      steady_alarm_.RingBy(wake.steady);
-    }
-    loop_.Turn(idle);
+void Server::Turn(bool may_wait) {
+  listeners_.Accept([this](Descriptor socket, Client& client) {
+    connections_.try_emplace(client.id, loop_, std::move(socket), engine_.clients(), client,
+                             ready_);
+  });
+  ServeReady();
+  // If the data cannot be made safe, storage logs why and the server goes on.
+  if (signal_ != 0) static_cast<void>(engine_.Stop({.signal = std::exchange(signal_, 0)}));
+  const auto wake = engine_.RunJobs();
+  if (!engine_.failure().ok()) return;
+  AttendToClients();
+
+  const bool idle = may_wait && ready_.empty() && !wake.is_now() && !engine_.stopping();
+  if (idle) {
+    wall_alarm_.RingBy(wake.wall);
+    steady_alarm_.RingBy(wake.steady);
   }
+  loop_.Turn(idle);
 }
 
 void Server::ServeReady() {

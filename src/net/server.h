@@ -22,8 +22,13 @@ class Server {
   Status Listen() { return listeners_.Open(); }
   // Returns once the engine stops, which SIGTERM and SIGINT make it do.
   void Run();
+  // One turn, for work that keeps the thread for long and still wants clients to be answered.
+  void TurnWithoutWaiting() { Turn(false); }
+  // Makes jobs run soon. Any thread may call it.
+  void Wake() { loop_.Wake(); }
 
  private:
+  void Turn(bool may_wait);
   void ServeReady();
   void AttendToClients();
 
@@ -36,6 +41,7 @@ class Server {
   Connection::ReadyQueue ready_;
   std::unordered_map<uint64_t, Connection> connections_;
   std::vector<Client*> attending_;
+  int signal_ = 0;
 };
 
 }  // namespace keybell

@@ -46,6 +46,14 @@ void InputBuffer::Commit(size_t size) {
   filled_ = end_ == capacity_;
 }
 
+void InputBuffer::Insert(size_t offset, std::string_view bytes) {
+  const size_t tail = size() - offset;
+  char* gap = Reserve(bytes.size()) - tail;
+  std::memmove(gap + bytes.size(), gap, tail);
+  CopyTo(gap, bytes);
+  end_ += bytes.size();
+}
+
 void InputBuffer::Consume(size_t size) {
   begin_ += size;
   if (!empty()) return;

@@ -8,7 +8,8 @@
 
 namespace keybell {
 
-// Bytes that a connection has sent and that have not run yet. It grows only as they arrive.
+// Commands that wait in one piece of memory, such as those that a connection has sent. It grows
+// only as they arrive.
 class InputBuffer {
  public:
   InputBuffer() = default;
@@ -25,10 +26,12 @@ class InputBuffer {
   std::span<char> Reserve();
   void Commit(size_t size);
   // For bytes that are in memory already.
-  void Append(std::string_view bytes) {
-    if (capacity_ - end_ < bytes.size()) MoveTo(std::bit_ceil(size() + bytes.size()));
-    end_ = CopyTo(data_ + end_, bytes) - data_;
+  char* Reserve(size_t room) {
+    if (capacity_ - end_ < room) MoveTo(std::bit_ceil(size() + room));
+    return data_ + end_;
   }
+  void Append(std::string_view bytes) { end_ = CopyTo(Reserve(bytes.size()), bytes) - data_; }
+  void Insert(size_t offset, std::string_view bytes);
 
   void Consume(size_t size);
   // Drops everything, and frees the memory.

@@ -64,12 +64,14 @@ void OutputQueue::TakeFrom(OutputQueue& other) {
   }
 }
 
-size_t OutputQueue::Peek(std::span<std::string_view> pieces) const {
+size_t OutputQueue::Peek(std::span<std::string_view> pieces, size_t limit) const {
   size_t count = 0;
   size_t skip = head_consumed_;
   for (Block* block = head_; block != nullptr && count < pieces.size(); block = block->next) {
-    const size_t size = block == tail_ ? cursor_ - tail_start_ : block->size;
-    if (size > skip) pieces[count++] = {block->data() + skip, size - skip};
+    const size_t filled = block == tail_ ? cursor_ - tail_start_ : block->size;
+    const size_t size = std::min(filled - skip, limit);
+    if (size > 0) pieces[count++] = {block->data() + skip, size};
+    limit -= size;
     skip = 0;
   }
   return count;

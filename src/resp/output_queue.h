@@ -41,8 +41,8 @@ class OutputQueue {
   size_t size() const { return sealed_size_ + (cursor_ - tail_start_) - head_consumed_; }
   bool empty() const { return size() == 0; }
 
-  // Fills `pieces` from the front of the queue and returns how many it used.
-  size_t Peek(std::span<std::string_view> pieces) const;
+  // Fills `pieces` with at most `limit` bytes from the front, and returns how many it used.
+  size_t Peek(std::span<std::string_view> pieces, size_t limit = SIZE_MAX) const;
   // Drops bytes from the front. An emptied queue keeps its last block for the next reply.
   void Consume(size_t size);
   // Drops everything, and frees all blocks.

@@ -42,7 +42,7 @@ std::string_view String::encoding() const {
 
 void String::Assign(std::string_view bytes) {
   if (bytes.size() <= kMaxPacked) return value_.Pack(bytes);
-  if (value_.boxed()) {
+  if (value_.boxed() && value_.object().freezer() == nullptr) {
     auto& string = value_.object<LongString>();
     if (bytes.size() <= string.capacity() && bytes.size() >= string.capacity() / 4 * 3) {
       string.Resize(bytes.size());

@@ -9,7 +9,6 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "base/disposer.h"
 
 namespace keybell {
 
@@ -18,9 +17,25 @@ enum class Type : uint8_t { kString, kList, kSet, kSortedSet, kHash, kStream, kB
 // As TYPE gives it.
 std::string_view NameOf(Type type);
 
-// A value that is too large or too intricate to be packed into its entry.
-class Object : public Disposable {
+class Object;
+
+// Has begun to read an Object, in slices, and needs it to stay as it is.
+class Freezer {
  public:
+  // The object is about to be edited: finish with it now, and unfreeze it.
+  virtual void Thaw() = 0;
+  // No key holds the object any more.
+  virtual void Adopt(std::unique_ptr<Object> object) = 0;
+
+ protected:
+  ~Freezer() = default;
+};
+
+// A value that is too large or too intricate to be packed into its entry.
+class Object {
+ public:
+  virtual ~Object() = default;
+
   virtual std::unique_ptr<Object> Clone() const = 0;
   // The bytes that it holds, itself included, in constant time.
   virtual size_t memory() const = 0;
@@ -40,6 +55,22 @@ class Object : public Disposable {
   // Removes at most `limit` elements whose deadline is `through` or earlier, the earliest first,
   // and returns their names.
   virtual std::vector<std::string> RemoveDue(int64_t /*through*/, size_t /*limit*/) { return {}; }
+
+  Freezer* freezer() const { return freezer_; }
+  void set_freezer(Freezer* freezer) { freezer_ = freezer; }
+  void Thaw() const {
+    if (freezer_ != nullptr) [[unlikely]] {
+      freezer_->Thaw();
+    }
+  }
+
+ protected:
+  Object() = default;
+  // A copy is not frozen.
+  Object(const Object& /*other*/) {}
+
+ private:
+  Freezer* freezer_ = nullptr;
 };
 
 // Where the bytes of values live.

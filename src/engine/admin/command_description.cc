@@ -10,8 +10,9 @@ namespace {
 
 // By the number of the bit in CommandFlag and KeyFlag, and by Group.
 constexpr std::string_view kCommandFlagNames[] = {
-    "write", "readonly",     "denyoom",      "admin", "pubsub",  "noscript", "blocking",  "loading",
-    "stale", "skip_monitor", "skip_slowlog", "fast",  "no_auth", "no_multi", "allow_busy"};
+    "write",    "readonly", "denyoom",    "admin",           "pubsub",       "noscript",
+    "blocking", "loading",  "stale",      "skip_monitor",    "skip_slowlog", "fast",
+    "no_auth",  "no_multi", "allow_busy", "no_async_loading"};
 constexpr std::string_view kKeyFlagNames[] = {
     "RO",     "RW",     "OW",      "RM",         "access",        "update",
     "insert", "delete", "not_key", "incomplete", "variable_flags"};
@@ -19,7 +20,7 @@ constexpr std::string_view kGroupNames[] = {
     "generic",     "string", "list", "set",    "sorted-set",   "hash",       "stream", "bitmap",
     "hyperloglog", "geo",    "bf",   "pubsub", "transactions", "connection", "server"};
 
-static_assert(kAllowBusy == 1U << (std::size(kCommandFlagNames) - 1));
+static_assert(kNoAsyncLoading == 1U << (std::size(kCommandFlagNames) - 1));
 static_assert(kVariableFlags == 1U << (std::size(kKeyFlagNames) - 1));
 static_assert(static_cast<size_t>(Group::kServer) == std::size(kGroupNames) - 1);
 

@@ -42,12 +42,11 @@ Status Shutdown(Call& call) {
   }
   if ((save && no_save) || (abort && (save || no_save || now || force))) return Error(kSyntaxError);
   if (abort) return Error("ERR No shutdown in progress.");
-  if (save && !force)
-    return Error("ERR Errors trying to SHUTDOWN. There is no storage to save to.");
 
   Log(LogLevel::kNotice, "Received SHUTDOWN from {}, stopping", call.client.peer.address);
+  const StopRequest request{save || no_save ? std::optional(save) : std::nullopt, force};
+  if (!call.engine.Stop(request).ok()) return Error("ERR Errors trying to SHUTDOWN. Check logs.");
   call.engine.clients().Finish(call.client);  // the closing is the answer
-  call.engine.Stop();
   return Ok();
 }
 

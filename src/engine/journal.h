@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "keyspace/keyspace.h"
+#include "resp/input_buffer.h"
+#include "resp/request_parser.h"
+
+namespace keybell {
+
+// Every change, in order, as commands that repeat it exactly whenever and wherever they run: the
+// bytes of the log. A command that has changed something goes in as it came, unless it describes
+// its effects itself. Expiry and eviction go in as deletions.
+class Journal final : private KeyspaceObserver {
+ public:
+  explicit Journal(Keyspace& keyspace) : keyspace_(keyspace) {}
+
+  bool on() const { return on_; }
+  // Only between commands. Switching off drops what is pending.
+  void Switch(bool on);
+
+  // One effect of the running command, in place of its own words. It counts only if the command
+  // turns out to have changed something.
+  void Describe(int db, Args effect);
+  void EndCommand(int db, Args args) {
+    if (on_) SettleCommand(db, args);
+  }
+  // The effects since the last call stand or fall together.
+  void EndUnit() {
+    if (effects_in_unit_ > 0) CloseUnit();
+  }
+
+  // The number of bytes so far, of which the last ones are pending.
+  uint64_t position() const { return taken_ + pending_.size(); }
+  std::string_view pending() const { return pending_.view(); }
+  // Call between units, once the pending bytes are safe.
+  void TakePending();
+  // What follows will be read without what came before.
+  void StartAfresh() { selected_db_ = kNoDatabase; }
+
+ private:
+  static constexpr int kNoDatabase = -1;
+
+  void AfterChange(const Change& change) override;
+  void SettleCommand(int db, Args args);
+  void BeginEffect(int db);
+  void Append(int db, Args effect);
+  void CloseUnit();
+
+  Keyspace& keyspace_;
+  bool on_ = false;
+  InputBuffer pending_;
+  uint64_t taken_ = 0;
+  uint64_t settled_edits_ = 0;
+  int selected_db_ = kNoDatabase;
+  size_t effects_in_unit_ = 0;
+  size_t unit_start_ = 0;
+
+  InputBuffer described_;
+  size_t described_count_ = 0;
+  int described_db_ = kNoDatabase;
+};
+
+}  // namespace keybell
