@@ -1,6 +1,8 @@
 #include "app/node.h"
 
+#include "commands/bloom/commands.h"
 #include "commands/data_commands.h"
+#include "commands/hyperloglog/commands.h"
 #include "engine/admin/admin.h"
 #include "engine/config/config.h"
 #include "engine/connection_commands.h"
@@ -12,6 +14,8 @@ namespace keybell {
 // Each registers its own commands, settings, INFO fields and hooks.
 struct Node::Features {
   Engine& engine;
+  HyperLogLogCommands hyperloglogs{engine.commands(), engine.settings()};
+  BloomCommands blooms{engine.commands(), engine.settings()};
   PubSub pubsub{engine};
   Notifications notifications{engine, pubsub};
 };

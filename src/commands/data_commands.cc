@@ -1,5 +1,6 @@
 #include "commands/data_commands.h"
 
+#include "commands/bitmaps/commands.h"
 #include "commands/hashes/commands.h"
 #include "commands/keys/commands.h"
 #include "commands/lists/commands.h"
@@ -23,6 +24,7 @@ void AddDataCommands(CommandTable& table) {
   AddStringCommands(table);
   AddSortedSetCommands(table);
   AddGeoCommands(table);
+  AddBitmapCommands(table);
 }
 
 }  // namespace keybell

@@ -57,7 +57,6 @@ constexpr Inert kInternals[] = {
     {"hash-max-listpack-value", "64", Bytes(0), 0, "hash-max-ziplist-value"},
     {"hash-seed", "", kText, kFixed | kSecret},
     {"hide-user-data-from-log", "no", kYesNo},
-    {"hll-sparse-max-bytes", "3000", Bytes(0)},
     {"hz", "10", Integer(0, INT32_MAX)},
     {"ignore-warnings", "", kText},
     {"io-threads", "1", Integer(1, 256), kFixed},

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "engine/call.h"
+#include "types/bloom.h"
+
+// What the BF commands share.
+namespace keybell {
+
+inline constexpr std::string_view kNoFilter = "ERR not found";
+
+// A filter's pages cost nothing until they are touched, so an allocation that succeeds says nothing
+// of whether the filter fits. A small one is data like any other.
+inline bool HasRoomFor(const Call& call, size_t bytes) {
+  return bytes <= kMiB || bytes <= call.memory_left();
+}
+
+// For a key that is missing. The filter stays only if there is a Commit.
+inline Status CreateFilter(const Call& call, Handle<Bloom>& bloom, const BloomPlan& plan) {
+  auto filter = HasRoomFor(call, plan.bytes()) ? BloomFilter::Make(plan) : nullptr;
+  if (filter == nullptr) return Error("ERR Insufficient memory to create filter");
+  bloom.Create();
+  bloom->Assign(std::move(filter));
+  return Ok();
+}
+
+// Calls `visit` with the hash of each item until it returns false. The cache misses of several
+// items overlap.
+template <typename Visit>
+void ForEachHash(const BloomFilter& filter, Args items, const Visit& visit) {
+  std::array<BloomHash, 16> hashes;
+  while (!items.empty()) {
+    const size_t count = std::min(items.size(), hashes.size());
+    for (size_t i = 0; i < count; ++i) {
+      hashes[i] = BloomHash::Of(items[i]);
+      filter.Prefetch(hashes[i]);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      if (!visit(hashes[i])) return;
+    }
+    items = items.subspan(count);
+  }
+}
+
+}  // namespace keybell

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "types/bloom.h"
+
+namespace keybell {
+
+// A filter's plan as the first chunk of BF.SCANDUMP, in RedisBloom's layout.
+std::string WriteBloomHeader(const BloomPlan& plan);
+// Gives a valid plan or none, whatever the bytes.
+std::optional<BloomPlan> ReadBloomHeader(std::string_view bytes);
+
+}  // namespace keybell
