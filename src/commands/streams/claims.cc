@@ -86,7 +86,7 @@ Result<ClaimOptions> ToClaimOptions(Args args, int64_t now) {
     } else if (reader.Accept("lastid", 1)) {
       options.last_id = reader.Take(ToStreamId(reader.Next()));
     } else {
-      reader.Fail(Error("ERR Unrecognized XCLAIM option '{}'", reader.Next()));
+      reader.Fail(Error("ERR Unrecognized XCLAIM option '{}'", UpToNul(reader.Next())));
     }
   }
   KB_TRY(reader.Finish());
@@ -125,6 +125,7 @@ Status AutoClaim(Call& call) {
   constexpr int64_t kMaxCount = INT64_MAX / 16;
   constexpr size_t kAttemptsPerClaim = 10;
 
+  call.db.Inspect(call.key());  // Redis counts a miss even if the arguments are wrong
   ClaimOptions options{.delivered_at = call.now()};
   KB_TRY(options.min_idle,
          ToInteger(call.args[4], "ERR Invalid min-idle-time argument for XAUTOCLAIM"));
@@ -141,7 +142,7 @@ Status AutoClaim(Call& call) {
     }
   }
   KB_TRY(reader.Finish());
-  KB_TRY(auto stream, ReadAndEdit(call));
+  KB_TRY(auto stream, call.db.Edit<Stream>(call.key()));
   ConsumerGroup* group = FindGroup(call, stream);
   if (group == nullptr) return NoSuchKeyOrGroup(call);
 

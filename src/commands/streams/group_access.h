@@ -8,6 +8,9 @@
 
 namespace keybell {
 
+// A name as Redis puts it in an error.
+inline std::string_view UpToNul(std::string_view name) { return name.substr(0, name.find('\0')); }
+
 // For the writes whose lookup Redis counts as a hit or a miss, as it does a read's.
 inline Result<Handle<Stream>> ReadAndEdit(Call& call) {
   call.db.Inspect(call.key());
@@ -19,12 +22,14 @@ inline ConsumerGroup* FindGroup(const Call& call, Handle<Stream>& stream) {
   return stream ? stream->FindGroup(call.args[2]) : nullptr;
 }
 inline Status NoSuchKeyOrGroup(const Call& call) {
-  return Error("NOGROUP No such key '{}' or consumer group '{}'", call.key(), call.args[2]);
+  return Error("NOGROUP No such key '{}' or consumer group '{}'", UpToNul(call.key()),
+               UpToNul(call.args[2]));
 }
 
 // For subcommands, which go: NAME SUBCOMMAND key group ...
 inline Status NoSuchGroup(const Call& call) {
-  return Error("NOGROUP No such consumer group '{}' for key name '{}'", call.args[3], call.args[2]);
+  return Error("NOGROUP No such consumer group '{}' for key name '{}'", UpToNul(call.args[3]),
+               UpToNul(call.args[2]));
 }
 
 // The consumer that is reading or claiming, which comes into being if it is new.

@@ -127,13 +127,13 @@ class Delivery {
 // XREADGROUP GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK]
 //            STREAMS key [key ...] id [id ...]
 Status ReadGroup(Call& call) {
-  KB_TRY(const ReadRequest request, ToReadRequest(call, true));
+  KB_TRY(ReadRequest request, ToReadRequest(call, true));
   for (size_t i = 0; i < request.keys.size(); ++i) {
     KB_TRY(const auto stream, call.db.Read<Stream>(request.keys[i]));
     if (!stream || stream->FindGroup(request.group) == nullptr) {
       return Error(
           "NOGROUP No such key '{}' or consumer group '{}' in XREADGROUP with GROUP option",
-          request.keys[i], request.group);
+          UpToNul(request.keys[i]), UpToNul(request.group));
     }
     KB_TRY(ToGroupPosition(request.ids[i]).status());
   }
@@ -146,6 +146,7 @@ Status ReadGroup(Call& call) {
     Delivery delivery(stream, request, call.now());
     if (const StreamId position = *ToGroupPosition(request.ids[i]); position != kUndelivered) {
       delivery.GiveHistory(position, reply.Add(key));
+      request.claim_after.reset();  // as in Redis, for the later keys too
     } else {
       delivery.GiveNew(key, reply);
       next_claim_at = std::min(next_claim_at, delivery.next_claim_at());

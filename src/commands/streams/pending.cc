@@ -52,7 +52,7 @@ Result<ReleaseRequest> ToReleaseRequest(Args args) {
       request.deliveries = reader.Integer();
       if (*request.deliveries < 0) reader.Fail("ERR Invalid RETRYCOUNT value, must be >= 0");
     } else {
-      reader.Fail(Error("ERR Unrecognized XNACK option '{}'", reader.Next()));
+      reader.Fail(Error("ERR Unrecognized XNACK option '{}'", UpToNul(reader.Next())));
     }
   }
   KB_TRY(reader.Finish());
