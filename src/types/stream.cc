@@ -2,10 +2,30 @@
 
 #include <algorithm>
 #include <tuple>
+#include <vector>
 
 #include "base/memory.h"
 
 namespace keybell {
+namespace {
+
+// Looks up rising IDs. Behind a stuck consumer each is the next entry, which takes no search.
+class PendingWalk {
+ public:
+  explicit PendingWalk(const PendingList& pending) : pending_(&pending), at_(pending.First()) {}
+
+  bool Has(StreamId id) {
+    if (at_ && at_->id < id) at_.Next();
+    if (at_ && at_->id < id) at_ = pending_->Seek(id);
+    return at_ && at_->id == id;
+  }
+
+ private:
+  const PendingList* pending_;
+  PendingList::Cursor at_;
+};
+
+}  // namespace
 
 void* Stream::Meter::do_allocate(size_t size, size_t /*alignment*/) {
   bytes_ += size;
@@ -61,8 +81,14 @@ size_t Stream::Trim(const TrimRule& rule, References references) {
     });
   }
   StreamId read_by_all = StreamId::Max();
-  for (const auto& [name, group] : groups()) read_by_all = std::min(read_by_all, group.last_id);
-  return records().Trim(rule, read_by_all, [this](StreamId id) { return !IsNeeded(id); });
+  std::vector<PendingWalk> walks;
+  for (const auto& [name, group] : groups()) {
+    read_by_all = std::min(read_by_all, group.last_id);
+    walks.emplace_back(group.pending());
+  }
+  return records().Trim(rule, read_by_all, [&walks](StreamId id) {
+    return std::ranges::none_of(walks, [id](PendingWalk& walk) { return walk.Has(id); });
+  });
 }
 
 }  // namespace keybell

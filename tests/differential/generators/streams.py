@@ -88,7 +88,10 @@ def delete(draw):
 
 @weight(0.5)
 def set_id(draw):
-    options = [draw.maybe("ENTRIESADDED", draw.randrange(300)), draw.maybe("MAXDELETEDID", _id(draw))]
+    options = [
+        draw.maybe("ENTRIESADDED", draw.randrange(300)),
+        draw.maybe("MAXDELETEDID", _id(draw)),
+    ]
     return ["XSETID", _key(draw), f"1-{draw.randrange(120)}", options]
 
 
