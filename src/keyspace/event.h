@@ -17,6 +17,7 @@ namespace keybell {
   X(kMoveFrom, "move_from", 'g')                         \
   X(kMoveTo, "move_to", 'g')                             \
   X(kCopyTo, "copy_to", 'g')                             \
+  X(kRestore, "restore", 'g')                            \
   X(kSet, "set", '$')                                    \
   X(kSetrange, "setrange", '$')                          \
   X(kAppend, "append", '$')                              \

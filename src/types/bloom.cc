@@ -31,7 +31,7 @@ size_t BloomPlan::bytes() const {
 }
 
 std::unique_ptr<BloomFilter> BloomFilter::Make(const BloomPlan& plan) {
-  std::unique_ptr<BloomFilter> filter(new BloomFilter(plan.expansion, plan.scaling));
+  auto filter = std::make_unique<BloomFilter>(plan.expansion, plan.scaling);
   for (const auto& [shape, items] : plan.layers) {
     if (!filter->AddLayer(shape, items)) return nullptr;
   }
@@ -78,10 +78,13 @@ std::optional<BloomLayer::Shape> BloomFilter::NextShape() const {
 
 bool BloomFilter::AddLayer(const BloomLayer::Shape& shape, uint64_t items) {
   std::optional<BloomLayer> layer = BloomLayer::Make(shape, items);
-  if (!layer) return false;
-  layers_.push_back(*std::move(layer));
-  bytes_ += shape.bytes();
-  return true;
+  if (layer) AddLayer(*std::move(layer));
+  return layer.has_value();
+}
+
+void BloomFilter::AddLayer(BloomLayer layer) {
+  bytes_ += layer.shape().bytes();
+  layers_.push_back(std::move(layer));
 }
 
 std::span<char> BloomFilter::Locate(uint64_t offset) const {

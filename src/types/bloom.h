@@ -44,6 +44,9 @@ class BloomFilter final : public Object {
   // With all bits clear, or null if the system refuses the memory. The plan must be valid.
   static std::unique_ptr<BloomFilter> Make(const BloomPlan& plan);
 
+  // Without layers, of which it needs one.
+  BloomFilter(uint32_t expansion, bool scaling) : expansion_(expansion), scaling_(scaling) {}
+
   BloomPlan plan() const;
   size_t layer_count() const { return layers_.size(); }
   bool scaling() const { return scaling_; }
@@ -59,6 +62,7 @@ class BloomFilter final : public Object {
   std::optional<BloomLayer::Shape> NextShape() const;
   // False if the system refuses the memory.
   bool AddLayer(const BloomLayer::Shape& shape, uint64_t items = 0);
+  void AddLayer(BloomLayer layer);
 
   // With the layers' bytes counted in a row: those from `offset` to the end of its layer, if any.
   std::span<const char> BytesFrom(uint64_t offset) const { return Locate(offset); }
@@ -72,8 +76,6 @@ class BloomFilter final : public Object {
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
 
  private:
-  BloomFilter(uint32_t expansion, bool scaling) : expansion_(expansion), scaling_(scaling) {}
-
   std::span<char> Locate(uint64_t offset) const;
 
   std::vector<BloomLayer> layers_;

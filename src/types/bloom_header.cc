@@ -28,6 +28,8 @@ constexpr uint32_t kNonScaling = 8;
 
 }  // namespace
 
+uint32_t BloomOptions(bool scaling) { return kRequiredOptions | (scaling ? 0 : kNonScaling); }
+
 std::string WriteBloomHeader(const BloomPlan& plan) {
   std::string bytes(sizeof(ChainRecord) + plan.layers.size() * sizeof(LayerRecord), '\0');
   char* to = bytes.data() + sizeof(ChainRecord);
@@ -38,9 +40,8 @@ std::string WriteBloomHeader(const BloomPlan& plan) {
     to += sizeof(LayerRecord);
     all_items += items;
   }
-  Store(bytes.data(),
-        ChainRecord{all_items, static_cast<uint32_t>(plan.layers.size()),
-                    kRequiredOptions | (plan.scaling ? 0 : kNonScaling), plan.expansion});
+  Store(bytes.data(), ChainRecord{all_items, static_cast<uint32_t>(plan.layers.size()),
+                                  BloomOptions(plan.scaling), plan.expansion});
   return bytes;
 }
 

@@ -8,6 +8,9 @@
 
 namespace keybell {
 
+// The option bits of a filter, as RedisBloom stores them.
+uint32_t BloomOptions(bool scaling);
+
 // A filter's plan as the first chunk of BF.SCANDUMP, in RedisBloom's layout.
 std::string WriteBloomHeader(const BloomPlan& plan);
 // Gives a valid plan or none, whatever the bytes.

@@ -50,6 +50,7 @@ class BloomLayer {
 
   const Shape& shape() const { return shape_; }
   uint64_t items() const { return items_; }
+  void set_items(uint64_t items) { items_ = items; }
   bool full() const { return items_ >= shape_.capacity; }
   std::span<char> bytes() const { return {bytes_.get(), shape_.bytes()}; }
 

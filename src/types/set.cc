@@ -210,6 +210,12 @@ size_t Set::AddAll(Members members) {
   return members.empty() ? added : added + EditEach<&MemberTable::Add>(TableOf(value_), members);
 }
 
+size_t Set::FillInOrder(Members members) {
+  if (members.empty() || !FitsPacked(0, members[0])) return AddAll(members);
+  PackedMembers::Append(value_, members[0]);
+  return 1 + AddAll(members.subspan(1));
+}
+
 bool Set::Erase(std::string_view member) {
   if (value_.boxed()) return TableOf(value_).Erase(member, HashBytes(member));
   if (PackedIntegers::IsFormOf(value_)) {

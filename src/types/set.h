@@ -68,6 +68,8 @@ class Set {
   // These return how many members came or went. What is added must not lie in this set.
   bool Add(std::string_view member);
   size_t AddAll(Members members);
+  // For an empty set. If they are few, the members keep their order even if they are integers.
+  size_t FillInOrder(Members members);
   bool Erase(std::string_view member);
   size_t EraseAll(Members members);
   void Clear() { value_.Pack({}); }

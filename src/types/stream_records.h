@@ -30,6 +30,7 @@ class StreamRecords {
     explicit operator bool() const { return static_cast<bool>(block_); }
     StreamId id() const { return block_->IdAt(index_); }
     StreamRecord record() const { return block_->RecordAt(index_); }
+    size_t records_in_block() const { return block_->live_count(); }
 
     void Next() {
       ++index_;

@@ -5,6 +5,7 @@
 namespace keybell {
 
 void AddDatabaseCommands(CommandTable& table);
+void AddDumpCommands(CommandTable& table);
 void AddKeyDeadlineCommands(CommandTable& table);
 void AddKeyListingCommands(CommandTable& table);
 void AddObjectCommands(CommandTable& table);
@@ -13,6 +14,7 @@ void AddRenamingCommands(CommandTable& table);
 
 inline void AddKeyCommands(CommandTable& table) {
   AddDatabaseCommands(table);
+  AddDumpCommands(table);
   AddKeyDeadlineCommands(table);
   AddKeyListingCommands(table);
   AddObjectCommands(table);

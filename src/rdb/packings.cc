@@ -1,0 +1,167 @@
+#include "rdb/packings.h"
+
+#include "rdb/listpack_writer.h"
+
+namespace keybell {
+namespace {
+
+constexpr uint8_t kEndMark = 0xff;
+// In the place of a count that is too large.
+constexpr size_t kUncounted = UINT16_MAX;
+
+int64_t SignExtend(uint64_t number, size_t bits) {
+  return static_cast<int64_t>(number << (64 - bits)) >> (64 - bits);
+}
+
+// Takes bytes from the front. Past the end it gives zeros, and is no longer ok.
+class Bytes {
+ public:
+  explicit Bytes(RdbInput& in) : in_(in), rest_(in.String()) {}
+
+  bool ok() const { return ok_; }
+  size_t left() const { return rest_.size(); }
+  // Whether an element is next. However small that is here, it takes memory once unpacked.
+  bool More() {
+    constexpr size_t kElementCost = 4 * sizeof(std::string_view);
+    return !rest_.empty() && static_cast<uint8_t>(rest_[0]) != kEndMark &&
+           in_.MayExpand(kElementCost);
+  }
+  bool Finished() { return ok_ && left() == 1 && !More(); }
+  void Fail() {
+    ok_ = false;
+    rest_ = {};
+  }
+
+  std::string_view Take(size_t size) {
+    if (size > rest_.size()) {
+      Fail();
+      return {};
+    }
+    const std::string_view taken(rest_.data(), size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+  // Little-endian.
+  uint64_t Unsigned(size_t size) {
+    uint64_t number = 0;
+    CopyTo(reinterpret_cast<char*>(&number), Take(size));
+    return number;
+  }
+  int64_t Signed(size_t size) { return SignExtend(Unsigned(size), 8 * size); }
+
+ private:
+  RdbInput& in_;
+  std::string_view rest_;
+  bool ok_ = true;
+};
+
+void TakeListpackElement(Bytes& bytes, Elements& elements) {
+  const uint64_t first = bytes.Unsigned(1);
+  if (first < 0x80) return elements.AddNumber(static_cast<int64_t>(first));
+  if (first < 0xc0) return elements.Add(bytes.Take(first & 0x3f));
+  if (first < 0xe0) return elements.AddNumber(SignExtend(first << 8 | bytes.Unsigned(1), 13));
+  if (first < 0xf0) return elements.Add(bytes.Take((first & 0x0f) << 8 | bytes.Unsigned(1)));
+  if (first == 0xf0) return elements.Add(bytes.Take(bytes.Unsigned(4)));
+  if (first < 0xf4) return elements.AddNumber(bytes.Signed(first - 0xf1 + 2));
+  if (first == 0xf4) return elements.AddNumber(bytes.Signed(8));
+  bytes.Fail();
+}
+
+bool UnpackListpack(Bytes bytes, Elements& elements) {
+  const size_t size = bytes.left();
+  if (bytes.Unsigned(4) != size) return false;
+  const size_t count = bytes.Unsigned(2);
+  while (bytes.More()) {
+    const size_t before = bytes.left();
+    TakeListpackElement(bytes, elements);
+    const size_t taken = before - bytes.left();
+    size_t stated = 0;
+    for (const char digit : bytes.Take(ListpackTrailerSize(taken))) {
+      stated = stated << 7 | (digit & 0x7f);
+    }
+    if (stated != taken) return false;
+  }
+  return bytes.Finished() && (count == elements.size() || count == kUncounted);
+}
+
+// Ziplists and zipmaps give a size in one byte, or in four after this one.
+uint64_t TakeOldSize(Bytes& bytes) {
+  constexpr uint64_t kWide = 0xfe;
+  const uint64_t first = bytes.Unsigned(1);
+  if (first == kEndMark) bytes.Fail();
+  return first == kWide ? bytes.Unsigned(4) : first;
+}
+
+void TakeZiplistElement(Bytes& bytes, Elements& elements) {
+  const uint64_t first = bytes.Unsigned(1);
+  if (first < 0x40) return elements.Add(bytes.Take(first));
+  if (first < 0x80) return elements.Add(bytes.Take((first & 0x3f) << 8 | bytes.Unsigned(1)));
+  if (first < 0xc0) return elements.Add(bytes.Take(__builtin_bswap32(bytes.Unsigned(4))));
+  if (first == 0xc0) return elements.AddNumber(bytes.Signed(2));
+  if (first == 0xd0) return elements.AddNumber(bytes.Signed(4));
+  if (first == 0xe0) return elements.AddNumber(bytes.Signed(8));
+  if (first == 0xf0) return elements.AddNumber(bytes.Signed(3));
+  if (first == 0xfe) return elements.AddNumber(bytes.Signed(1));
+  if (first > 0xf0 && first < 0xfe) return elements.AddNumber(static_cast<int64_t>(first - 0xf1));
+  bytes.Fail();
+}
+
+bool UnpackZiplist(Bytes bytes, Elements& elements) {
+  const size_t size = bytes.left();
+  if (bytes.Unsigned(4) != size) return false;
+  bytes.Take(4);  // where the last element starts
+  const size_t count = bytes.Unsigned(2);
+  for (size_t previous = 0; bytes.More();) {
+    const size_t before = bytes.left();
+    if (TakeOldSize(bytes) != previous) return false;
+    TakeZiplistElement(bytes, elements);
+    previous = before - bytes.left();
+  }
+  return bytes.Finished() && (count == elements.size() || count == kUncounted);
+}
+
+bool UnpackZipmap(Bytes bytes, Elements& elements) {
+  constexpr size_t kMaxCounted = 253;
+  const size_t count = bytes.Unsigned(1);
+  while (bytes.More()) {
+    elements.Add(bytes.Take(TakeOldSize(bytes)));
+    const size_t size = TakeOldSize(bytes);
+    const size_t padding = bytes.Unsigned(1);
+    elements.Add(bytes.Take(size));
+    bytes.Take(padding);
+  }
+  return bytes.Finished() && (2 * count == elements.size() || count > kMaxCounted);
+}
+
+bool UnpackIntset(Bytes bytes, Elements& elements) {
+  const size_t width = bytes.Unsigned(4);
+  const size_t count = bytes.Unsigned(4);
+  if ((width != 2 && width != 4 && width != 8) || bytes.left() != width * count) return false;
+  while (bytes.left() > 0) elements.AddNumber(bytes.Signed(width));
+  return bytes.ok();
+}
+
+}  // namespace
+
+std::span<const std::string_view> ReadPacking(RdbInput& in, Packing packing, Elements& room) {
+  room.Clear();
+  const Bytes bytes(in);
+  switch (packing) {
+    case Packing::kListpack:
+      in.Require(UnpackListpack(bytes, room), "a listpack is damaged");
+      break;
+    case Packing::kZiplist:
+      in.Require(UnpackZiplist(bytes, room), "a ziplist is damaged");
+      break;
+    case Packing::kZipmap:
+      in.Require(UnpackZipmap(bytes, room), "a zipmap is damaged");
+      break;
+    case Packing::kIntset:
+      in.Require(UnpackIntset(bytes, room), "an intset is damaged");
+      break;
+  }
+  if (!in.ok()) room.Clear();
+  return room.Views();
+}
+
+}  // namespace keybell
