@@ -29,7 +29,8 @@ class BoxedHash : public Object {
   virtual Field Sample(Random& random) const = 0;
 
   virtual PutOutcome Put(const Field& field) = 0;
-  virtual void SetDeadline(std::string_view name, int64_t deadline) = 0;
+  // Returns false if there is no room for the deadline.
+  virtual bool SetDeadline(std::string_view name, int64_t deadline) = 0;
   virtual bool Erase(std::string_view name) = 0;
 
   bool vacant() const final { return size() == 0; }

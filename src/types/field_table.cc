@@ -104,7 +104,7 @@ PutOutcome FieldTable::Put(const Field& field) {
   return PutOutcome::kReplaced;
 }
 
-void FieldTable::SetDeadline(std::string_view name, int64_t deadline) {
+bool FieldTable::SetDeadline(std::string_view name, int64_t deadline) {
   const uint64_t hash = HashBytes(name);
   Item* item = items_.Find(name, hash);
   if (item->CanHave(deadline)) {
@@ -112,6 +112,7 @@ void FieldTable::SetDeadline(std::string_view name, int64_t deadline) {
   } else {
     Rewrite(hash, item, {name, item->value(), deadline});
   }
+  return true;
 }
 
 void FieldTable::Remove(uint64_t hash, Item* item) {

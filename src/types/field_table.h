@@ -22,7 +22,7 @@ class FieldTable final : public BoxedHash {
   Field Sample(Random& random) const override;
 
   PutOutcome Put(const Field& field) override;
-  void SetDeadline(std::string_view name, int64_t deadline) override;
+  bool SetDeadline(std::string_view name, int64_t deadline) override;
   bool Erase(std::string_view name) override;
 
   std::unique_ptr<Object> Clone() const override;

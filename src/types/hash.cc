@@ -88,7 +88,9 @@ size_t Hash::PutAll(std::span<const std::string_view> pairs, int64_t deadline) {
 
 void Hash::SetDeadline(std::string_view name, int64_t deadline) {
   if (deadline != kNever) MakeRoomForDeadlines();
-  if (value_.boxed()) boxed().SetDeadline(name, deadline);
+  if (!value_.boxed() || boxed().SetDeadline(name, deadline)) return;
+  MoveToTable();
+  boxed().SetDeadline(name, deadline);
 }
 
 bool Hash::Erase(std::string_view name) {

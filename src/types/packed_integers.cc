@@ -34,6 +34,12 @@ PackedIntegers::PackedIntegers(const Value& value) {
 
 int64_t PackedIntegers::At(size_t index) const { return Read(integers_ + index * width_, width_); }
 
+std::vector<int64_t> PackedIntegers::All() const {
+  std::vector<int64_t> numbers(size_);
+  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = At(i);
+  return numbers;
+}
+
 // The steps depend on the size alone, so that no branch is mispredicted.
 size_t PackedIntegers::LowerBound(int64_t number) const {
   if (size_ == 0) return 0;
@@ -55,6 +61,15 @@ void PackedIntegers::Widen(Value& packed, size_t width) {
   for (size_t i = old.size_; i-- > 0;) {
     Write(integers + i * width, width, Read(integers + i * old.width_, old.width_));
   }
+}
+
+void PackedIntegers::Assign(Value& packed, std::span<const int64_t> numbers) {
+  packed.Pack({});
+  if (numbers.empty()) return;
+  const size_t width = std::max(WidthOf(numbers.front()), WidthOf(numbers.back()));
+  Widen(packed, width);
+  char* integers = packed.Splice(kHeaderSize, 0, numbers.size() * width);
+  for (size_t i = 0; i < numbers.size(); ++i) Write(integers + i * width, width, numbers[i]);
 }
 
 bool PackedIntegers::Add(Value& packed, int64_t number) {

@@ -2,7 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <span>
+#include <vector>
 
 #include "types/value.h"
 
@@ -26,7 +27,10 @@ class PackedIntegers {
   size_t size() const { return size_; }
   int64_t At(size_t index) const;
   bool Contains(int64_t number) const { return IsAt(LowerBound(number), number); }
+  std::vector<int64_t> All() const;
 
+  // `numbers` must be distinct and ascending.
+  static void Assign(Value& packed, std::span<const int64_t> numbers);
   // These return whether anything changed.
   static bool Add(Value& packed, int64_t number);
   static bool Erase(Value& packed, int64_t number);

@@ -182,6 +182,10 @@ void Set::MoveToTable() {
   value_.Box(std::move(table));
 }
 
+void Set::Reserve(size_t count) {
+  if (count > kMaxIntegers) value_.Box(std::make_unique<MemberTable>(count));
+}
+
 bool Set::Add(std::string_view member) {
   if (value_.boxed()) return TableOf(value_).Add(member, HashBytes(member));
   const bool integers = PackedIntegers::IsFormOf(value_);

@@ -72,6 +72,8 @@ class Set {
   size_t FillInOrder(Members members);
   bool Erase(std::string_view member);
   size_t EraseAll(Members members);
+  // For an empty set that is about to get this many members.
+  void Reserve(size_t count);
   void Clear() { value_.Pack({}); }
 
  private:

@@ -10,37 +10,66 @@ namespace {
 
 using Record = PackedFields::Record;
 
+// The low bytes of kNever are all ones, and stand for it.
+constexpr size_t kDeadlineSize = 6;
+constexpr int64_t kStoredNever = (int64_t{1} << (8 * kDeadlineSize)) - 1;
+
+bool Fits(int64_t deadline) {
+  return deadline == kNever || (deadline >= 0 && deadline < kStoredNever);
+}
+
+std::string_view BytesOf(const int64_t& deadline) {
+  return {reinterpret_cast<const char*>(&deadline), kDeadlineSize};
+}
+
 Field FieldOf(const Record& record) {
-  const std::string_view value(record.value.data(), record.value.size() - sizeof(int64_t));
-  return {record.name, value, Load<int64_t>(value.end())};
+  const std::string_view value(record.value.data(), record.value.size() - kDeadlineSize);
+  const int64_t stored = Load<uint32_t>(value.end()) | int64_t{Load<uint16_t>(value.end() + 4)}
+                                                           << 32;
+  return {record.name, value, stored == kStoredNever ? kNever : stored};
 }
 
 PutOutcome PutTimed(Value& packed, const std::optional<Record>& old, const Field& field) {
-  return PutPacked(packed, old, field,
-                   {reinterpret_cast<const char*>(&field.deadline), sizeof(field.deadline)});
+  if (!Fits(field.deadline)) return PutOutcome::kNoRoom;
+  return PutPacked(packed, old, field, BytesOf(field.deadline));
 }
 
 }  // namespace
+
+// Gives the block as a Value. It is apart so that a hash needs no second vtable pointer.
+class TimedFields::Editor final : private ValueHome {
+ public:
+  explicit Editor(TimedFields& owner)
+      : owner_(owner), packed_(owner.bytes_, owner.size_, false, this) {}
+
+  Value& packed() { return packed_; }
+
+ private:
+  char* Resize(void*& /*block*/, size_t size, size_t /*keep*/, bool /*boxed*/) override {
+    owner_.size_ = size;
+    return owner_.bytes_ = static_cast<char*>(Reallocate(owner_.bytes_, std::max<size_t>(size, 1)));
+  }
+  void Discard(std::unique_ptr<Object> /*object*/) override {}
+
+  TimedFields& owner_;
+  Value packed_;
+};
 
 std::unique_ptr<TimedFields> TimedFields::From(const PackedFields& fields) {
   auto timed = std::make_unique<TimedFields>();
   bool fits = true;
   {
-    Value packed = timed->editable();
-    const Draft draft(packed);
+    Editor editor(*timed);
+    const Draft draft(editor.packed());
     fields.ForEach([&](const Record& record) {
-      fits &= PutTimed(packed, std::nullopt, {record.name, record.value}) == PutOutcome::kAdded;
+      const Field field{record.name, record.value};
+      fits &= PutTimed(editor.packed(), std::nullopt, field) == PutOutcome::kAdded;
     });
   }
   return fits ? std::move(timed) : nullptr;
 }
 
 TimedFields::~TimedFields() { Free(bytes_); }
-
-char* TimedFields::Resize(void*& /*block*/, size_t size, size_t /*keep*/, bool /*boxed*/) {
-  size_ = size;
-  return bytes_ = static_cast<char*>(Reallocate(bytes_, std::max<size_t>(size, 1)));
-}
 
 std::optional<Field> TimedFields::Find(std::string_view name) const {
   const auto record = records().Find(name);
@@ -72,24 +101,24 @@ void TimedFields::NoteChange(int64_t old_deadline, int64_t deadline) {
 PutOutcome TimedFields::Put(const Field& field) {
   const auto old = records().Find(field.name);
   const int64_t old_deadline = old ? FieldOf(*old).deadline : kNever;
-  Value packed = editable();
-  const PutOutcome outcome = PutTimed(packed, old, field);
+  const PutOutcome outcome = PutTimed(Editor(*this).packed(), old, field);
   if (outcome != PutOutcome::kNoRoom) NoteChange(old_deadline, field.deadline);
   return outcome;
 }
 
-void TimedFields::SetDeadline(std::string_view name, int64_t deadline) {
+bool TimedFields::SetDeadline(std::string_view name, int64_t deadline) {
+  if (!Fits(deadline)) return false;
   const Field old = *Find(name);
-  Store(bytes_ + (old.value.end() - bytes_), deadline);
+  CopyTo(bytes_ + (old.value.end() - bytes_), BytesOf(deadline));
   NoteChange(old.deadline, deadline);
+  return true;
 }
 
 bool TimedFields::Erase(std::string_view name) {
   const auto record = records().Find(name);
   if (!record) return false;
   const int64_t deadline = FieldOf(*record).deadline;
-  Value packed = editable();
-  PackedFields::Erase(packed, *record);
+  PackedFields::Erase(Editor(*this).packed(), *record);
   NoteChange(deadline, kNever);
   return true;
 }
@@ -110,7 +139,7 @@ std::vector<std::string> TimedFields::RemoveDue(int64_t through, size_t limit) {
 
 std::unique_ptr<Object> TimedFields::Clone() const {
   auto copy = std::make_unique<TimedFields>();
-  copy->editable().Pack({bytes_, size_});
+  Editor(*copy).packed().Pack({bytes_, size_});
   copy->due_next_ = due_next_;
   copy->next_deadline_ = next_deadline_;
   return copy;

@@ -9,9 +9,9 @@
 
 namespace keybell {
 
-// A small hash whose fields can have deadlines: PackedFields in a block of their own, with a
-// deadline at the end of each value.
-class TimedFields final : public BoxedHash, private ValueHome {
+// A small hash whose fields can have deadlines: PackedFields in a block of their own, with six
+// bytes of deadline at the end of each value.
+class TimedFields final : public BoxedHash {
  public:
   // With the same fields. Null if they do not fit.
   static std::unique_ptr<TimedFields> From(const PackedFields& fields);
@@ -27,7 +27,7 @@ class TimedFields final : public BoxedHash, private ValueHome {
   Field Sample(Random& random) const override;
 
   PutOutcome Put(const Field& field) override;
-  void SetDeadline(std::string_view name, int64_t deadline) override;
+  bool SetDeadline(std::string_view name, int64_t deadline) override;
   bool Erase(std::string_view name) override;
 
   std::unique_ptr<Object> Clone() const override;
@@ -38,14 +38,12 @@ class TimedFields final : public BoxedHash, private ValueHome {
   std::vector<std::string> RemoveDue(int64_t through, size_t limit) override;
 
  private:
+  class Editor;
+
   PackedFields records() const { return PackedFields(Value(bytes_, size_, false)); }
-  Value editable() { return {bytes_, size_, false, this}; }
   // Call after a field's deadline has changed. kNever also stands for a field that is absent.
   void NoteChange(int64_t old_deadline, int64_t deadline);
   void Count(int64_t deadline);
-
-  char* Resize(void*& block, size_t size, size_t keep, bool boxed) override;
-  void Discard(std::unique_ptr<Object> /*object*/) override {}
 
   char* bytes_ = nullptr;
   uint32_t size_ = 0;

@@ -208,6 +208,18 @@ TEST(HashTest, AgreesWithAModelInEveryEncoding) {
   EXPECT_THAT(CompareWithModel<HashModel>(), ElementsAre("hashtable", "listpack", "listpackex"));
 }
 
+TEST(HashTest, KeepsDeadlinesOfAnySize) {
+  for (const int64_t deadline : {(1L << 48) - 2, (1L << 48) - 1, kNever - 1}) {
+    for (const int64_t first : {kNever, deadline}) {
+      OwnedValue owned(Type::kHash);
+      Hash hash(owned.value());
+      hash.Put({"f", "v", first});
+      hash.SetDeadline("f", deadline);
+      EXPECT_EQ(hash.Find("f")->deadline, deadline);
+    }
+  }
+}
+
 TEST(HashTest, OutgrowsTheLargestPackedValueWithAndWithoutDeadlines) {
   const std::string value(kMaxPackedFieldSize, 'v');
   for (const size_t first_timed : {0, 500, 512}) {

@@ -64,7 +64,7 @@ TEST_F(Collections, ASmallHashStaysSmallAndInOrder) {
   Run("HSET key:00000001 name 0123456789abcdef city 0123456789abcdef visits 1234");
   EXPECT_LE(MemoryOf("key:00000001"), 80);
   Run("HEXPIRE key:00000001 100 FIELDS 2 visits city");
-  EXPECT_LE(MemoryOf("key:00000001"), 192);
+  EXPECT_LE(MemoryOf("key:00000001"), 160);
   EXPECT_EQ(Run("HKEYS key:00000001"), "[name city visits]");
 }
 
