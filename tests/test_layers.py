@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src"
-LAYERS = ["base", "resp", "types", "keyspace", "engine", "commands", "events", "net", "app"]
-SYSTEM_HEADERS = r"uv\.h|unistd\.h|fcntl\.h|fstream|filesystem|cstdio|sys/socket\.h"
+LAYERS = ["base", "resp", "types", "rdb", "keyspace", "engine", "commands", "events", "storage"]
+LAYERS += ["net", "app"]
+SYSTEM_HEADERS = r"uv\.h|fcntl\.h|fstream|filesystem|cstdio|sys/socket\.h"
 
 
 def includes():

@@ -29,6 +29,11 @@ Result<CommandLine> CommandLine::Parse(std::span<const std::string_view> words) 
       return CommandLine{Action::kHelp};
     } else if (word == "--version" || word == "-v") {
       return CommandLine{Action::kVersion};
+    } else if (word == "--check" || word == "--repair") {
+      if (line.action != Action::kRepair)
+        line.action = word == "--check" ? Action::kCheck : Action::kRepair;
+      if (i + 1 < words.size() && !words[i + 1].starts_with("--"))
+        line.flags.push_back({"dir", {std::string(words[++i])}});
     } else if (word == "-") {
       line.reads_standard_input = true;
     } else if (word.starts_with("--")) {

@@ -12,7 +12,7 @@ namespace keybell {
 
 // keybell-server [file.conf] [-] [--name value...]... [-]
 struct CommandLine {
-  enum class Action { kServe, kHelp, kVersion };
+  enum class Action { kServe, kCheck, kRepair, kHelp, kVersion };
 
   // `words` are those after the program's name.
   static Result<CommandLine> Parse(std::span<const std::string_view> words);

@@ -52,7 +52,12 @@ Status Configure(const Settings& settings, std::span<const Directive> directives
   for (const Directive& directive : directives) {
     const Settings::Row* setting = settings.Find(directive.name);
     if (setting == nullptr) return RefuseUnknown(directive);
-    KB_TRY(Assign(*setting, directive));
+    Directive whole = directive;
+    if (setting->Has(kAddsUp) && last.contains(setting) && !whole.values.empty() &&
+        !whole.values[0].empty()) {
+      whole.values.insert(whole.values.begin(), setting->value.get());
+    }
+    KB_TRY(Assign(*setting, whole));
     last[setting] = &directive;
   }
   for (const auto& [setting, directive] : last) {

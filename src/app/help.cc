@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::string_view kUsage =
     R"(Usage: keybell-server [file.conf] [--name value]...
+       keybell-server [file.conf] --check DIR    verify the files of a data folder
+       keybell-server [file.conf] --repair DIR   cut a damaged log, keeping a copy of the rest
        keybell-server --help | --version
 
 Each setting is a line "name value" of the file, or a flag, which overrides the file. With - as the

@@ -20,7 +20,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kLogLevels[] = {"debug", "verbose", "notice", "warning", "nothing"};
 
-// A later CONFIG SET dir must not move the file.
 std::string Absolute(const std::string& path) {
   std::error_code error;
   return path.empty() ? path : fs::absolute(path, error).string();
@@ -43,7 +42,7 @@ void Process::Prepare() {
 
 Process::Process(Engine& engine) : log_level_(static_cast<int>(LogLevel::kNotice)) {
   Settings& settings = engine.settings();
-  settings.Add({"dir", TextValue(directory_), "The working directory.", kProtected,
+  settings.Add({"dir", TextValue(directory_), "The data folder, and working directory.", kFixed,
                 [this] { return EnterDirectory(); }});
   settings.Add({"logfile", TextValue(log_file_), "The file to log to; empty is standard output.",
                 kFixed, [this] { return SetLogFile(Absolute(log_file_)); }});

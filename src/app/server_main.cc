@@ -11,6 +11,8 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "net/server.h"
+#include "storage/check.h"
+#include "storage/storage.h"
 
 namespace keybell {
 namespace {
@@ -35,18 +37,29 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   Engine& engine = node.engine();
   Process process(engine);
   Server server(engine);
+  const auto files = MakePosixFileSystem();
+  const auto log_worker = MakeThreadWorker([&server] { server.Wake(); });
+  const auto snapshot_worker = MakeThreadWorker([&server] { server.Wake(); });
+  Storage storage(engine, {*files, *log_worker, *snapshot_worker});
   configuration.AddTo(engine);
   Launcher::AddSettings(engine.settings());
   engine.settings().Add(LoadModuleSetting());
   if (line.action == CommandLine::Action::kHelp) return Print(HelpText(engine.settings()));
 
   KB_TRY(Configure(engine.settings(), configuration.directives()));
+  if (line.action != CommandLine::Action::kServe) {
+    KB_TRY(SetLogFile(""));
+    return CheckFolder(engine, *files, storage.names(),
+                       line.action == CommandLine::Action::kRepair);
+  }
   KB_TRY(server.Listen());
   process.WritePidFile();
-  Log(LogLevel::kNotice, "Keybell {}: Ready to accept connections", Version());
+  KB_TRY(storage.Start([&server] { server.TurnWithoutWaiting(); }));
+  if (!engine.stopping())
+    Log(LogLevel::kNotice, "Keybell {}: Ready to accept connections", Version());
   launcher.ReportReady();
   server.Run();
-  return Ok();
+  return engine.failure().ok() ? Ok() : Error(engine.failure().message());
 }
 
 }  // namespace

@@ -87,7 +87,6 @@ void AddServerInfo(Engine& engine) {
   Info& info = engine.info();
   info.Add("Server", [&engine, run_id = NewRunId(), started = engine.clock().SteadyMicros()](
                          InfoWriter& out) { WriteServer(out, engine, run_id, started); });
-  info.Add("Persistence", [](InfoWriter& out) { out.Field("loading", 0); });
   info.Add("Replication", [](InfoWriter& out) {
     out.Field("role", "master");
     out.Field("connected_slaves", 0);

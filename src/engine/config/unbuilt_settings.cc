@@ -21,12 +21,6 @@ bool IsZero(const Words& words) {
   return number.ok() && *number == 0;
 }
 
-bool DoesNotSave(const Words& words) {
-  return std::ranges::all_of(words, [](const std::string& word) {
-    return word == "default" || word == "nosave" || word == "now" || word == "force";
-  });
-}
-
 // The line that Redis's own CONFIG REWRITE leaves in every file without a password.
 bool IsUnrestrictedDefaultUser(const Words& words) {
   Words rules = words;
@@ -47,10 +41,6 @@ struct Unbuilt {
 // Neglecting one of these would lose data or weaken security. A feature that is built deletes its
 // rows.
 constexpr Unbuilt kUnbuiltSettings[] = {
-    {"appendonly", "no", IsNo, "persistence"},
-    {"save", "", IsEmpty, "persistence", kManyWords},
-    {"shutdown-on-sigint", "default", DoesNotSave, "persistence", kManyWords},
-    {"shutdown-on-sigterm", "default", DoesNotSave, "persistence", kManyWords},
     {"maxmemory", "0", IsZero, "memory limit"},
     {"maxmemory-clients", "0", IsZero, "limit on all clients' buffers together"},
     {"import-mode", "no", IsNo, "import mode"},

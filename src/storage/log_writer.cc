@@ -1,0 +1,154 @@
+#include "storage/log_writer.h"
+
+#include "base/checksum.h"
+#include "base/log.h"
+#include "storage/batch_line.h"
+
+namespace keybell {
+namespace {
+
+constexpr uint64_t kReserveAhead = 16 * kMiB;
+constexpr int64_t kRetryMicros = 100 * kMicrosPerMilli;
+
+}  // namespace
+
+void LogWriter::Open(std::shared_ptr<File> file, uint64_t size, uint64_t position) {
+  engine_.journal().Switch(true);
+  file_ = std::move(file);
+  file_size_ = reserved_ = size;
+  position_ = synced_ = position;
+  written_changes_ = synced_changes_ = engine_.journal().position();
+}
+
+Status LogWriter::MoveTo(std::shared_ptr<File> file) {
+  KB_TRY(WritePending());
+  retired_.push_back({std::exchange(file_, std::move(file)), file_size_});
+  file_size_ = reserved_ = 0;
+  engine_.journal().StartAfresh();
+  Sync({});
+  return Ok();
+}
+
+Status LogWriter::Mark() {
+  KB_TRY(WritePending());
+  Sync({});
+  worker_.Finish();
+  KB_TRY(WriteBatch());
+  Sync({});
+  worker_.Finish();
+  return Ok();
+}
+
+void LogWriter::Close() {
+  if (!is_open()) return;
+  const Status marked = Mark();
+  if (!marked.ok())
+    Log(LogLevel::kWarning, "The log ends without its last line: {}", marked.message());
+  retired_.push_back({std::exchange(file_, nullptr), file_size_});
+  Sync({});
+  worker_.Finish();
+  engine_.journal().Switch(false);
+  SetTrouble(Ok());
+}
+
+void LogWriter::SetTrouble(Status trouble) {
+  if (trouble.ok() != trouble_.ok()) {
+    if (trouble.ok()) {
+      Log(LogLevel::kNotice, "Writes are accepted again");
+    } else {
+      Log(LogLevel::kWarning, "Refusing writes until the log can take them: {}", trouble.message());
+    }
+    engine_.keyspace().SetOverdue(trouble.ok() ? Overdue::kExpire : Overdue::kHide);
+  }
+  trouble_ = std::move(trouble);
+}
+
+Status LogWriter::Reserve(uint64_t size) {
+  const uint64_t needed = file_size_ + engine_.journal().pending().size() + size + kHeadroom;
+  Status reserved;
+  for (const uint64_t end : {needed + kReserveAhead, needed}) {
+    reserved = file_->Reserve(end);
+    if (!reserved.ok()) continue;
+    reserved_ = end;
+    break;
+  }
+  return reserved;
+}
+
+// A failed write is repeated at the same place, and with no fewer bytes, so it leaves no trace.
+Status LogWriter::WriteBatch() {
+  Journal& journal = engine_.journal();
+  const std::string_view commands = journal.pending();
+  const std::string line = BatchLine{position_, commands.size(), Crc64(commands), synced_}.Format();
+  const std::string_view pieces[] = {line, commands};
+  KB_TRY(file_->Write(file_size_, pieces));
+  file_size_ += line.size() + commands.size();
+  position_ += line.size() + commands.size();
+  journal.TakePending();
+  written_changes_ = journal.position();
+  return Ok();
+}
+
+Status LogWriter::WritePending() {
+  engine_.journal().EndUnit();
+  return engine_.journal().pending().empty() ? Ok() : WriteBatch();
+}
+
+Wake LogWriter::EndTurn(int64_t now) {
+  if (!is_open()) return {};
+  const bool was_in_trouble = !trouble_.ok();
+  if (!was_in_trouble || now >= next_retry_) {
+    Status outcome = WritePending();
+    if (outcome.ok() && room() < kHeadroom) outcome = Reserve(0);
+    SetTrouble(std::move(outcome));
+    next_retry_ = now + kRetryMicros;
+  }
+
+  // Only the turn that made changes which could not be written waits for them, so reads go on.
+  if (const uint64_t changes = engine_.journal().position(); changes > written_changes_) {
+    if (std::exchange(unwritten_changes_held_, changes) != changes) holds_.HoldAll(changes);
+  }
+  if (policy_ == kSyncAlways && written_changes_ > synced_changes_)
+    holds_.HoldAll(written_changes_);
+
+  const Wake wake = SyncByPolicy(now);
+  if (!trouble_.ok()) return Earlier(wake, {.steady = next_retry_});
+  return was_in_trouble ? Wake::Now() : wake;  // expiry has yet to learn that it may go on
+}
+
+Wake LogWriter::SyncByPolicy(int64_t now) {
+  if (written_changes_ == synced_changes_ || syncing()) return {};
+  if (!std::exchange(hurried_, false) && !holds_.any()) {
+    if (policy_ == kSyncNever) return {};
+    if (policy_ != kSyncAlways && now < next_periodic_sync_) return {.steady = next_periodic_sync_};
+  }
+  next_periodic_sync_ = now + kMicrosPerSecond;
+  Sync({});
+  return {};
+}
+
+void LogWriter::Sync(std::function<void()> then) {
+  ++syncs_under_way_;
+  worker_.Post(
+      [retired = std::exchange(retired_, {}), file = file_]() -> Status {
+        for (const Retired& old : retired) {
+          KB_TRY(old.file->Truncate(old.size));
+          KB_TRY(old.file->Sync());
+        }
+        return file ? file->Sync() : Ok();
+      },
+      [this, position = position_, changes = written_changes_,
+       then = std::move(then)](const Status& synced) {
+        --syncs_under_way_;
+        // The kernel may have dropped the pages, and would call a second try a success.
+        if (!synced.ok())
+          engine_.Fail(Error("stopping, since the log may not be on disk: {}", synced.message()));
+        if (!engine_.failure().ok()) return;
+        synced_ = position;
+        synced_changes_ = changes;
+        holds_.Release(changes);
+        if (then) then();
+      });
+}
+
+}  // namespace keybell

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/output_holds.h"
+#include "storage/disk.h"
+
+namespace keybell {
+
+enum SyncPolicy : int { kSyncAuto, kSyncAlways, kSyncEverySecond, kSyncNever };
+
+// Takes the journal to the end of the log: one write for each turn of the loop, before that turn's
+// output leaves, and syncs on the worker, each for all that has been written by then.
+class LogWriter {
+ public:
+  // Space is set aside for this much beyond the commands that are admitted.
+  static constexpr uint64_t kHeadroom = kMiB;
+
+  LogWriter(Engine& engine, Worker& worker) : engine_(engine), worker_(worker) {}
+
+  int& policy() { return policy_; }
+  bool is_open() const { return file_ != nullptr; }
+  uint64_t position() const { return position_; }
+  // The journal's position up to which changes are on disk.
+  uint64_t synced_changes() const { return synced_changes_; }
+  bool syncing() const { return syncs_under_way_ > 0; }
+
+  // These three only between commands.
+
+  // Starts the journal. The file has `size` bytes, which end at `position` and are synced.
+  void Open(std::shared_ptr<File> file, uint64_t size, uint64_t position);
+  // Goes on in an empty file, unless what is pending cannot be written to the present one.
+  Status MoveTo(std::shared_ptr<File> file);
+  // Syncs, says so in a last line, and stops the journal. It waits for the disk.
+  void Close();
+  // Lets out the replies to changes that could not be written, once no log is promised.
+  void ReleaseOutput() { holds_.Release(UINT64_MAX); }
+
+  // Whether the log can take a command of this size. Failing that, no write may run.
+  Status MakeRoom(uint64_t size) {
+    if (!trouble_.ok()) return Error(trouble_.message());
+    return size + kHeadroom <= room() ? Ok() : Reserve(size);
+  }
+  // Why the log takes nothing for now, such as a full disk.
+  const Status& trouble() const { return trouble_; }
+
+  Wake EndTurn(int64_t now);
+  // Calls `then` once all that is written so far is on disk.
+  void Sync(std::function<void()> then);
+  // Asks for a sync soon, whatever the policy.
+  void HurrySync() { hurried_ = true; }
+  // Writes a line that tells how far the log is synced, and waits for the disk.
+  Status Mark();
+
+ private:
+  struct Retired {
+    std::shared_ptr<File> file;
+    uint64_t size;
+  };
+
+  uint64_t room() const {
+    const uint64_t used = file_size_ + engine_.journal().pending().size();
+    return reserved_ > used ? reserved_ - used : 0;
+  }
+  Status Reserve(uint64_t size);
+  Status WriteBatch();
+  Status WritePending();
+  void SetTrouble(Status trouble);
+  Wake SyncByPolicy(int64_t now);
+
+  Engine& engine_;
+  Worker& worker_;
+  OutputHolds holds_{engine_.clients()};
+  int policy_ = kSyncAuto;
+
+  std::shared_ptr<File> file_;
+  std::vector<Retired> retired_;  // earlier files that await their last sync
+  uint64_t file_size_ = 0;
+  uint64_t reserved_ = 0;
+  Status trouble_;
+  int64_t next_retry_ = 0;
+
+  // In the log's positions, and in the journal's.
+  uint64_t position_ = 0;
+  uint64_t synced_ = 0;
+  uint64_t written_changes_ = 0;
+  uint64_t synced_changes_ = 0;
+  uint64_t unwritten_changes_held_ = 0;
+
+  int syncs_under_way_ = 0;
+  int64_t next_periodic_sync_ = 0;
+  bool hurried_ = false;
+};
+
+}  // namespace keybell

@@ -1,0 +1,256 @@
+#include "storage/storage.h"
+
+#include <csignal>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "storage/file_steps.h"
+#include "storage/loader.h"
+#include "storage/storage_commands.h"
+
+namespace keybell {
+namespace {
+
+constexpr int64_t kServeWhileLoadingMicros = 5 * kMicrosPerMilli;
+
+SettingValue FileNameValue(std::string& name, std::string_view setting) {
+  return {[&name] { return name; },
+          [&name, setting](std::string_view text) {
+            if (text.empty()) return Error("{} can't be empty", setting);
+            if (text.find_first_of(std::string_view("/\0", 2)) != std::string_view::npos ||
+                text == "." || text == "..") {
+              return Error("{} can't be a path, just a name", setting);
+            }
+            name = text;
+            return Ok();
+          }};
+}
+
+SettingValue StopRequestValue(StopRequest& request) {
+  return {[&request]() -> std::string {
+            const std::string save = !request.save ? "" : *request.save ? "save" : "nosave";
+            if (!request.force) return save.empty() ? "default" : save;
+            return save.empty() ? "force" : save + " force";
+          },
+          [&request](std::string_view text) {
+            StopRequest parsed;
+            for (const std::string& word :
+                 SplitWords(ToLower(text)).value_or(std::vector<std::string>{""})) {
+              if ((word == "save" || word == "nosave") && !parsed.save) {
+                parsed.save = word == "save";
+              } else if (word == "force") {
+                parsed.force = true;
+              } else if (word != "default" && word != "now") {
+                return Error(
+                    "argument(s) must be one of the following: default, save, nosave, now, force");
+              }
+            }
+            request = parsed;
+            return Ok();
+          }};
+}
+
+// About what a command adds to the log, or more.
+uint64_t LoggedSize(Args args) {
+  uint64_t size = 0;
+  for (const std::string_view word : args) size += Reply::BulkRoom(word.size());
+  return size;
+}
+
+}  // namespace
+
+Storage::Storage(Engine& engine, const Disk& disk)
+    : engine_(engine),
+      disk_(disk),
+      progress_(engine.clock()),
+      snapshot_(engine, disk),
+      log_(engine, disk, names_, snapshot_),
+      dump_(engine, disk, names_, snapshot_, log_),
+      commands_(std::make_unique<StorageCommands>(engine, *this)) {
+  AddSettings();
+  engine.info().Add("Persistence", [this](InfoWriter& out) { progress_.WriteInfo(out); });
+  engine.AddJob([this](const TimeSlice& slice) { return RunJob(slice); });
+  engine.SetLastJob(
+      [this](const TimeSlice& slice) { return log_.writer().EndTurn(slice.start()); });
+  engine.BeforeStop([this](const StopRequest& request) {
+    if (request.signal == 0) return PrepareToStop(request);
+    return PrepareToStop(request.signal == SIGINT ? on_sigint_ : on_sigterm_);
+  });
+}
+
+Storage::~Storage() = default;
+
+void Storage::AddSettings() {
+  Settings& settings = engine_.settings();
+  settings.Add(
+      {"dbfilename", FileNameValue(names_.dump, "dbfilename"), "The snapshot's name.", kProtected});
+  settings.Add({"appenddirname", FileNameValue(names_.log_folder, "appenddirname"),
+                "The name of the log's folder.", kFixed});
+  settings.Add({"appendfilename", FileNameValue(names_.log, "appendfilename"),
+                "What the names of the log's files start with.", kFixed});
+  settings.Add({"shutdown-on-sigint", StopRequestValue(on_sigint_),
+                "SHUTDOWN's options, for SIGINT.", kManyWords});
+  settings.Add({"shutdown-on-sigterm", StopRequestValue(on_sigterm_),
+                "SHUTDOWN's options, for SIGTERM.", kManyWords});
+  settings.Add(
+      {"aof-load-truncated", YesNoValue(cut_torn_end_),
+       "Cut off the torn end that a crash leaves on the log. With no, it stops start-up."});
+}
+
+Status Storage::Admit(const Client& /*client*/, const Command& command, Args args) {
+  if (progress_.loading() && !command.Has(kLoading)) [[unlikely]] {
+    return Error("LOADING Redis is loading the dataset in memory");
+  }
+  if (!command.Has(kWrite)) return Ok();
+  if (log_.wanted()) {
+    const Status room = log_.MakeRoom(LoggedSize(args));
+    if (!room.ok()) return Error("MISCONF Errors writing to the AOF file: {}", room.message());
+  }
+  if (!dump_.stops_writes()) return Ok();
+  return Error(
+      "MISCONF Writes are refused, as stop-writes-on-bgsave-error says, until a snapshot can be "
+      "saved: {}",
+      dump_.saves().last().message());
+}
+
+Status Storage::Start(const std::function<void()>& serve_clients) {
+  engine_.SwitchGate(*this, true);
+  Status loaded = Load(serve_clients);
+  if (engine_.stopping()) return Ok();
+  KB_TRY(std::move(loaded));
+  if (log_.wanted() && !log_.complete()) {
+    log_.Rewrite();
+    FinishWork(serve_clients);
+    if (!log_.complete() && !engine_.stopping())
+      return Error("cannot start the log: {}", log_.rewrites().last().message());
+  }
+  progress_.End();
+  started_ = true;
+  return Ok();
+}
+
+Status Storage::Load(const std::function<void()>& serve_clients) {
+  // Servers that keep nothing may share a folder that holds nothing.
+  if (log_.wanted() || dump_.has_save_points()) KB_TRY(disk_.files.Lock());
+  KB_TRY(Survey survey, Survey::Take(disk_.files, names_));
+  using enum Survey::Source;
+  const bool from_log = survey.newest == kLog;
+  progress_.Begin(from_log ? survey.log.size() : survey.dump.value_or(FileInfo{}).size);
+
+  uint64_t position = 0;
+  if (survey.newest != kNothing) {
+    KB_TRY(disk_.files.Lock());
+    const bool has_both = survey.dump && !survey.log.parts.empty();
+    Log(survey.judged_by_clock ? LogLevel::kWarning : LogLevel::kNotice, "Loading {}{}",
+        from_log ? "the log" : names_.dump,
+        has_both ? fmt::format(", which is newer than {}{}", from_log ? names_.dump : "the log",
+                               survey.judged_by_clock ? " by their times" : "")
+                 : "");
+    int64_t served_at = 0;
+    Loader loader(engine_, disk_.files, [&](size_t bytes) {
+      progress_.Advance(bytes);
+      if (progress_.elapsed_micros() - served_at >= kServeWhileLoadingMicros) {
+        serve_clients();
+        served_at = progress_.elapsed_micros();
+      }
+      return engine_.stopping() ? Error("stopped") : Ok();
+    });
+    KB_TRY(from_log ? LoadLog(loader, survey.log, position)
+                    : loader.LoadDump(names_.dump, survey.dump->size));
+    Log(LogLevel::kNotice, "Loaded {} keys in {} ms", engine_.keyspace().size(),
+        progress_.elapsed_micros() / kMicrosPerMilli);
+  }
+
+  dump_.Inherit(survey.judged_by_clock && from_log);
+  log_.Inherit(std::move(survey.log), survey.judged_by_clock && !from_log);
+  return from_log && log_.wanted() ? log_.Resume(position) : Ok();
+}
+
+Status Storage::LoadLog(Loader& loader, StoredLog& stored, uint64_t& position) const {
+  KB_TRY(const LogEnd end, loader.LoadLog(stored));
+  position = end.position;
+  if (!end.damage) return Ok();
+  if (!end.damage->torn || !cut_torn_end_) {
+    return Error(
+        "the log is {} in {}. No file was changed. Restore the folder from a backup, or run "
+        "keybell-server --repair on it, which cuts the log there and keeps a copy of the rest",
+        end.damage->torn ? "torn" : "damaged", end.damage->Describe(stored));
+  }
+  Log(LogLevel::kWarning, "The log has a torn end, as a crash leaves it, in {}",
+      end.damage->Describe(stored));
+  return CutLog(disk_.files, stored, end.damage->part, end.damage->offset);
+}
+
+Wake Storage::RunJob(const TimeSlice& slice) {
+  if (!started_) return {};
+  disk_.log_worker.Poll();
+  disk_.snapshot_worker.Poll();
+  log_.CloseIfUnwanted();
+  const Wake next_work = busy() ? Wake{} : StartDueWork(slice.start());
+  return Earlier(Earlier(next_work, commands_->AnswerWaiters(slice.start())),
+                 snapshot_.Continue(slice));
+}
+
+Wake Storage::StartDueWork(int64_t now) {
+  const int64_t rewrite_at = log_.rewrites().scheduled ? 0 : log_.RewriteDueAt();
+  const int64_t save_at = dump_.saves().scheduled ? 0 : dump_.SaveDueAt();
+  if (std::min(rewrite_at, save_at) > now) return {.steady = std::min(rewrite_at, save_at)};
+  // Taking turns, neither can starve the other.
+  if (rewrite_at <= now && (save_at > now || !std::exchange(rewrote_last_, false))) {
+    rewrote_last_ = true;
+    log_.Rewrite();
+  } else {
+    dump_.Save();
+  }
+  return busy() ? Wake{} : Wake::Now();
+}
+
+void Storage::FinishWork(const std::function<void()>& meanwhile) {
+  while (busy() && engine_.failure().ok()) {
+    if (!snapshot_.Continue(TimeSlice(engine_.clock(), kServeWhileLoadingMicros)).is_now()) {
+      disk_.log_worker.Finish();
+      disk_.snapshot_worker.Finish();
+    }
+    disk_.snapshot_worker.Poll();
+    if (meanwhile) meanwhile();
+  }
+}
+
+Status Storage::SaveNow() {
+  FinishWork();
+  if (!engine_.failure().ok()) return Error(engine_.failure().message());
+  dump_.Save();
+  FinishWork();
+  const Status& outcome = engine_.failure().ok() ? dump_.saves().last() : engine_.failure();
+  return outcome.ok() ? Ok() : Error(outcome.message());
+}
+
+Status Storage::PrepareToStop(const StopRequest& request) {
+  // A log that is only being started is the one place that will hold the data, so it may finish.
+  if (log_.complete() || !log_.wanted() || !started_)
+    snapshot_.Abort(Error("the server is stopping"));
+  FinishWork();
+  if (started_) {
+    log_.CloseIfUnwanted();
+    Status safe;
+    if (log_.wanted() && !log_.complete()) {
+      log_.Rewrite();
+      FinishWork();
+      if (!log_.complete())
+        safe = Error("cannot start the log: {}", log_.rewrites().last().message());
+    }
+    if (request.save.value_or(dump_.has_save_points())) {
+      safe = SaveNow();
+      // The log has it all, so only a snapshot that was asked for by name keeps the server up.
+      if (!request.save && log_.complete()) safe = Ok();
+    }
+    if (!safe.ok() && !request.force) {
+      Log(LogLevel::kWarning, "Not stopping, since data would be lost: {}", safe.message());
+      return safe;
+    }
+  }
+  log_.Close();
+  return Ok();
+}
+
+}  // namespace keybell
