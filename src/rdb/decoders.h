@@ -17,5 +17,7 @@ OwnedValue DecodeModuleValue(RdbInput& in);
 
 // Reads past the parts that a module wrote, and their end.
 void SkipModuleParts(RdbInput& in);
+// Reads past what modules have attached to a key.
+void SkipKeyMetadata(RdbInput& in);
 
 }  // namespace keybell

@@ -93,7 +93,7 @@ void BloomEncoder::Start(RdbOutput& out) const {
   out.Length(kBloomModuleType);
   WriteUnsignedPart(out, filter_.items());
   WriteUnsignedPart(out, plan_.layers.size());
-  WriteUnsignedPart(out, BloomOptions(plan_.scaling));
+  WriteUnsignedPart(out, BloomOptionBits(plan_.scaling));
   WriteUnsignedPart(out, plan_.expansion);
 }
 

@@ -64,10 +64,10 @@ std::unique_ptr<BloomFilter> ReadFilter(RdbInput& in) {
   const uint64_t layers = ReadUnsignedPart(in, BloomPlan::kMaxLayers);
   const uint64_t options = ReadUnsignedPart(in);
   const uint32_t expansion = ReadUnsignedPart(in, UINT32_MAX);
-  if (options != BloomOptions(true) && options != BloomOptions(false)) {
+  if (options != BloomOptionBits(true) && options != BloomOptionBits(false)) {
     in.Refuse("Keybell cannot hold a Bloom filter that places its bits as early RedisBloom did");
   }
-  auto filter = std::make_unique<BloomFilter>(expansion, options == BloomOptions(true));
+  auto filter = std::make_unique<BloomFilter>(expansion, options == BloomOptionBits(true));
   while (filter->layer_count() < layers && in.ok()) ReadLayer(in, *filter);
   ExpectPart(in, ModulePart::kEnd);
   in.Require(filter->plan().valid() && filter->items() == items, kDamagedFilter);
@@ -108,6 +108,13 @@ void SkipModuleParts(RdbInput& in) {
       default:
         in.Fail("a module's data is damaged");
     }
+  }
+}
+
+void SkipKeyMetadata(RdbInput& in) {
+  for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
+    in.Fixed<uint32_t>();  // its class
+    SkipModuleParts(in);
   }
 }
 

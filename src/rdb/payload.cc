@@ -17,12 +17,13 @@ Footer FooterOf(std::string_view payload) {
   return Load<Footer>(payload.data() + payload.size() - sizeof(Footer));
 }
 
+// As in a file, a checksum of zero is none.
 bool HasSoundFooter(std::string_view payload) {
   if (payload.size() < sizeof(Footer)) return false;
   const Footer footer = FooterOf(payload);
   payload.remove_suffix(sizeof(footer.checksum));
   return (footer.version <= kNewestRedisVersion || footer.version == kValkeyVersion) &&
-         footer.checksum == Crc64(payload);
+         (footer.checksum == 0 || footer.checksum == Crc64(payload));
 }
 
 }  // namespace
@@ -45,7 +46,12 @@ Result<OwnedValue> ReadPayload(std::string_view payload) {
   ByteReader bytes(payload.substr(0, payload.size() - sizeof(Footer)));
   RdbInput in(bytes, FooterOf(payload).version == kValkeyVersion);
   Elements room;
-  OwnedValue value = DecodeValue(in, static_cast<RdbType>(in.Byte()), room);
+  uint8_t type = in.Byte();
+  if (static_cast<RdbOpcode>(type) == RdbOpcode::kKeyMetadata && !in.from_valkey()) {
+    SkipKeyMetadata(in);
+    type = in.Byte();
+  }
+  OwnedValue value = DecodeValue(in, static_cast<RdbType>(type), room);
   if (in.refused()) return Error("ERR Bad data format: {}", in.cause());
   if (!in.ok() || IsVacant(value.type(), value.value())) return Error("ERR Bad data format");
   return value;

@@ -121,7 +121,7 @@ class BodyReader {
         SkipModuleParts(in_);
         break;
       default:
-        in_.from_valkey() ? SkipSlotImport() : SkipKeyMetadata();
+        in_.from_valkey() ? SkipSlotImport() : SkipKeyMetadata(in_);
     }
   }
 
@@ -132,13 +132,6 @@ class BodyReader {
   void SkipSlotImport() {
     in_.String();                  // the job's name
     SkipLengths(2 * in_.Count());  // ranges of slots
-  }
-
-  void SkipKeyMetadata() {
-    for (size_t left = in_.Count(); left > 0 && in_.ok(); --left) {
-      in_.Fixed<uint32_t>();  // its class
-      SkipModuleParts(in_);
-    }
   }
 
   Status ReadChecksum() {

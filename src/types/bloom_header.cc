@@ -28,7 +28,7 @@ constexpr uint32_t kNonScaling = 8;
 
 }  // namespace
 
-uint32_t BloomOptions(bool scaling) { return kRequiredOptions | (scaling ? 0 : kNonScaling); }
+uint32_t BloomOptionBits(bool scaling) { return kRequiredOptions | (scaling ? 0 : kNonScaling); }
 
 std::string WriteBloomHeader(const BloomPlan& plan) {
   std::string bytes(sizeof(ChainRecord) + plan.layers.size() * sizeof(LayerRecord), '\0');
@@ -41,7 +41,7 @@ std::string WriteBloomHeader(const BloomPlan& plan) {
     all_items += items;
   }
   Store(bytes.data(), ChainRecord{all_items, static_cast<uint32_t>(plan.layers.size()),
-                                  BloomOptions(plan.scaling), plan.expansion});
+                                  BloomOptionBits(plan.scaling), plan.expansion});
   return bytes;
 }
 

@@ -9,7 +9,7 @@
 namespace keybell {
 
 // The option bits of a filter, as RedisBloom stores them.
-uint32_t BloomOptions(bool scaling);
+uint32_t BloomOptionBits(bool scaling);
 
 // A filter's plan as the first chunk of BF.SCANDUMP, in RedisBloom's layout.
 std::string WriteBloomHeader(const BloomPlan& plan);
