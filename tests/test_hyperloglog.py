@@ -1,5 +1,7 @@
 """HyperLogLogs that travel between Keybell and Redis as strings."""
 
+import random
+
 import pytest
 
 
@@ -14,3 +16,14 @@ def test_a_copy_counts_the_same_and_goes_on_the_same(start_server, names, size):
     for client in origin, target:
         client("PFADD", "h", *range(size, size + 400))
     assert target("GET", "h") == origin("GET", "h")
+
+
+@pytest.mark.parametrize("values", [range(8), range(20, 30), [0, 1, 50, 51], [0, 51, 63]])
+def test_registers_that_take_ages_to_reach_count_as_in_redis(start_server, values):
+    registers = random.Random(1).choices(values, k=16384)
+    bits = int("".join(f"{value:06b}" for value in registers), 2)
+    dense = b"HYLL" + bytes(11) + b"\x80" + bits.to_bytes(12288, "little")
+    ours, theirs = (start_server(name=name).connect() for name in ("keybell", "redis"))
+    for client in ours, theirs:
+        client("SET", "h", dense)
+    assert ours("PFCOUNT", "h") == theirs("PFCOUNT", "h")

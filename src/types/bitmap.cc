@@ -6,22 +6,10 @@
 #include <vector>
 
 #include "base/bytes.h"
-
-// Compiles a function, with all that it calls, once for each instruction set that speeds it up.
-#if defined(__x86_64__) && !defined(__clang__)
-#define KB_WIDE [[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
-#elif defined(__x86_64__)
-#define KB_WIDE [[gnu::target_clones("avx2", "default")]]
-#else
-#define KB_WIDE
-#endif
+#include "base/wide.h"
 
 namespace keybell {
 namespace {
-
-// Passed by reference throughout, since its calling convention varies with the instruction set.
-typedef uint64_t Vector __attribute__((vector_size(32), aligned(1), may_alias));
-constexpr size_t kVectorSize = sizeof(Vector);
 
 [[gnu::always_inline]] inline const Vector& VectorAt(const char* at) {
   return *reinterpret_cast<const Vector*>(at);
@@ -58,7 +46,7 @@ KB_WIDE uint64_t CountOnes(std::string_view bytes) {
     Vector digits[kDigits] = {};
     for (; bytes.size() >= kStride; bytes.remove_prefix(kStride)) {
       Vector carry;
-      Tally<kDigits>(bytes.data(), digits, carry);
+      Tally<kDigits>(&bytes.front(), digits, carry);
       ones += OnesIn(carry) << kDigits;
     }
     for (int i = 0; i < kDigits; ++i) ones += OnesIn(digits[i]) << i;
@@ -91,7 +79,7 @@ unsigned MaskFrom(uint64_t offset) { return 0xffU >> (offset % 8); }
 unsigned MaskThrough(uint64_t offset) { return (0xff80U >> (offset % 8)) & 0xffU; }
 
 // Sources are combined a block at a time, so that what is built up stays in the nearest cache.
-constexpr size_t kBlockSize = 4 * kKiB;
+constexpr size_t kBlockSize = kKiB;
 
 // Calls `visit` with the index and bits of the first `count` vectors, padded with zeros.
 template <typename Visit>

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/murmur.h"
+#include "base/wide.h"
 
 namespace keybell {
 namespace {
@@ -27,26 +28,68 @@ constexpr size_t kHeaderSize = 16;
 constexpr size_t kDenseSize = kHeaderSize + kRegisterCount * 6 / 8;
 constexpr std::string_view kEmpty = "HYLL\1\0\0\0\0\0\0\0\0\0\0\x80\x7f\xff"sv;
 
-// How many registers have each value.
-using Histogram = std::array<uint32_t, 64>;
+// All that the estimator needs to know of the registers.
+struct Summary {
+  void Add(uint8_t value, uint32_t count) {
+    empty += value == 0 ? count : 0;
+    full += value == kRankBits + 1 ? count : 0;
+    weight += (kWeightOfEmpty >> value) * count;
+  }
 
-// The eight dense registers from `index` on, a byte each.
-uint64_t UnpackEight(std::string_view body, size_t index) {
-  // The load starts two bytes early, at worst in the header, so that it never passes the end.
-  uint64_t bits = Load<uint64_t>(body.data() + index / 8 * 6 - 2) >> 16;
-  bits = (bits & 0x0000000000ffffff) | (bits & 0x0000ffffff000000) << 8;
-  bits = (bits & 0x00000fff00000fff) | (bits & 0x00fff00000fff000) << 4;
-  return (bits & 0x003f003f003f003f) | (bits & 0x0fc00fc00fc00fc0) << 2;
+  static constexpr uint64_t kWeightOfEmpty = uint64_t{1} << kRankBits;
+
+  uint16_t empty = 0;
+  uint16_t full = 0;
+  // A register weighs half as much for each step of its value. This wraps if all are empty.
+  uint64_t weight = 0;
+};
+
+KB_WIDE Summary Summarize(const HyperLogLog::Registers& registers) {
+  Summary summary;
+  for (const uint8_t value : registers) {
+    summary.empty += value == 0;
+    summary.full += value == kRankBits + 1;
+  }
+  Vector weights = {};
+  for (size_t i = 0; i < kRegisterCount; i += kVectorSize) {
+    const Vector values = *reinterpret_cast<const Vector*>(&registers[i]);
+#pragma GCC unroll 8
+    for (int shift = 0; shift < 64; shift += 8) {
+      weights += Summary::kWeightOfEmpty >> (values >> shift & 0xff);
+    }
+  }
+  summary.weight = weights[0] + weights[1] + weights[2] + weights[3];
+  return summary;
 }
 
-uint64_t PackEight(uint64_t bytes) {
-  bytes = (bytes & 0x003f003f003f003f) | (bytes & 0x3f003f003f003f00) >> 2;
-  bytes = (bytes & 0x00000fff00000fff) | (bytes & 0x0fff00000fff0000) >> 4;
-  return (bytes & 0x0000000000ffffff) | (bytes & 0x00ffffff00000000) >> 8;
+KB_WIDE void MergeDense(std::string_view body, HyperLogLog::Registers& registers) {
+  using Bytes [[gnu::vector_size(kVectorSize)]] = uint8_t;
+  // Each load starts two bytes early, at worst in the header, so that none passes the end.
+  const char* from = body.data() - 2;
+  for (size_t i = 0; i < kRegisterCount; i += kVectorSize, from += kVectorSize / 8 * 6) {
+    Vector bits = {Load<uint64_t>(from), Load<uint64_t>(from + 6), Load<uint64_t>(from + 12),
+                   Load<uint64_t>(from + 18)};
+    bits = (bits >> 16 & 0x0000000000ffffff) | (bits >> 8 & 0x00ffffff00000000);
+    bits = (bits & 0x00000fff00000fff) | (bits & 0x00fff00000fff000) << 4;
+    bits = (bits & 0x003f003f003f003f) | (bits & 0x0fc00fc00fc00fc0) << 2;
+
+    Vector& merged = *reinterpret_cast<Vector*>(&registers[i]);
+    const auto ours = reinterpret_cast<Bytes>(bits);
+    const auto theirs = reinterpret_cast<Bytes>(Vector(merged));
+    merged = reinterpret_cast<Vector>(ours > theirs ? ours : theirs);
+  }
 }
 
-void Unpack(std::string_view body, HyperLogLog::Registers& registers) {
-  for (size_t i = 0; i < kRegisterCount; i += 8) Store(&registers[i], UnpackEight(body, i));
+// Needs two bytes of room beyond the end.
+KB_WIDE void PackDense(const HyperLogLog::Registers& registers, char* to) {
+  for (size_t i = 0; i < kRegisterCount; i += kVectorSize) {
+    Vector bits = *reinterpret_cast<const Vector*>(&registers[i]);
+    bits = (bits & 0x003f003f003f003f) | (bits & 0x3f003f003f003f00) >> 2;
+    bits = (bits & 0x00000fff00000fff) | (bits & 0x0fff00000fff0000) >> 4;
+    bits = (bits & 0x0000000000ffffff) | (bits & 0x00ffffff00000000) >> 8;
+#pragma GCC unroll 4
+    for (int word = 0; word < 4; ++word, to += 6) Store<uint64_t>(to, bits[word]);
+  }
 }
 
 // Calls `visit` with each run and its first index. False unless they cover the registers exactly.
@@ -82,12 +125,13 @@ double Tau(double x) {
   }
 }
 
-int64_t Estimate(const Histogram& histogram) {
+int64_t Estimate(const Summary& summary) {
   constexpr double kM = kRegisterCount;
   constexpr double kAlpha = 0.5 / std::numbers::ln2;
-  double sum = kM * Tau(1 - histogram[kRankBits + 1] / kM);
-  for (int value = kRankBits; value >= 1; --value) sum = (sum + histogram[value]) / 2;
-  sum += kM * Sigma(histogram[0] / kM);
+  const uint64_t weight = summary.weight - summary.empty * Summary::kWeightOfEmpty;
+  const double sum =
+      (kM * Tau(1 - summary.full / kM) + static_cast<double>(weight)) / Summary::kWeightOfEmpty +
+      kM * Sigma(summary.empty / kM);
   // Only forged registers give more than an integer holds.
   const double estimate = sum > 0 ? kAlpha * kM * kM / sum : INFINITY;
   return estimate < 0x1p63 ? std::llround(estimate) : INT64_MAX;
@@ -116,35 +160,20 @@ void HyperLogLog::MarkStale() { bytes()[kHeaderSize - 1] |= '\x80'; }
 
 std::optional<int64_t> HyperLogLog::Count() const {
   if (dense()) {
-    Registers registers;
-    Unpack(body(), registers);
+    Registers registers = {};
+    MergeDense(body(), registers);
     return Count(registers);
   }
-  Histogram histogram = {};
-  const auto tally = [&](sparse::Run run, size_t) { histogram[run.value] += run.length; };
-  return ForEachRun(body(), tally) ? std::optional(Estimate(histogram)) : std::nullopt;
+  Summary summary;
+  const auto add = [&](sparse::Run run, size_t) { summary.Add(run.value, run.length); };
+  return ForEachRun(body(), add) ? std::optional(Estimate(summary)) : std::nullopt;
 }
 
-int64_t HyperLogLog::Count(const Registers& registers) {
-  // Neighbours often have the same value, and would wait for each other at a single counter.
-  constexpr size_t kWays = 8;
-  std::array<Histogram, kWays> partial = {};
-  for (size_t i = 0; i < kRegisterCount; i += kWays) {
-#pragma GCC unroll 8
-    for (size_t way = 0; way < kWays; ++way) ++partial[way][registers[i + way]];
-  }
-  Histogram histogram = {};
-  for (const Histogram& part : partial) {
-    for (size_t value = 0; value < histogram.size(); ++value) histogram[value] += part[value];
-  }
-  return Estimate(histogram);
-}
+int64_t HyperLogLog::Count(const Registers& registers) { return Estimate(Summarize(registers)); }
 
 bool HyperLogLog::MergeInto(Registers& registers) const {
   if (dense()) {
-    Registers own;
-    Unpack(body(), own);
-    for (size_t i = 0; i < kRegisterCount; ++i) registers[i] = std::max(registers[i], own[i]);
+    MergeDense(body(), registers);
     return true;
   }
   return ForEachRun(body(), [&](sparse::Run run, size_t first) {
@@ -178,12 +207,10 @@ void HyperLogLog::RaiseTo(const Registers& registers, bool make_dense, size_t ma
 }
 
 void HyperLogLog::StoreDense(const Registers& registers) {
-  char packed[kDenseSize + 2];  // the last store is two bytes too long
+  char packed[kDenseSize + 2];
   CopyTo(packed, string_.view().substr(0, kHeaderSize));
   packed[kFormOffset] = kDense;
-  for (size_t i = 0; i < kRegisterCount; i += 8) {
-    Store(packed + kHeaderSize + i / 8 * 6, PackEight(Load<uint64_t>(&registers[i])));
-  }
+  PackDense(registers, packed + kHeaderSize);
   string_.Assign({packed, kDenseSize});
 }
 

@@ -58,6 +58,8 @@ class String {
   void Write(size_t offset, std::string_view bytes);
   // Pads with zeros, if need be, up to `size`, and returns all bytes for editing in place.
   std::span<char> Extend(size_t size);
+  // The same, but new bytes are left unset.
+  std::span<char> ExtendForOverwrite(size_t size) { return {Grow(size), this->size()}; }
   // Puts `bytes`, which must not lie in this string, in the place of `removed` bytes at `offset`.
   void Replace(size_t offset, size_t removed, std::string_view bytes);
 

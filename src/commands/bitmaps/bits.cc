@@ -149,7 +149,7 @@ Status BitOperation(Call& call) {
 
   if (size > 0) {
     OwnedValue result(Type::kString);
-    CombineBits(op, sources, String(result.value()).Extend(size));
+    CombineBits(op, sources, String(result.value()).ExtendForOverwrite(size));
     call.db.StoreResult(call.args[2], std::move(result), Event::kSet);
   } else if (KeyHandle destination = call.db.Open(call.args[2])) {
     destination.Delete();

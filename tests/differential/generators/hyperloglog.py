@@ -1,11 +1,20 @@
 from differential.draw import weight
 
 
-@weight(5)
-def pfadd(draw):
-    most = draw.one_of(1, 1, 3, 3, 20, 600)
-    elements = draw.several(lambda: draw.randrange(draw.one_of(30, 100_000)), most)
-    return ["PFADD", draw.key(), draw.maybe(elements, probability=0.95)]
+def _element(draw):
+    return draw.randrange(draw.one_of(30, 100_000))
+
+
+@weight(2)
+def pfadd_one(draw):
+    return ["PFADD", draw.key(), draw.maybe(_element(draw), probability=0.9)]
+
+
+@weight(3)
+def pfadd_many(draw):
+    """Only to keys that no other group can damage: Redis is silent about a PFADD that half ran."""
+    elements = draw.several(lambda: _element(draw), draw.one_of(3, 3, 20, 600))
+    return ["PFADD", f"{draw.group}:{draw.randrange(3)}", elements]
 
 
 @weight(3)
