@@ -96,7 +96,9 @@ class Pair {
     size_t removed = 0;
     if (from == End::kBack) std::ranges::reverse(model_);
     std::erase_if(model_, [&](const std::string& other) {
-      return removed < limit && other == element && ++removed > 0;
+      const bool goes = removed < limit && other == element;
+      removed += goes ? 1 : 0;
+      return goes;
     });
     if (from == End::kBack) std::ranges::reverse(model_);
     EXPECT_EQ(list_.Remove(element, from, limit), removed);
