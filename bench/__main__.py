@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from bench.measure import Rig, Sample
 from bench.outcome import KEYBELL, Outcome
 from bench.processes import Program, RunFailed
 from bench.report import FORMATS, Report
-from bench.targets import CORE, TYPES
+from bench.targets import CORE, STORAGE, TYPES
 from bench.workload import Row
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = {"core": CORE, "types": TYPES, "extra": EXTRA}
+PARTS = {"core": CORE, "types": TYPES, "storage": STORAGE, "extra": EXTRA}
 SERVERS = (KEYBELL, "redis", "valkey")
 # With their default limit, the peers cut subscribers that fall behind in a burst.
 PEER_FLAGS = ("--client-output-buffer-limit", "pubsub 0 0 0")
@@ -29,7 +30,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
     built = ROOT / "build/release"
     add = parser.add_argument
-    add("rows", nargs="*", default=["core", "types"], help="parts or rows (default: core types)")
+    targets = ["core", "types", "storage"]
+    add("rows", nargs="*", default=targets, help=f"parts or rows (default: {' '.join(targets)})")
     add("--list", action="store_true", help="list the parts and their rows")
     add("--rounds", type=int, default=3, help="runs to take the median of (default: 3)")
     add("--seconds", type=float, default=1, help="length of a timed run (default: 1)")
@@ -102,14 +104,17 @@ def main() -> int:
 
     rows = [row for name in args.rows for row in choices[name]]
     programs = [program_named(name, args.server_binary) for name in servers]
-    rig = Rig(args.load_binary, args.seconds)
+    # Valkey cannot load what Redis writes, nor Redis what Valkey does. Both load ours.
+    snapshot_writer = program_named(KEYBELL, args.server_binary)
     report = Report(args.format, rows, servers)
     report.start()
     failed = False
-    for row in rows:
-        outcome = run_row(row, programs, rig, args.rounds, args.perf)
-        report.add(outcome)
-        failed |= bool(outcome.failures)
+    with tempfile.TemporaryDirectory(prefix="keybell-bench-") as scratch:
+        rig = Rig(args.load_binary, args.seconds, snapshot_writer, Path(scratch))
+        for row in rows:
+            outcome = run_row(row, programs, rig, args.rounds, args.perf)
+            report.add(outcome)
+            failed |= bool(outcome.failures)
     return int(failed)
 
 

@@ -1,12 +1,25 @@
 """Measures one row once, on a fresh server."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import assert_never
 
-from bench.processes import Program, Server, generate, profile, serve
-from bench.workload import PATIENCE_SECONDS, Cost, Fill, Lateness, MassExpiry, Memory, Row
+from bench import storage
+from bench.processes import Generator, Program, Server, profile, serve
+from bench.workload import (
+    PATIENCE_SECONDS,
+    Cost,
+    CostWithRewrite,
+    Fill,
+    Lateness,
+    MassExpiry,
+    Memory,
+    Rate,
+    Row,
+    SnapshotMemory,
+    StartUp,
+)
 
 # Lets a server finish growing its tables and free the old ones before its size is read.
 SETTLE_SECONDS = 0.5
@@ -20,22 +33,49 @@ class Sample:
     commands_per_second: float | None = None
     p99_us: float | None = None
     generator_ns: float | None = None
+    longest_us: float | None = None
+
+
+def _per_command(seconds: float, figures: dict[str, float]) -> Sample:
+    commands = figures["commands"]
+    return Sample(
+        figure=seconds * 1e9 / commands,
+        commands_per_second=commands / figures["seconds"],
+        p99_us=figures["p99_us"],
+        generator_ns=figures["own_cpu_seconds"] * 1e9 / commands,
+        longest_us=figures["max_us"],
+    )
 
 
 @dataclass(frozen=True)
 class Rig:
     generator: Path
     seconds: float
+    # Writes the snapshots that all servers start from, which are kept in `scratch`.
+    snapshot_writer: Program
+    scratch: Path
 
     def sample(self, row: Row, program: Program, perf_output: Path | None) -> Sample:
         measure = row.measure
-        with serve(program, row.flags, isinstance(measure, Cost) and measure.unix_socket) as server:
+        unix_socket = isinstance(measure, Cost) and measure.unix_socket
+        snapshot = self._snapshot(row.name, measure.fill) if isinstance(measure, StartUp) else None
+        with serve(program, row.flags, unix_socket, snapshot) as server:
             for fill in row.fills:
                 self._fill(server, fill)
+            if row.log:
+                storage.start_log(server, row.log)
             with profile(server, perf_output):
                 match measure:
                     case Cost():
                         return self._cost(server, measure)
+                    case CostWithRewrite():
+                        return self._cost_with_rewrite(server, measure.traffic)
+                    case Rate():
+                        return self._rate(server, measure.traffic)
+                    case SnapshotMemory():
+                        return self._snapshot_memory(server, measure.traffic, program.purge)
+                    case StartUp():
+                        return Sample(storage.seconds_to_serve(server, measure.fill.times) * 1e6)
                     case Memory():
                         return self._memory(server, measure, program.purge)
                     case Lateness():
@@ -48,16 +88,25 @@ class Rig:
         # One connection keeps the order of the commands, and its buffers out of the memory rows.
         flags = ["--port", server.port, "--connections", 1, "--command", fill.template]
         flags += ["--pipeline", min(fill.times, MAX_FILL_PIPELINE), "--requests", fill.times]
-        generate(self.generator, "traffic", *flags, "--seed", 0)
+        Generator(self.generator, "traffic", *flags, "--seed", 0).figures()
 
-    def _cost(self, server: Server, cost: Cost) -> Sample:
+    def _snapshot(self, name: str, fill: Fill) -> Path:
+        path = self.scratch / f"{name}.rdb"
+        if not path.exists():
+            with serve(self.snapshot_writer, ()) as server:
+                self._fill(server, fill)
+                server.ask("SAVE")
+                (server.folder / "dump.rdb").rename(path)
+        return path
+
+    def _traffic(self, server: Server, cost: Cost, seconds: float) -> Generator:
         flags: list[object] = ["--server-pid", server.pid]
         flags += ["--socket", server.unix_socket] if cost.unix_socket else ["--port", server.port]
         flags += ["--connections", cost.connections, "--pipeline", cost.pipeline]
         if cost.requests:
             flags += ["--requests", cost.requests]
         else:
-            flags += ["--duration-ms", round(self.seconds * 1000)]
+            flags += ["--duration-ms", round(seconds * 1000)]
         for template, expected in cost.round.commands:
             flags += ["--command", template, "--expect", expected]
         if cost.resp3:
@@ -66,14 +115,34 @@ class Rig:
             flags += ["--subscribe", subscribers.template, "--subscribers", subscribers.connections]
             flags += ["--subscriptions", subscribers.subscriptions]
             flags += ["--messages-per-round", subscribers.messages_per_round]
-        figures = generate(self.generator, "traffic", *flags)
-        commands = figures["commands"]
-        return Sample(
-            figure=figures["server_cpu_seconds"] * 1e9 / commands,
-            commands_per_second=commands / figures["seconds"],
-            p99_us=figures["p99_us"],
-            generator_ns=figures["own_cpu_seconds"] * 1e9 / commands,
-        )
+        return Generator(self.generator, "traffic", *flags)
+
+    def _cost(self, server: Server, cost: Cost) -> Sample:
+        figures = self._traffic(server, cost, self.seconds).figures()
+        return _per_command(figures["server_cpu_seconds"], figures)
+
+    def _cost_with_rewrite(self, server: Server, traffic: Cost) -> Sample:
+        before = server.cpu_seconds()
+        server.ask("BGREWRITEAOF")
+        figures = self._traffic(server, traffic, self.seconds).figures()
+        storage.await_saving(server)
+        return _per_command(server.cpu_seconds() - before, figures)
+
+    def _rate(self, server: Server, traffic: Cost) -> Sample:
+        figures = self._traffic(server, traffic, self.seconds).figures()
+        return _per_command(figures["seconds"], figures)
+
+    def _snapshot_memory(self, server: Server, traffic: Cost, purge: str | None) -> Sample:
+        if purge:
+            self._fill(server, Fill(purge))
+        generator = self._traffic(server, traffic, 2 * storage.PATIENCE_SECONDS)
+        try:
+            time.sleep(SETTLE_SECONDS)
+            extra = storage.extra_bytes_to_save(server)
+        finally:
+            generator.terminate()
+            figures = generator.figures()
+        return replace(_per_command(0, figures), figure=extra)
 
     def _memory(self, server: Server, memory: Memory, purge: str | None) -> Sample:
         self._fill(server, Fill("PING"))  # a server listens before it has finished starting
@@ -95,4 +164,4 @@ class Rig:
 
     def _expiry(self, server: Server, mode: str, *flags: object) -> dict[str, float]:
         patience = ["--patience-ms", PATIENCE_SECONDS * 1000]
-        return generate(self.generator, mode, "--port", server.port, *patience, *flags)
+        return Generator(self.generator, mode, "--port", server.port, *patience, *flags).figures()

@@ -46,8 +46,9 @@ class Outcome:
         row, own, ratio = self.row, self.median(KEYBELL), self.ratio()
         if own is None or (row.ratio is None and row.p99_ms is None):
             return ""
-        if row.p99_ms is not None and (own.p99_us is None or own.p99_us > row.p99_ms * 1000):
-            return "short"
+        for bound_ms, waited_us in ((row.p99_ms, own.p99_us), (row.longest_ms, own.longest_us)):
+            if bound_ms is not None and (waited_us is None or waited_us > bound_ms * 1000):
+                return "short"
         if row.ratio is None:
             return "met"
         if ratio is None:

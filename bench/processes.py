@@ -2,17 +2,21 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 START_SECONDS = 10
+REPLY_SECONDS = 120
+# Fields of /proc/PID/stat, numbered as in proc(5).
+PARENT, CHILDREN_USER_TICKS, CHILDREN_KERNEL_TICKS = 4, 16, 17
 
 
 class RunFailed(Exception):
@@ -32,11 +36,56 @@ class Program:
 class Server:
     pid: int
     port: int
-    unix_socket: Path
+    folder: Path
+    started_at: float
+
+    @property
+    def unix_socket(self) -> Path:
+        return self.folder / "socket"
+
+    def ask(self, command: str, tolerated: str | None = None) -> str:
+        """The text of a reply that is no aggregate. An error fails the run, unless tolerated."""
+        try:
+            with socket.create_connection(("127.0.0.1", self.port), REPLY_SECONDS) as connection:
+                connection.sendall(f"{command}\r\n".encode())
+                with connection.makefile("rb") as stream:
+                    line = stream.readline().decode().rstrip()
+                    text = stream.read(int(line[1:])).decode() if line[:1] == "$" else line[1:]
+        except OSError as error:
+            raise RunFailed(f"{command}: {error}") from None
+        if not line or (line[0] == "-" and text.split()[0] != tolerated):
+            raise RunFailed(f"{command} got {text or 'no reply'}")
+        return text
+
+    def children(self) -> list[int]:
+        found = []
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if _stat(pid, PARENT) == self.pid:
+                    found.append(pid)
+        return found
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads, and of its children that have ended."""
+        clock = ~self.pid << 3 | 2  # what clock_getcpuclockid gives, which Python lacks
+        ticks = _stat(self.pid, CHILDREN_USER_TICKS) + _stat(self.pid, CHILDREN_KERNEL_TICKS)
+        return time.clock_gettime(clock) + ticks / os.sysconf("SC_CLK_TCK")
+
+    def reset_peak(self) -> None:
+        Path(f"/proc/{self.pid}/clear_refs").write_text("5")
+
+    def peak_resident_bytes(self) -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
 
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE")
+
+
+def _stat(pid: int, field: int) -> int:
+    after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
+    return int(after_name.split()[field - 3])
 
 
 def _on_core(index: int, *command: object) -> list[str]:
@@ -56,14 +105,19 @@ def _is_listening(port: int) -> bool:
 
 
 @contextmanager
-def serve(program: Program, flags: Sequence[str], unix_socket: bool) -> Iterator[Server]:
-    """Runs an empty server with persistence off."""
+def serve(
+    program: Program, flags: Sequence[str], unix_socket: bool = False, snapshot: Path | None = None
+) -> Iterator[Server]:
+    """Runs a server with persistence off, which is empty unless it is given a snapshot."""
     with tempfile.TemporaryDirectory(prefix="keybell-bench-") as folder:
         port, path, log = _free_port(), Path(folder, "socket"), Path(folder, "log")
         command = _on_core(-1, program.binary, "--port", port, "--bind", "127.0.0.1")
         command += ["--dir", folder, "--save", "", "--appendonly", "no", *program.flags, *flags]
         if unix_socket:
             command += ["--unixsocket", str(path)]
+        if snapshot:
+            Path(folder, "dump.rdb").hardlink_to(snapshot)
+        started_at = time.monotonic()
         with log.open("w") as output:
             process = subprocess.Popen(command, stdout=output, stderr=output)
         try:
@@ -72,19 +126,26 @@ def serve(program: Program, flags: Sequence[str], unix_socket: bool) -> Iterator
                 if process.poll() is not None or time.monotonic() > give_up_at:
                     raise RunFailed(f"the server did not start: {log.read_text().strip()}")
                 time.sleep(0.005)
-            yield Server(process.pid, port, path)
+            yield Server(process.pid, port, Path(folder), started_at)
         finally:
             process.kill()
             process.wait()
 
 
-def generate(binary: Path, mode: str, *flags: object) -> dict[str, float]:
-    """Runs keybell-load. A figure that it gave up waiting for is infinite."""
-    done = subprocess.run(_on_core(-2, binary, mode, *flags), capture_output=True, text=True)
-    if done.returncode != 0:
-        raise RunFailed(done.stderr.strip())
-    figures = json.loads(done.stdout)
-    return {name: float("inf") if value is None else value for name, value in figures.items()}
+class Generator(subprocess.Popen[str]):
+    """A run of keybell-load."""
+
+    def __init__(self, binary: Path, mode: str, *flags: object) -> None:
+        command = _on_core(-2, binary, mode, *flags)
+        super().__init__(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    def figures(self) -> dict[str, float]:
+        """Waits for its end. A figure that it gave up waiting for is infinite."""
+        output, errors = self.communicate()
+        if self.returncode != 0:
+            raise RunFailed(errors.strip())
+        figures = json.loads(output)
+        return {name: float("inf") if value is None else value for name, value in figures.items()}
 
 
 @contextmanager

@@ -7,7 +7,15 @@ from dataclasses import asdict
 
 from bench.measure import Sample
 from bench.outcome import KEYBELL, Outcome
-from bench.workload import PATIENCE_SECONDS, Cost, Memory, Row
+from bench.workload import (
+    PATIENCE_SECONDS,
+    Cost,
+    CostWithRewrite,
+    Memory,
+    Rate,
+    Row,
+    SnapshotMemory,
+)
 
 FORMATS = ("text", "markdown", "json")
 COLUMN_WIDTH = 9
@@ -26,16 +34,23 @@ def _figure(outcome: Outcome, server: str) -> str:
     if median is None:
         return "failed" if server in outcome.failures else ""
     match outcome.row.measure:
-        case Cost():
+        case Cost() | CostWithRewrite():
             return f"{median.figure:,.0f} ns" if median.figure < 1e5 else _time(median.figure / 1e3)
         case Memory():
             return f"{median.figure:.1f} B"
+        case Rate():
+            return f"{1e9 / median.figure:,.0f}/s"
+        case SnapshotMemory():
+            return f"{median.figure / 1e6:.1f} MB"
     return _time(median.figure)
 
 
-def _rate_and_p99(median: Sample | None) -> list[str]:
+def _rate_and_p99(row: Row, median: Sample | None) -> list[str]:
     rate, p99 = (median.commands_per_second, median.p99_us) if median else (None, None)
-    return ["" if rate is None else f"{rate:,.0f}", "" if p99 is None else _time(p99)]
+    wait = "" if p99 is None else _time(p99)
+    if row.longest_ms and median and median.longest_us is not None:
+        wait = f"max {_time(median.longest_us)}"
+    return ["" if rate is None else f"{rate:,.0f}", wait]
 
 
 def _ratio(outcome: Outcome) -> str:
@@ -50,7 +65,8 @@ def _ratio(outcome: Outcome) -> str:
 
 def _target(row: Row) -> str:
     ratio = [f"{row.ratio:,g}x"] if row.ratio else []
-    return ", ".join(ratio + ([f"p99 ≤ {row.p99_ms:g} ms"] if row.p99_ms else []))
+    bounds = {"p99": row.p99_ms, "max": row.longest_ms}
+    return ", ".join(ratio + [f"{name} ≤ {ms:g} ms" for name, ms in bounds.items() if ms])
 
 
 def _as_json(outcome: Outcome) -> str:
@@ -98,7 +114,8 @@ class Report:
             return
         row = outcome.row
         cells = [_figure(outcome, server) for server in self._servers]
-        cells += [*_rate_and_p99(outcome.median(self._subject)), _ratio(outcome), outcome.verdict()]
+        cells += _rate_and_p99(row, outcome.median(self._subject))
+        cells += [_ratio(outcome), outcome.verdict()]
         self._print(row.title if self._form == "markdown" else row.name, cells, _target(row))
 
     def _print(self, first: str, cells: Sequence[str], last: str) -> None:

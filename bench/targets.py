@@ -2,13 +2,17 @@
 
 from bench.workload import (
     Cost,
+    CostWithRewrite,
     Fill,
     Lateness,
     MassExpiry,
     Memory,
+    Rate,
     Round,
     Row,
+    SnapshotMemory,
     StandIn,
+    StartUp,
     Subscribers,
 )
 
@@ -209,5 +213,40 @@ TYPES = (
         "memory per member of one sorted set",
         Memory(Fill(f"ZADD board {SCORE} mem:{{next:0-00999999}}", MILLION)),
         ratio=1.3,
+    ),
+)
+
+EACH_OF_3_MILLION = "key:{next:0-02999999}"
+
+STORAGE = (
+    Row(
+        "log-everysec",
+        "SET with the log on, everysec, one rewrite per million",
+        CostWithRewrite(Cost(SET, requests=MILLION)),
+        STRINGS,
+        log="everysec",
+        ratio=2.2,
+    ),
+    Row(
+        "log-always",
+        "SET with the log on, always, no pipeline",
+        Rate(Cost(SET, pipeline=1)),
+        STRINGS,
+        log="always",
+        ratio=1,
+    ),
+    Row(
+        "snapshot-memory",
+        "extra memory during BGSAVE of 3 million 200-byte values under overwrites",
+        SnapshotMemory(Cost(Round("SET key:{random:0-02999999} {bytes:200} -> +OK"))),
+        (Fill(f"SET {EACH_OF_3_MILLION} {{bytes:200}}", 3 * MILLION),),
+        ratio=8,
+        longest_ms=10,
+    ),
+    Row(
+        "start-up",
+        "start-up from a snapshot of 3 million keys",
+        StartUp(Fill(f"SET {EACH_OF_3_MILLION} {VALUE}", 3 * MILLION)),
+        ratio=2,
     ),
 )

@@ -43,6 +43,34 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class CostWithRewrite:
+    """As `Cost`, with one whole rewrite of the log, and with the CPU time of forks."""
+
+    traffic: Cost
+
+
+@dataclass(frozen=True)
+class Rate:
+    """The time that passes per command, in nanoseconds. It is shown as commands a second."""
+
+    traffic: Cost
+
+
+@dataclass(frozen=True)
+class SnapshotMemory:
+    """The extra memory at the peak of a BGSAVE under traffic, in bytes."""
+
+    traffic: Cost
+
+
+@dataclass(frozen=True)
+class StartUp:
+    """The time to serve a snapshot with one key for each command of `fill`, in microseconds."""
+
+    fill: Fill
+
+
+@dataclass(frozen=True)
 class Memory:
     """The growth in resident size per command, in bytes."""
 
@@ -64,7 +92,7 @@ class MassExpiry:
     keys: int
 
 
-Measure = Cost | Memory | Lateness | MassExpiry
+Measure = Cost | CostWithRewrite | Rate | SnapshotMemory | StartUp | Memory | Lateness | MassExpiry
 
 
 @dataclass(frozen=True)
@@ -82,7 +110,10 @@ class Row:
     measure: Measure
     fills: tuple[Fill, ...] = ()
     flags: tuple[str, ...] = ()
-    # The targets: the better peer's figure over Keybell's, and a bound on Keybell's p99.
+    # The targets: the better peer's figure over Keybell's, and bounds on Keybell's round trips.
     ratio: float | None = None
     p99_ms: float | None = None
+    longest_ms: float | None = None
     stand_in: StandIn | None = None
+    # The log is switched on after the fills, with this `appendfsync`.
+    log: str | None = None

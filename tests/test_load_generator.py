@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from support.paths import ROOT, program
+from support.waiting import PATIENCE, wait_until
 
 LOAD = program("keybell").with_name("keybell-load")
 
@@ -34,6 +35,16 @@ def test_it_reports_exactly_the_commands_that_ran(server, client, limit):
     result = figures(server, f"traffic --command 'INCR count' --expect : {limit}")
     assert result["commands"] == int(client("GET", "count")) > 0
     assert "--requests" not in limit or result["commands"] == 10001
+
+
+def test_sigterm_ends_a_run_with_its_figures(server, client):
+    flags = ["--command", "INCR count", "--duration-ms", "60000", "--port", str(server.port)]
+    with subprocess.Popen([LOAD, "traffic", *flags], stdout=subprocess.PIPE) as process:
+        wait_until(lambda: client("EXISTS", "count"))
+        process.terminate()
+        result = json.loads(process.communicate(timeout=PATIENCE)[0])
+    assert result["commands"] == int(client("GET", "count"))
+    assert result["max_us"] >= result["p99_us"] > 0
 
 
 def test_placeholders_fill_in_keys_and_values(server, client):

@@ -11,7 +11,7 @@ Loads a server on this machine, checks every reply and prints what it measured a
   --resp3                 speak RESP3
   --patience-ms N         how long to wait for the server (60000)
 
-Mode "traffic" repeats a round of commands.
+Mode "traffic" repeats a round of commands. SIGTERM ends it early, with its figures.
   --command TEMPLATE      the round's next command, its arguments parted by spaces
   --expect LINES          that command's reply: a first line or a type's sign, or several
                           parted by |, such as '$64|$-1' or ':' (anything but an error)

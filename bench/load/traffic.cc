@@ -1,6 +1,7 @@
 #include "load/traffic.h"
 
 #include <algorithm>
+#include <csignal>
 #include <ctime>
 
 #include "base/clock.h"
@@ -9,6 +10,8 @@
 
 namespace keybell::load {
 namespace {
+
+volatile std::sig_atomic_t told_to_stop = 0;
 
 // Of all the process's threads, in user and kernel mode. Process 0 is this one.
 Result<double> CpuSeconds(pid_t process) {
@@ -64,6 +67,7 @@ class Traffic {
                        {"seconds", Seconds(elapsed)},
                        {"p50_us", round_trips_.Percentile(50)},
                        {"p99_us", round_trips_.Percentile(99)},
+                       {"max_us", round_trips_.Percentile(100)},
                        {"own_cpu_seconds", own_after - own_before}};
     if (options_.server_pid != 0) {
       figures.push_back({"server_cpu_seconds", server_after - server_before});
@@ -91,7 +95,7 @@ class Traffic {
     if (options_.requests > 0) {
       rounds = std::min(rounds, options_.requests / round_length() - rounds_sent_);
     }
-    if (rounds == 0 || now >= stop_at_) return Ok();
+    if (rounds == 0 || now >= stop_at_ || told_to_stop != 0) return Ok();
     rounds_sent_ += rounds;
     ++awaiting_;
     client.sent_at = now;
@@ -183,6 +187,7 @@ Result<Figures> MeasureTraffic(const Options& options) {
   KB_TRY(auto batch, Batch::Compile(options.round, options.pipeline / round_length, options.seed));
   Traffic traffic(options, std::move(batch));
   KB_TRY(traffic.Connect());
+  static_cast<void>(std::signal(SIGTERM, [](int) { told_to_stop = 1; }));
   return traffic.Measure();
 }
 
