@@ -38,6 +38,11 @@ class SortedSet {
   size_t CountBefore(ScoreCut cut) const;
   size_t CountBefore(NameCut cut) const;
 
+  // See Object::Prefetch.
+  bool Prefetch(std::string_view name, int step, uint64_t& memo) const {
+    return value_.boxed() && value_.object().Prefetch(name, step, memo);
+  }
+
   // Visits `count` members from the rank `first` up, or the same ones from the last down.
   void Walk(size_t first, size_t count, Direction direction, MemberVisitor visit) const;
   void ForEach(MemberVisitor visit) const { Walk(0, size(), Direction::kAscending, visit); }

@@ -1,9 +1,14 @@
 #include "commands/sorted_sets/addition.h"
 #include "commands/sorted_sets/commands.h"
 #include "engine/call.h"
+#include "types/warmed.h"
 
 namespace keybell {
 namespace {
+
+Replied ReplyScore(Reply& reply, std::optional<double> score) {
+  return score ? reply.Double(*score) : reply.Null();
+}
 
 // Reads the options of ZADD, and returns the scores and members after them.
 Result<Args> ReadAddOptions(Args args, Addition& addition) {
@@ -35,18 +40,21 @@ Result<Args> ReadAddOptions(Args args, Addition& addition) {
 
 Status AddMembers(Call& call, Addition addition) {
   KB_TRY(const Args pairs, ReadAddOptions(call.args_from(2), addition));
-  KB_TRY(const double first_score, ToDouble(pairs[0]));
-  for (size_t i = 2; i < pairs.size(); i += 2) KB_TRY(ToDouble(pairs[i]).status());
+  double last_score = 0;
+  for (size_t i = 0; i < pairs.size(); i += 2) {
+    KB_TRY(last_score, ToDouble(pairs[i]));
+  }
   KB_TRY(auto set, call.db.EditOrCreate<SortedSet>(call.key()));
 
-  const std::optional<double> score = addition.Apply(*set, {pairs[1], first_score});
-  if (score && std::isnan(*score)) return Error("ERR resulting score is not a number (NaN)");
-  for (size_t i = 2; i < pairs.size(); i += 2) {
+  // All members but the last, which is usually the only one.
+  ForEachWarmed(*set, pairs.subspan(1, pairs.size() - 2), 2, [&](size_t i, uint64_t /*memo*/) {
     addition.Apply(*set, {pairs[i + 1], *ParseDouble(pairs[i])});
-  }
+  });
+  const std::optional<double> score = addition.Apply(*set, {pairs.back(), last_score});
+  if (score && std::isnan(*score)) return Error("ERR resulting score is not a number (NaN)");
   if (addition.changed()) set.Commit(addition.increment ? Event::kZincr : Event::kZadd);
   if (!addition.increment) return call.reply.Integer(addition.count());
-  return score ? call.reply.Double(*score) : call.reply.Null();
+  return ReplyScore(call.reply, score);
 }
 
 // ZADD key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]
@@ -60,8 +68,10 @@ Status Remove(Call& call) {
   KB_TRY(auto set, call.db.Edit<SortedSet>(call.key()));
   if (!set) return call.reply.Integer(0);
 
-  int64_t removed = 0;
-  for (const std::string_view member : call.args_from(2)) removed += set->Erase(member) ? 1 : 0;
+  int64_t removed = set->Erase(call.args[2]) ? 1 : 0;
+  const Args others = call.args_from(3);
+  ForEachWarmed(*set, others, 1,
+                [&](size_t i, uint64_t /*memo*/) { removed += set->Erase(others[i]) ? 1 : 0; });
   if (removed > 0) set.Commit(Event::kZrem);
   return call.reply.Integer(removed);
 }
@@ -72,22 +82,21 @@ Status Cardinality(Call& call) {
   return call.reply.Integer(set ? set->size() : 0);
 }
 
-Replied ReplyScore(Reply& reply, const std::optional<const SortedSet>& set, std::string_view name) {
-  const std::optional<double> score = set ? set->ScoreOf(name) : std::nullopt;
-  return score ? reply.Double(*score) : reply.Null();
-}
-
 // ZSCORE key member
 Status Score(Call& call) {
   KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
-  return ReplyScore(call.reply, set, call.args[2]);
+  return ReplyScore(call.reply, set ? set->ScoreOf(call.args[2]) : std::nullopt);
 }
 
 // ZMSCORE key member [member ...]
 Status Scores(Call& call) {
-  KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
-  call.reply.Array(call.args.size() - 2);
-  for (const std::string_view member : call.args_from(2)) ReplyScore(call.reply, set, member);
+  KB_TRY(const auto found, call.db.Read<SortedSet>(call.key()));
+  const SortedSet set = found.value_or(SortedSet());
+  const Args members = call.args_from(2);
+  call.reply.Array(members.size());
+  ForEachWarmed(set, members, 1, [&](size_t i, uint64_t /*memo*/) {
+    ReplyScore(call.reply, set.ScoreOf(members[i]));
+  });
   return Ok();
 }
 

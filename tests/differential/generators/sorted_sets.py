@@ -140,8 +140,13 @@ def plain_set(draw):
     return ["SADD", draw.key(), draw.several(lambda: _member(draw))]
 
 
+@weight(0.5)
 def sample(draw):
-    return draw.one_of(
-        ["ZRANDMEMBER", draw.key(), draw.maybe(draw.count(), draw.maybe("WITHSCORES"))],
-        ["ZSCAN", draw.key(), 0, draw.maybe("MATCH", draw.pattern()), "COUNT", 10_000],
-    )
+    return ["ZRANDMEMBER", draw.key(), draw.maybe(draw.count(), draw.maybe("WITHSCORES"))]
+
+
+@weight(0.5)
+def scan(draw):
+    """Redis spells the scores of a large set in another way here, so they are compared by value."""
+    options = [draw.maybe("MATCH", draw.pattern()), "COUNT", 10_000]
+    return ["ZSCAN", draw.key(), 0, options, "~round=17", "~scan"]
