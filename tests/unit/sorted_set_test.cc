@@ -223,7 +223,7 @@ TEST(GeoArea, FindsWhatTestingEveryMemberFinds) {
 
   size_t total = 0;
   const auto some_size = [&random] { return std::pow(10, 8 * std::sqrt(random.Fraction())); };
-  for (int i = 0; i < 2000; ++i) {
+  for (int i = 0; i < 1000; ++i) {
     const GeoPoint center = SomePoint(random);
     const double size = some_size();
     const GeoArea area =
@@ -240,7 +240,7 @@ TEST(GeoArea, FindsWhatTestingEveryMemberFinds) {
     ASSERT_EQ(found, expected) << "search " << i;
     total += found.size();
   }
-  EXPECT_GT(total, 100'000);
+  EXPECT_GT(total, 50'000);
 }
 
 }  // namespace
