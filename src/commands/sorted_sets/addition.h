@@ -34,7 +34,8 @@ struct Addition {
   }
 
   bool MayReplace(double old, double score) const {
-    return !only_new && !(only_greater && score <= old) && !(only_less && score >= old);
+    if (std::isnan(score)) return !only_new;  // so that it is reported
+    return !only_new && (!only_greater || score > old) && (!only_less || score < old);
   }
   bool changed() const { return added + updated > 0; }
   int64_t count() const { return count_updates ? added + updated : added; }
