@@ -23,7 +23,11 @@ constexpr size_t kLongestSmallReply = 16;
 }  // namespace
 
 Random& Call::random() const { return engine.random(); }
-size_t Call::max_string_size() const { return engine.clients().max_bulk_size(); }
+size_t Call::max_string_size() const {
+  // A log may have been written under the highest setting.
+  if (engine.keyspace().overdue() == Overdue::kKeep) return UINT32_MAX;
+  return engine.clients().max_bulk_size();
+}
 size_t Call::memory_left() const { return AvailableMemory(); }
 void Call::LogAs(Args effect) const {
   if (logging()) journal->Describe(db.index(), effect);

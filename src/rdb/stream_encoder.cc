@@ -48,6 +48,12 @@ void AddRecord(ListpackWriter& node, const StreamRecord& record, StreamId base, 
 
 }  // namespace
 
+std::string HolderOfReleased(const ConsumerGroup& group) {
+  std::string name(kHolderOfReleased);
+  while (group.FindConsumer(name) != nullptr) name += '+';
+  return name;
+}
+
 bool StreamEncoder::Continue(RdbOutput& out) {
   do {
     stage_ = Step(out);
@@ -145,9 +151,7 @@ StreamEncoder::Stage StreamEncoder::WriteOwned(RdbOutput& out) {
 
 StreamEncoder::Stage StreamEncoder::EndGroup(RdbOutput& out) {
   if (const size_t released = group().pending().released_count(); released > 0) {
-    std::string name(kHolderOfReleased);
-    while (group().FindConsumer(name) != nullptr) name += '+';
-    WriteConsumer(out, name, 0, StreamConsumer::kNeverActive, released);
+    WriteConsumer(out, HolderOfReleased(group()), 0, StreamConsumer::kNeverActive, released);
     group().pending().ForEachByAge([&](const PendingEntry& entry) {
       if (entry.released()) WriteRawId(out, entry.id);
       return entry.released();

@@ -12,6 +12,9 @@
 
 namespace keybell {
 
+// A name for the owner of released entries that no consumer of the group has.
+std::string HolderOfReleased(const ConsumerGroup& group);
+
 // See encoders.h.
 class StreamEncoder {
  public:

@@ -72,10 +72,12 @@ bool Stream::ForgetPending(StreamId id) {
   return found;
 }
 
-size_t Stream::Trim(const TrimRule& rule, References references) {
+size_t Stream::Trim(const TrimRule& rule, References references,
+                    FunctionRef<void(StreamId)> removing) {
   if (references == References::kKeep) return records().Trim(rule);
   if (references == References::kDelete) {
-    return records().Trim(rule, StreamId::Max(), [this](StreamId id) {
+    return records().Trim(rule, StreamId::Max(), [&](StreamId id) {
+      removing(id);
       ForgetPending(id);
       return true;
     });
@@ -86,8 +88,10 @@ size_t Stream::Trim(const TrimRule& rule, References references) {
     read_by_all = std::min(read_by_all, group.last_id);
     walks.emplace_back(group.pending());
   }
-  return records().Trim(rule, read_by_all, [&walks](StreamId id) {
-    return std::ranges::none_of(walks, [id](PendingWalk& walk) { return walk.Has(id); });
+  return records().Trim(rule, read_by_all, [&](StreamId id) {
+    if (std::ranges::any_of(walks, [id](PendingWalk& walk) { return walk.Has(id); })) return false;
+    removing(id);
+    return true;
   });
 }
 

@@ -44,8 +44,9 @@ class Stream {
   bool IsNeeded(StreamId id) const;
   // Removes the ID from every group's pending entries, and returns whether any had it.
   bool ForgetPending(StreamId id);
-  // Returns how many records went. Only with kKeep can it be held to whole blocks.
-  size_t Trim(const TrimRule& rule, References references);
+  // Returns how many records went. Only with kKeep can it be held to whole blocks; with the others,
+  // `removing` hears of each record before it goes.
+  size_t Trim(const TrimRule& rule, References references, FunctionRef<void(StreamId)> removing);
 
  private:
   // Counts what the containers allocate, so that their total is always at hand.

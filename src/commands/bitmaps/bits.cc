@@ -134,6 +134,12 @@ Result<BitOperator> ToOperator(std::string_view word, size_t sources) {
   return Error(kSyntaxError);
 }
 
+// Valkey has only these.
+bool IsClassic(BitOperator op) {
+  using enum BitOperator;
+  return op == kAnd || op == kOr || op == kXor || op == kNot;
+}
+
 // BITOP operator destination key [key ...]
 Status BitOperation(Call& call) {
   const Args keys = call.args_from(3);
@@ -150,9 +156,11 @@ Status BitOperation(Call& call) {
   if (size > 0) {
     OwnedValue result(Type::kString);
     CombineBits(op, sources, String(result.value()).ExtendForOverwrite(size));
+    if (!IsClassic(op)) call.LogAs({"SET", call.args[2], String(result.value()).view()});
     call.db.StoreResult(call.args[2], std::move(result), Event::kSet);
   } else if (KeyHandle destination = call.db.Open(call.args[2])) {
     destination.Delete();
+    call.LogAs({"DEL", call.args[2]});
   }
   return call.reply.Integer(size);
 }

@@ -4,6 +4,7 @@
 
 #include "commands/bloom/commands.h"
 #include "commands/bloom/filters.h"
+#include "commands/effects.h"
 #include "engine/call.h"
 
 namespace keybell {
@@ -49,6 +50,7 @@ Status AddItems(Call& call, Handle<Bloom>& bloom, Args items, Event event) {
     return failure.ok();
   });
   if (std::ranges::find(added, true) != added.end()) bloom.Commit(event);
+  LogJoined(call, {"BF.MADD", call.key()}, items.first(added.size()));
 
   call.reply.Array(added.size() + (failure.ok() ? 0 : 1));
   for (const bool is_new : added) call.reply.Boolean(is_new);
@@ -149,7 +151,10 @@ Status BloomCommands::Reserve(Call& call) {
 // BF.ADD key item
 Status BloomCommands::Add(Call& call) {
   KB_TRY(auto bloom, call.db.Edit<Bloom>(call.key()));
-  if (!bloom) KB_TRY(CreateFilter(call, bloom, defaults_));
+  if (!bloom) {
+    KB_TRY(CreateFilter(call, bloom, defaults_));
+    call.LogAs(call.args);
+  }
   KB_TRY(const bool added, AddItem(call, bloom->filter(), BloomHash::Of(call.args[2])));
   if (added) bloom.Commit(Event::kBfAdd);
   return call.reply.Boolean(added);

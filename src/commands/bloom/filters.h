@@ -7,6 +7,7 @@
 
 #include "engine/call.h"
 #include "types/bloom.h"
+#include "types/bloom_header.h"
 
 // What the BF commands share.
 namespace keybell {
@@ -19,12 +20,14 @@ inline bool HasRoomFor(const Call& call, size_t bytes) {
   return bytes <= kMiB || bytes <= call.memory_left();
 }
 
-// For a key that is missing. The filter stays only if there is a Commit.
+// For a key that is missing. The filter stays only if there is a Commit. The log gets its plan,
+// which may come from settings, so the caller must describe any further effect.
 inline Status CreateFilter(const Call& call, Handle<Bloom>& bloom, const BloomPlan& plan) {
   auto filter = HasRoomFor(call, plan.bytes()) ? BloomFilter::Make(plan) : nullptr;
   if (filter == nullptr) return Error("ERR Insufficient memory to create filter");
   bloom.Create();
   bloom->Assign(std::move(filter));
+  if (call.logging()) call.LogAs({"BF.LOADCHUNK", call.key(), "1", WriteBloomHeader(plan)});
   return Ok();
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "commands/effects.h"
 #include "commands/geo/commands.h"
 #include "commands/geo/notation.h"
 #include "commands/geo/search_request.h"
@@ -60,8 +61,8 @@ Status RunSearch(Call& call, SearchRequest::Form form) {
   KB_TRY(const SearchRequest request, SearchRequest::Read(call, form, set));
   const std::vector<Match> matches = set ? FindMatches(*set, request) : std::vector<Match>();
   if (request.destination) {
-    call.db.StoreResult(*request.destination, ToSortedSet(matches, request.store_distances),
-                        form.syntax == kSearch ? Event::kGeosearchstore : Event::kGeoradiusstore);
+    StoreAndLogResult(call, *request.destination, ToSortedSet(matches, request.store_distances),
+                      form.syntax == kSearch ? Event::kGeosearchstore : Event::kGeoradiusstore);
     return call.reply.Integer(matches.size());
   }
   call.reply.Array(matches.size());

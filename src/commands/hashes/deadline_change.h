@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
+#include "commands/hashes/field_effects.h"
 #include "engine/call.h"
 #include "types/hash.h"
 
@@ -13,7 +15,7 @@ namespace keybell {
 class DeadlineChange {
  public:
   DeadlineChange(const Call& call, Handle<Hash>& hash, int64_t deadline)
-      : hash_(hash), deadline_(deadline), deletes_(deadline <= call.now()) {}
+      : call_(call), hash_(hash), deadline_(deadline), deletes_(call.db.HasPassed(deadline)) {}
 
   bool deletes() const { return deletes_; }
 
@@ -26,20 +28,24 @@ class DeadlineChange {
       hash_->SetDeadline(name, deadline_);
     }
     hash_.Touched(name);
+    if (call_.logging()) logged_names_.push_back(name);
     return changed_ = true;
   }
 
   void Commit() {
     if (!changed_) return;
+    LogFieldDeadline(call_, logged_names_, deadline_);
     if (deadline_ == kNever) return hash_.Commit(Event::kHpersist);
     hash_.Commit(deletes_ ? Event::kHdel : Event::kHexpire, {.deadline = deadline_});
   }
 
  private:
+  const Call& call_;
   Handle<Hash>& hash_;
   int64_t deadline_;
   bool deletes_;
   bool changed_ = false;
+  std::vector<std::string_view> logged_names_;
 };
 
 }  // namespace keybell

@@ -3,6 +3,7 @@
 
 #include "commands/hashes/commands.h"
 #include "commands/hashes/field_arguments.h"
+#include "commands/hashes/field_effects.h"
 #include "engine/call.h"
 #include "types/hash.h"
 
@@ -70,6 +71,7 @@ Status IncrementByFloat(Call& call) {
   hash->Put({name, text, counter.deadline});
   hash.Touched(name);
   hash.Commit(Event::kHincrbyfloat);
+  LogFields(call, Words{name, text}, counter.deadline);
   return call.reply.Bulk(text);
 }
 

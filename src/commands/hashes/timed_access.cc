@@ -3,6 +3,7 @@
 #include "commands/hashes/commands.h"
 #include "commands/hashes/deadline_change.h"
 #include "commands/hashes/field_arguments.h"
+#include "commands/hashes/field_effects.h"
 #include "engine/call.h"
 #include "types/hash.h"
 
@@ -97,20 +98,23 @@ Status SetWithDeadline(Call& call) {
   if (!hash) hash.Create();
   const int64_t deadline = option.deadline();
   const bool keeps_deadlines = option.given() && deadline == kNever;
-  const bool is_past = deadline <= call.now();
+  const bool is_past = call.db.HasPassed(deadline);
   if (keeps_deadlines) {
     for (size_t i = 0; i < pairs.size(); i += 2) {
-      hash->Put({pairs[i], pairs[i + 1], hash->Find(pairs[i]).value_or(Field()).deadline});
+      const int64_t kept = hash->Find(pairs[i]).value_or(Field()).deadline;
+      hash->Put({pairs[i], pairs[i + 1], kept});
+      LogFields(call, pairs.subspan(i, 2), kept);
     }
   } else {
     hash->PutAll(pairs, is_past ? kNever : deadline);
+    if (!is_past) LogFields(call, pairs, deadline);
   }
   for (size_t i = 0; i < pairs.size(); i += 2) hash.Touched(pairs[i]);
   hash.Commit(Event::kHset);
   if (deadline == kNever) return call.reply.Integer(1);
 
   for (size_t i = 0; i < pairs.size(); i += 2) {
-    if (is_past) hash->Erase(pairs[i]);
+    if (is_past && hash->Erase(pairs[i])) call.LogAs({"HDEL", call.key(), pairs[i]});
     hash.Touched(pairs[i]);
   }
   hash.Commit(is_past ? Event::kHdel : Event::kHexpire, {.deadline = deadline});

@@ -1,5 +1,6 @@
 #include "commands/hyperloglog/commands.h"
 
+#include "commands/effects.h"
 #include "engine/call.h"
 #include "types/hyperloglog.h"
 
@@ -46,6 +47,7 @@ Status Count(Call& call) {
 
   const std::optional<int64_t> count = sketch->Count();
   if (!count) return Error(kCorrupt);
+  if (!MayWrite(call)) return call.reply.Integer(*count);
   // The cache is part of the string that GET shows, so even this read needs a handle to fill it.
   KB_TRY(auto edited, call.db.Edit<HyperLogLog>(call.key()));
   edited->CacheCount(*count);
@@ -63,11 +65,11 @@ Status HyperLogLogCommands::Add(Call& call) {
   if (!sketch->well_formed()) return Error(kMalformed);
 
   bool corrupt = false;
-  for (const std::string_view element : call.args_from(2)) {
-    const HyperLogLog::Outcome outcome = sketch->Add(element, max_sparse_size_);
+  for (size_t i = 2; i < call.args.size() && !corrupt; ++i) {
+    const HyperLogLog::Outcome outcome = sketch->Add(call.args[i], max_sparse_size_);
     changed |= outcome == HyperLogLog::Outcome::kChanged;
     corrupt = outcome == HyperLogLog::Outcome::kCorrupt;
-    if (corrupt) break;
+    if (corrupt) call.LogAs(call.args.first(i));
   }
   // Elements that went in before the damage came to light are a change too.
   if (changed) sketch.Commit(Event::kPfadd);

@@ -1,4 +1,5 @@
 #include "commands/deadline_argument.h"
+#include "commands/effects.h"
 #include "commands/keys/commands.h"
 #include "engine/call.h"
 
@@ -49,6 +50,7 @@ Status Expire(Call& call) {
   KeyHandle key = call.db.Open(call.key());
   if (!key || !conditions.Allow(key.deadline(), deadline)) return call.reply.Integer(0);
   key.ExpireAt(deadline);
+  LogDeadline(call, call.key(), key);
   return call.reply.Integer(1);
 }
 

@@ -48,6 +48,7 @@ Status BlockingMove(Call& call) {
   KB_TRY(const End from, ToEnd(call.args[3]));
   KB_TRY(const End to, ToEnd(call.args[4]));
   KB_TRY(const int64_t timeout, ToTimeout(call.args[5], call.now()));
+  call.LogAs({"LMOVE", call.key(), call.args[2], call.args[3], call.args[4]});
   return MoveElement(call, from, to, timeout);
 }
 
@@ -57,6 +58,7 @@ Status MoveTail(Call& call) { return MoveElement(call, End::kBack, End::kFront, 
 // BRPOPLPUSH source destination timeout
 Status BlockingMoveTail(Call& call) {
   KB_TRY(const int64_t timeout, ToTimeout(call.args[3], call.now()));
+  call.LogAs({"RPOPLPUSH", call.key(), call.args[2]});
   return MoveElement(call, End::kBack, End::kFront, timeout);
 }
 

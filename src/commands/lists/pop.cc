@@ -43,6 +43,9 @@ Status PopFromFirst(Call& call, Args keys, End end, std::optional<int64_t> count
   for (const std::string_view key : keys) {
     KB_TRY(auto list, call.db.Edit<List>(key));
     if (!list) continue;
+    if (call.logging()) {
+      call.LogAs({end == End::kFront ? "LPOP" : "RPOP", key, NumberText(count.value_or(1))});
+    }
     call.reply.Array(2);
     call.reply.Bulk(key);
     return count ? PopSeveral(call, list, end, *count) : PopOne(call, list, end);

@@ -1,3 +1,4 @@
+#include "commands/effects.h"
 #include "commands/pick_elements.h"
 #include "commands/sets/commands.h"
 #include "engine/call.h"
@@ -6,10 +7,15 @@
 namespace keybell {
 namespace {
 
-void PopOne(Call& call, Set& set) {
-  const Set::Element member = set.Sample(call.random());
-  call.reply.Bulk(member);
-  set.Erase(member);
+void PopAtRandom(Call& call, Set& set, size_t count) {
+  ItemsEffect removals(call, {"SREM", call.key()});
+  for (size_t i = 0; i < count; ++i) {
+    const Set::Element member = set.Sample(call.random());
+    call.reply.Bulk(member);
+    removals.Add({member});
+    set.Erase(member);
+  }
+  removals.Finish();
 }
 
 Status PopSeveral(Call& call) {
@@ -20,9 +26,10 @@ Status PopSeveral(Call& call) {
     call.reply.Set(set->size());
     set->ForEach([&](std::string_view member) { call.reply.Bulk(member); });
     set->Clear();
+    call.LogAs({"DEL", call.key()});
   } else {
     call.reply.Set(count);
-    for (size_t i = 0; i < count; ++i) PopOne(call, *set);
+    PopAtRandom(call, *set, count);
   }
   set.Commit(Event::kSpop);
   return Ok();
@@ -34,7 +41,7 @@ Status Pop(Call& call) {
   if (call.args.size() == 3) return PopSeveral(call);
   KB_TRY(auto set, call.db.Edit<Set>(call.key()));
   if (!set) return call.reply.Null();
-  PopOne(call, *set);
+  PopAtRandom(call, *set, 1);
   set.Commit(Event::kSpop);
   return Ok();
 }

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "commands/effects.h"
 #include "commands/index_range.h"
 #include "commands/sort/key_pattern.h"
 #include "engine/call.h"
@@ -182,7 +183,7 @@ Status Store(Call& call, const Elements& elements, Options& options) {
     }
   }
   const size_t size = list.size();
-  call.db.StoreResult(*options.destination, std::move(result), Event::kSortstore);
+  StoreAndLogResult(call, *options.destination, std::move(result), Event::kSortstore);
   return call.reply.Integer(size);
 }
 

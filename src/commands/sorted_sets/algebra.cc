@@ -1,3 +1,4 @@
+#include "commands/effects.h"
 #include "commands/sorted_sets/combination.h"
 #include "commands/sorted_sets/commands.h"
 #include "commands/sorted_sets/member_writer.h"
@@ -93,7 +94,11 @@ Status CombineAndStore(Call& call) {
   KB_TRY(Formula formula, ReadFormula(call, call.args_from(2), allowed));
   Combination combination(std::move(formula.operands), formula.aggregate);
   const Combination::Members members = (combination.*kOperation)();
-  call.db.StoreResult(call.key(), SortedSet::Build(members), kEvent);
+  if (formula.aggregate == Aggregate::kCount) {  // which Valkey lacks
+    StoreAndLogResult(call, call.key(), SortedSet::Build(members), kEvent);
+  } else {
+    call.db.StoreResult(call.key(), SortedSet::Build(members), kEvent);
+  }
   return call.reply.Integer(members.size());
 }
 

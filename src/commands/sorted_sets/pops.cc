@@ -18,6 +18,11 @@ void Take(Handle<SortedSet>& set, Direction direction, size_t count, MemberVisit
   set.Commit(direction == kAscending ? Event::kZpopmin : Event::kZpopmax);
 }
 
+void LogPop(const Call& call, std::string_view key, Direction direction, int64_t count) {
+  if (!call.logging()) return;
+  call.LogAs({direction == kAscending ? "ZPOPMIN" : "ZPOPMAX", key, NumberText(count)});
+}
+
 // Gives `serve` the first of the keys that exists. If none does, it waits for one or replies null.
 template <typename Serve>
 Status ServeFirst(Call& call, Args keys, std::optional<int64_t> timeout, const Serve& serve) {
@@ -52,6 +57,7 @@ Status BlockingPop(Call& call) {
   KB_TRY(const int64_t timeout, ToTimeout(call.args.back(), call.now()));
   const Args keys = call.args.subspan(1, call.args.size() - 2);
   return ServeFirst(call, keys, timeout, [&](std::string_view key, Handle<SortedSet>& set) {
+    LogPop(call, key, kDirection, 1);
     Take(set, kDirection, 1, [&](ScoredMember member) {
       call.reply.Array(3);
       call.reply.Bulk(key);
@@ -66,8 +72,9 @@ Status ServeRequest(Call& call, const PopRequest& request, std::optional<int64_t
     const size_t count = std::min<size_t>(request.count, set->size());
     call.reply.Array(2);
     call.reply.Bulk(key);
-    Take(set, request.from_front ? kAscending : kDescending, count,
-         MemberWriter(call.reply, count, Form::kPairs));
+    const Direction direction = request.from_front ? kAscending : kDescending;
+    LogPop(call, key, direction, request.count);
+    Take(set, direction, count, MemberWriter(call.reply, count, Form::kPairs));
   });
 }
 

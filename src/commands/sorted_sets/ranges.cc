@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "commands/effects.h"
 #include "commands/sorted_sets/commands.h"
 #include "commands/sorted_sets/member_range.h"
 #include "commands/sorted_sets/member_writer.h"
@@ -70,6 +71,15 @@ Result<RangeQuery> ToRangeQuery(Args args, RangeForm form) {
   return RangeQuery{range, direction, by == kRank ? 0 : offset, limit, with_scores};
 }
 
+// Among unequal scores, where a range of names lies depends on how the set is laid out in memory.
+// So the log gets ranks.
+void LogWithRanks(const Call& call, Words head, IndexRange ranks) {
+  if (!call.logging()) return;
+  const auto first = static_cast<int64_t>(ranks.count > 0 ? ranks.first : 1);
+  LogJoined(call, head,
+            Words{NumberText(first), NumberText(first + static_cast<int64_t>(ranks.count) - 1)});
+}
+
 Status ReplyRange(Call& call, RangeForm form) {
   KB_TRY(const RangeQuery query, ToRangeQuery(call.args_from(2), form));
   KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
@@ -96,6 +106,7 @@ Status StoreRange(Call& call) {
   std::vector<ScoredMember> members;
   if (set) {
     const auto [first, count] = query.RanksIn(*set);
+    LogWithRanks(call, {"ZRANGESTORE", call.key(), call.args[2]}, {first, count});
     members.reserve(count);
     set->Walk(first, count, kAscending, [&](ScoredMember member) { members.push_back(member); });
   }
@@ -122,6 +133,7 @@ Status RemoveRange(Call& call) {
   if (count > 0) {
     set->EraseRanks(first, count);
     set.Commit(kEvent);
+    if (kBy == kName) LogWithRanks(call, {"ZREMRANGEBYRANK", call.key()}, {first, count});
   }
   return call.reply.Integer(count);
 }

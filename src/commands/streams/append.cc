@@ -1,6 +1,6 @@
 #include "commands/streams/commands.h"
 #include "commands/streams/stream_arguments.h"
-#include "commands/streams/stream_replies.h"
+#include "commands/streams/stream_effects.h"
 
 namespace keybell {
 namespace {
@@ -27,7 +27,9 @@ class TrimOptions {
     return true;
   }
 
-  Status Finish(bool required) {
+  Status Finish(const Call& call, bool required) {
+    // Redis and Valkey log a trim as exact, but leave its LIMIT standing.
+    if (limit_ && !rule_.whole_blocks_only && IsReplayed(call)) limit_.reset();
     if (limit_ > 0 && !has_threshold_) {
       return Error("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy");
     }
@@ -42,9 +44,10 @@ class TrimOptions {
   }
 
   // Returns how many records went.
-  size_t Apply(Handle<Stream>& stream) const {
+  size_t Apply(const Call& call, Handle<Stream>& stream) const {
     if (!has_threshold_) return 0;
-    const size_t removed = stream->Trim(rule_, references_.value_or(References::kKeep));
+    const size_t removed =
+        TrimAndLog(call, *stream, rule_, references_.value_or(References::kKeep));
     if (removed > 0) stream.Commit(Event::kXtrim);
     return removed;
   }
@@ -115,7 +118,7 @@ Result<StreamId> ChooseId(const WantedId& wanted, const StreamRecords& records, 
     }
   }
   KB_TRY(reader.Finish());
-  KB_TRY(trim.Finish(false));
+  KB_TRY(trim.Finish(call, false));
   if (fields.empty() || fields.size() % 2 != 0) return WrongArity(call.command.name);
   if (wanted->has_sequence && wanted->id == StreamId()) {
     return Error("ERR The ID specified in XADD must be greater than 0-0");
@@ -130,8 +133,10 @@ Result<StreamId> ChooseId(const WantedId& wanted, const StreamRecords& records, 
   KB_TRY(const StreamId id, ChooseId(*wanted, stream->records(), call.now()));
   stream->records().Append(id, fields);
   stream.Commit(Event::kXadd);
-  trim.Apply(stream);
-  return ReplyId(call.reply, id);
+  const StreamIdText text(id);
+  LogJoined(call, {"XADD", call.key(), text.view()}, fields);
+  trim.Apply(call, stream);
+  return call.reply.Bulk(text.view());
 }
 
 // XTRIM key trim options
@@ -142,9 +147,9 @@ Status Trim(Call& call) {
     if (!trim.Accept(reader)) reader.Fail();
   }
   KB_TRY(reader.Finish());
-  KB_TRY(trim.Finish(true));
+  KB_TRY(trim.Finish(call, true));
   KB_TRY(auto stream, call.db.Edit<Stream>(call.key()));
-  return call.reply.Integer(stream ? trim.Apply(stream) : 0);
+  return call.reply.Integer(stream ? trim.Apply(call, stream) : 0);
 }
 
 // XSETID key last-id [ENTRIESADDED count] [MAXDELETEDID id]
@@ -152,14 +157,17 @@ Status SetId(Call& call) {
   KB_TRY(const StreamId id, ToStreamId(call.args[2]));
   ArgReader reader(call.args_from(3));
   std::optional<uint64_t> added;
-  StreamId max_deleted;
+  std::optional<StreamId> max_deleted;
   while (reader.more()) {
     if (reader.Accept("entriesadded", 1)) {
       const int64_t count = reader.Integer();
       if (count < 0) reader.Fail("ERR entries_added must be positive");
       added = count;
     } else if (reader.Accept("maxdeletedid", 1)) {
-      max_deleted = reader.Take(ToStreamId(reader.Next()));
+      const std::string_view text = reader.Next();
+      max_deleted = reader.Take(ToStreamId(text));
+      if (max_deleted == StreamId()) max_deleted.reset();
+      if (StandsForNoDeletions(call, text)) max_deleted = StreamId();
       if (id < max_deleted) {
         reader.Fail(
             "ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id");
@@ -184,7 +192,8 @@ Status SetId(Call& call) {
         "ERR The entries_added specified in XSETID is smaller than the target stream length");
   }
   records.SetCounters(id, added.value_or(records.added()),
-                      max_deleted == StreamId() ? records.max_deleted_id() : max_deleted);
+                      max_deleted.value_or(records.max_deleted_id()));
+  LogCounters(call, records);
   stream.Commit(Event::kXsetid);
   return call.reply.Ok();
 }

@@ -24,25 +24,39 @@ class Claimant {
   // For commands that go: NAME key group consumer ...
   Claimant(const Call& call, Handle<Stream>& stream, ConsumerGroup& group,
            const ClaimOptions& options)
-      : records_(stream->records()),
-        pending_(group.pending()),
-        consumer_(Attend(stream, group, call.args[3], call.now())),
+      : effects_(call, call.key(), call.args[2]),
+        stream_(stream),
+        group_(group),
+        consumer_(Attend(stream, group, call.args[3], call.now(), effects_)),
         options_(options),
         now_(call.now()) {}
 
   void Try(StreamId id) {
-    const auto found = records_.Find(id);
+    const auto found = stream_->records().Find(id);
     if (!found) {
-      if (pending_.Erase(id)) vanished_.push_back(id);
+      if (group_.pending().Erase(id)) vanished_.push_back(id);
       return;
     }
-    const auto entry = pending_.Find(id);
+    const auto entry = group_.pending().Find(id);
     if (entry ? !HasIdled(*entry, options_.min_idle, now_) : !options_.force) return;
     const int64_t before = entry ? entry->deliveries : 1;
     const int64_t counted = options_.just_ids ? before : OneMore(before);
-    pending_.Put({id, &consumer_, options_.delivered_at, options_.deliveries.value_or(counted)});
+    const PendingEntry claimed{id, &consumer_, options_.delivered_at,
+                               options_.deliveries.value_or(counted)};
+    group_.pending().Put(claimed);
+    effects_.MadePending(group_, claimed);
     consumer_.active_at = now_;
     claimed_.push_back(found);
+  }
+
+  void Commit() {
+    const bool advances = options_.last_id > group_.last_id;
+    if (!advances && changes() == 0) return;
+    if (advances) group_.last_id = options_.last_id;
+    stream_.Commit(Event::kGroupProgress);
+    effects_.Finish();
+    effects_.Acknowledged(vanished_);
+    if (advances) effects_.Moved(group_, stream_->records());
   }
 
   size_t changes() const { return claimed_.size() + vanished_.size(); }
@@ -58,8 +72,9 @@ class Claimant {
   }
 
  private:
-  const StreamRecords& records_;
-  PendingList& pending_;
+  GroupEffects effects_;
+  Handle<Stream>& stream_;
+  ConsumerGroup& group_;
   StreamConsumer& consumer_;
   const ClaimOptions& options_;
   int64_t now_;
@@ -67,7 +82,8 @@ class Claimant {
   std::vector<StreamId> vanished_;
 };
 
-Result<ClaimOptions> ToClaimOptions(Args args, int64_t now) {
+Result<ClaimOptions> ToClaimOptions(const Call& call, Args args) {
+  const int64_t now = call.now();
   ArgReader reader(args);
   ClaimOptions options{.delivered_at = now};
   while (reader.more()) {
@@ -91,8 +107,16 @@ Result<ClaimOptions> ToClaimOptions(Args args, int64_t now) {
   }
   KB_TRY(reader.Finish());
   // The client's clock may differ from ours, which is no reason to fail.
-  if (options.delivered_at < 0 || options.delivered_at > now) options.delivered_at = now;
+  if (options.delivered_at < 0 || (options.delivered_at > now && !IsReplayed(call)))
+    options.delivered_at = now;
   return options;
+}
+
+Status ReplayRelease(Call& call, Handle<Stream>& stream, ConsumerGroup& group,
+                     std::span<const StreamId> ids, int64_t deliveries) {
+  for (const StreamId id : ids) group.pending().Put({.id = id, .deliveries = deliveries});
+  stream.Commit(Event::kGroupProgress);
+  return ReplyIds(call.reply, ids);
 }
 
 // XCLAIM key group consumer min-idle-time id [id ...] [IDLE milliseconds] [TIME unix-milliseconds]
@@ -109,14 +133,15 @@ Status Claim(Call& call) {
     if (!id) break;
     ids.push_back(*id);
   }
-  KB_TRY(ClaimOptions options, ToClaimOptions(call.args_from(5 + ids.size()), call.now()));
+  KB_TRY(ClaimOptions options, ToClaimOptions(call, call.args_from(5 + ids.size())));
   options.min_idle = min_idle;
+  if (StandsForRelease(call, *group, call.args[3], options.delivered_at)) {
+    return ReplayRelease(call, stream, *group, ids, options.deliveries.value_or(0));
+  }
 
   Claimant claimant(call, stream, *group, options);
   for (const StreamId id : ids) claimant.Try(id);
-  const bool advances = options.last_id > group->last_id;
-  if (advances) group->last_id = options.last_id;
-  if (advances || claimant.changes() > 0) stream.Commit(Event::kGroupProgress);
+  claimant.Commit();
   return claimant.ReplyClaimed(call.reply);
 }
 
@@ -155,7 +180,7 @@ Status AutoClaim(Call& call) {
     next = group->pending().Seek(id);
     if (next && next->id == id) next.Next();
   }
-  if (claimant.changes() > 0) stream.Commit(Event::kGroupProgress);
+  claimant.Commit();
   call.reply.Array(3);
   ReplyId(call.reply, next ? next->id : StreamId());
   claimant.ReplyClaimed(call.reply);

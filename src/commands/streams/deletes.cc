@@ -1,3 +1,5 @@
+#include <vector>
+
 #include "commands/streams/commands.h"
 #include "commands/streams/group_access.h"
 #include "commands/streams/stream_arguments.h"
@@ -45,21 +47,29 @@ Replied ReplyNoneFound(Reply reply, const DeleteRequest& request) {
 Status DeleteEach(Call& call, Handle<Stream>& stream, const DeleteRequest& request,
                   ConsumerGroup* group) {
   KB_TRY(const auto ids, ToStreamIds(request.ids));
-  const size_t length = stream->records().size();
-  bool pending_changed = false;
+  std::vector<StreamId> acknowledged;
+  std::vector<StreamId> deleted;
+  bool forgot = false;
   const auto remove = [&](StreamId id) {
     if (group != nullptr) {
       if (!group->pending().Erase(id)) return kNotFound;
-      pending_changed = true;
+      acknowledged.push_back(id);
     }
     if (request.references == References::kRespect && stream->IsNeeded(id)) return kStillNeeded;
-    if (request.references == References::kDelete) pending_changed |= stream->ForgetPending(id);
-    return stream->records().Delete(id) || group != nullptr ? kDeleted : kNotFound;
+    if (request.references == References::kDelete) {
+      LogForgetting(call, *stream, id);
+      forgot |= stream->ForgetPending(id);
+    }
+    if (!stream->records().Delete(id)) return group != nullptr ? kDeleted : kNotFound;
+    deleted.push_back(id);
+    return kDeleted;
   };
   call.reply.Array(ids.size());
   for (const StreamId id : ids) call.reply.Integer(remove(id));
-  if (pending_changed) stream.Commit(Event::kGroupProgress);
-  if (stream->records().size() < length) stream.Commit(Event::kXdel);
+  if (forgot || !acknowledged.empty()) stream.Commit(Event::kGroupProgress);
+  if (!deleted.empty()) stream.Commit(Event::kXdel);
+  GroupEffects(call, call.key(), call.args[2]).Acknowledged(acknowledged);
+  LogDeletions(call, deleted);
   return Ok();
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "commands/streams/stream_effects.h"
 #include "engine/call.h"
 #include "types/stream.h"
 
@@ -32,15 +33,17 @@ inline Status NoSuchGroup(const Call& call) {
                UpToNul(call.args[2]));
 }
 
-// The consumer that is reading or claiming, which comes into being if it is new.
+// The consumer that is reading or claiming, which comes into being if it is new. That a known one
+// was seen is no change to commit: an idle consumer's polls would fill the log.
 inline StreamConsumer& Attend(Handle<Stream>& stream, ConsumerGroup& group, std::string_view name,
-                              int64_t now) {
+                              int64_t now, const GroupEffects& effects) {
   if (StreamConsumer* known = group.FindConsumer(name)) {
     known->seen_at = now;
     return *known;
   }
   StreamConsumer& added = group.AddConsumer(name, now);
   stream.Commit(Event::kXgroupCreateconsumer);
+  effects.AddedConsumer(name);
   return added;
 }
 

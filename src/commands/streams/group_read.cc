@@ -28,13 +28,15 @@ Result<StreamId> ToGroupPosition(std::string_view text) {
 // One consumer's turn at one stream. Every delivery is decided here.
 class Delivery {
  public:
-  Delivery(Handle<Stream>& stream, const ReadRequest& request, int64_t now)
-      : stream_(stream),
+  Delivery(const Call& call, std::string_view key, Handle<Stream>& stream,
+           const ReadRequest& request)
+      : effects_(call, key, request.group),
+        stream_(stream),
         records_(stream->records()),
         group_(*stream->FindGroup(request.group)),
-        consumer_(Attend(stream, group_, request.consumer, now)),
+        consumer_(Attend(stream, group_, request.consumer, call.now(), effects_)),
         request_(request),
-        now_(now) {}
+        now_(call.now()) {}
 
   // The consumer's own pending entries above `position`, once more.
   void GiveHistory(StreamId position, Reply reply) {
@@ -56,7 +58,7 @@ class Delivery {
         reply.NullArray();
       }
     }
-    if (delivered) stream_.Commit(Event::kGroupProgress);
+    if (delivered) Commit();
   }
 
   // What the consumer may claim, then what nobody in the group has had.
@@ -77,7 +79,8 @@ class Delivery {
       if (request_.needs_ack) MakePending(record.id(), 1);
     });
     if (request_.needs_ack || !claims.empty()) consumer_.active_at = now_;
-    stream_.Commit(Event::kGroupProgress);
+    Commit();
+    if (fresh.size > 0) effects_.Moved(group_, records_);
   }
 
   // After GiveNew has found nothing: when there will be an entry to claim.
@@ -112,9 +115,17 @@ class Delivery {
   }
 
   void MakePending(StreamId id, int64_t deliveries) {
-    group_.pending().Put({id, &consumer_, now_, deliveries});
+    const PendingEntry entry{id, &consumer_, now_, deliveries};
+    group_.pending().Put(entry);
+    effects_.MadePending(group_, entry);
   }
 
+  void Commit() {
+    stream_.Commit(Event::kGroupProgress);
+    effects_.Finish();
+  }
+
+  GroupEffects effects_;
   Handle<Stream>& stream_;
   const StreamRecords& records_;
   ConsumerGroup& group_;
@@ -143,7 +154,7 @@ Status ReadGroup(Call& call) {
   for (size_t i = 0; i < request.keys.size(); ++i) {
     const std::string_view key = request.keys[i];
     KB_TRY(auto stream, call.db.Edit<Stream>(key));
-    Delivery delivery(stream, request, call.now());
+    Delivery delivery(call, key, stream, request);
     if (const StreamId position = *ToGroupPosition(request.ids[i]); position != kUndelivered) {
       delivery.GiveHistory(position, reply.Add(key));
       request.claim_after.reset();  // as in Redis, for the later keys too

@@ -48,6 +48,8 @@ Result<ConsumerGroup*> GroupOf(const Call& call, Handle<Stream>& stream) {
   return NoSuchGroup(call);
 }
 
+GroupEffects EffectsOf(const Call& call) { return {call, call.args[2], call.args[3]}; }
+
 void Place(ConsumerGroup& group, StreamId id, const GroupOptions& options,
            const StreamRecords& records) {
   group.last_id = id;
@@ -65,8 +67,10 @@ Status Create(Call& call) {
   if (stream->FindGroup(call.args[3]) != nullptr) {
     return Error("BUSYGROUP Consumer Group name already exists");
   }
-  Place(stream->AddGroup(call.args[3]), id, options, records);
+  ConsumerGroup& group = stream->AddGroup(call.args[3]);
+  Place(group, id, options, records);
   stream.Commit(Event::kXgroupCreate);
+  EffectsOf(call).Created(group);
   return call.reply.Ok();
 }
 
@@ -81,6 +85,7 @@ Status SetId(Call& call) {
          call.args[4] == "$" ? records.last_id() : ToStreamIdOrExtreme(call.args[4]));
   Place(*group, id, options, records);
   stream.Commit(Event::kXgroupSetid);
+  EffectsOf(call).Moved(*group, records);
   return call.reply.Ok();
 }
 
@@ -97,7 +102,7 @@ Status CreateConsumer(Call& call) {
   KB_TRY(auto stream, EditStream(call));
   KB_TRY(ConsumerGroup* const group, GroupOf(call, stream));
   if (group->FindConsumer(call.args[4]) != nullptr) return call.reply.Integer(0);
-  Attend(stream, *group, call.args[4], call.now());
+  Attend(stream, *group, call.args[4], call.now(), EffectsOf(call));
   return call.reply.Integer(1);
 }
 

@@ -68,14 +68,18 @@ Status Release(Call& call) {
   KB_TRY(const ReleaseRequest request, ToReleaseRequest(call.args_from(3)));
   KB_TRY(const auto ids, ToStreamIds(request.ids));
 
+  GroupEffects effects(call, call.key(), call.args[2]);
   int64_t released = 0;
   for (const StreamId id : ids) {
     const auto entry = group->pending().Find(id);
     if (!entry && !(request.force && stream->records().Find(id))) continue;
     const int64_t counted = entry ? std::max<int64_t>(entry->deliveries - request.uncounted, 0) : 0;
-    group->pending().Put({.id = id, .deliveries = request.deliveries.value_or(counted)});
+    const PendingEntry unowned{.id = id, .deliveries = request.deliveries.value_or(counted)};
+    group->pending().Put(unowned);
+    effects.MadePending(*group, unowned);
     ++released;
   }
+  effects.Finish();
   if (released > 0) stream.Commit(Event::kGroupProgress);
   return call.reply.Integer(released);
 }

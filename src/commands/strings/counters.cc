@@ -47,6 +47,7 @@ Status IncrementByFloat(Call& call) {
   if (!std::isfinite(sum)) return Error("ERR increment would produce NaN or Infinity");
   string->Assign(FormatFixed(sum));
   string.Commit(Event::kIncrbyfloat);
+  call.LogAs({"SET", call.key(), string->view(), "KEEPTTL"});
   return call.reply.Bulk(string->view());
 }
 

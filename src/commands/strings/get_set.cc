@@ -1,3 +1,4 @@
+#include "commands/effects.h"
 #include "commands/strings/commands.h"
 #include "commands/strings/comparison.h"
 #include "commands/strings/options.h"
@@ -9,7 +10,7 @@ namespace {
 
 // A deadline that has passed only deletes what was there.
 void StoreString(const Call& call, KeyHandle& key, std::string_view string, int64_t deadline) {
-  if (deadline > call.now()) {
+  if (!call.db.HasPassed(deadline)) {
     key.Put(string, deadline);
     key.Commit(Event::kSet);
   }
@@ -42,8 +43,11 @@ Status GetAndExpire(Call& call) {
   if (!string) return call.reply.Null();
   KB_TRY(const int64_t deadline, expiry.Deadline(call));
   call.reply.Bulk(string->view());
-  if (expiry.has_number()) call.db.Open(call.key()).ExpireAt(deadline);
-  if (expiry.has_word()) call.db.Open(call.key()).Persist();
+  if (!expiry.given()) return Ok();
+  KeyHandle key = call.db.Open(call.key());
+  if (expiry.has_number()) key.ExpireAt(deadline);
+  if (expiry.has_word()) key.Persist();
+  LogDeadline(call, call.key(), key);
   return Ok();
 }
 
@@ -107,6 +111,7 @@ struct SetOptions {
   } else {
     StoreString(call, key, call.args[2], deadline);
   }
+  LogString(call, call.key(), key);
   return Ok();
 }
 
@@ -134,6 +139,7 @@ Status SetWithDeadline(Call& call) {
   KB_TRY(const int64_t deadline, ToDeadline(call, call.args[2], kForm, 1));
   KeyHandle key = call.db.Open(call.key());
   StoreString(call, key, call.args[3], deadline);
+  LogString(call, call.key(), key);
   return call.reply.Ok();
 }
 
@@ -162,6 +168,7 @@ Status DeleteIf(Call& call) {
   KeyHandle key = call.db.Open(call.key());
   if (!key) return call.reply.Integer(0);
   key.Delete();
+  call.LogAs({"DEL", call.key()});
   return call.reply.Integer(1);
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "commands/effects.h"
 #include "commands/strings/commands.h"
 #include "commands/strings/options.h"
 #include "engine/call.h"
@@ -94,7 +95,7 @@ struct Options {
 void StoreCounter(const Call& call, Handle<String> counter, std::string_view text, Event event,
                   const Options& options, int64_t deadline) {
   if (options.only_first_deadline && counter.deadline() != kNever) deadline = kNever;
-  if (deadline > call.now()) {
+  if (!call.db.HasPassed(deadline)) {
     if (!counter) counter.Create();
     counter->Assign(text);
     counter.Commit(event);
@@ -102,6 +103,7 @@ void StoreCounter(const Call& call, Handle<String> counter, std::string_view tex
   KeyHandle key = std::move(counter).Untyped();
   if (options.expiry.has_word()) key.Persist();
   if (deadline != kNever && key) key.ExpireAt(deadline);
+  LogString(call, call.key(), key);
 }
 
 template <typename Kind, typename Number = typename Kind::Number>

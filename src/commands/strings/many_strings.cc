@@ -1,3 +1,4 @@
+#include "commands/effects.h"
 #include "commands/strings/commands.h"
 #include "commands/strings/options.h"
 #include "engine/call.h"
@@ -27,12 +28,10 @@ bool AllKeysAre(const Call& call, Args pairs, bool present) {
   return true;
 }
 
-void StorePairs(const Call& call, Args pairs, int64_t deadline = kNever,
-                bool keep_deadlines = false) {
+void StorePairs(const Call& call, Args pairs) {
   for (size_t i = 0; i < pairs.size(); i += 2) {
     KeyHandle key = call.db.Open(pairs[i]);
-    key.Put(pairs[i + 1], keep_deadlines ? key.deadline() : deadline);
-    if (deadline != kNever) key.Commit(Event::kExpire, {.deadline = deadline});
+    key.Put(pairs[i + 1]);
     key.Commit(Event::kSet);
   }
 }
@@ -71,7 +70,14 @@ Status SetManyWithOptions(Call& call) {
     return call.reply.Integer(0);
   }
   // Unlike SET, it stores keys whose deadline has passed. They fall due now, and are not late.
-  StorePairs(call, pairs, std::max(deadline, call.now() - 1), expiry.has_word());
+  const int64_t due = call.db.HasPassed(deadline) ? std::max(deadline, call.now() - 1) : deadline;
+  for (size_t i = 0; i < pairs.size(); i += 2) {
+    KeyHandle key = call.db.Open(pairs[i]);
+    key.Put(pairs[i + 1], expiry.has_word() ? key.deadline() : due);
+    if (due != kNever) key.Commit(Event::kExpire, {.deadline = due});
+    key.Commit(Event::kSet);
+    LogString(call, pairs[i], key);
+  }
   return call.reply.Integer(1);
 }
 
