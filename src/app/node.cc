@@ -6,6 +6,7 @@
 #include "engine/admin/admin.h"
 #include "engine/config/config.h"
 #include "engine/connection_commands.h"
+#include "engine/memory/memory_upkeep.h"
 #include "events/notifications.h"
 #include "events/pubsub.h"
 
@@ -16,6 +17,7 @@ struct Node::Features {
   Engine& engine;
   HyperLogLogCommands hyperloglogs{engine.commands(), engine.settings()};
   BloomCommands blooms{engine.commands(), engine.settings()};
+  MemoryUpkeep memory_upkeep{engine};
   PubSub pubsub{engine};
   Notifications notifications{engine, pubsub};
 };
@@ -25,6 +27,7 @@ Node::Node(const Clock& clock, uint64_t random_seed)
   AddConfig(engine_);
   AddConnectionCommands(engine_.commands());
   AddAdministration(engine_);
+  AddAging(engine_);
   AddDataCommands(engine_.commands());
 }
 

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/allocator.h"
 #include "base/log.h"
 #include "engine/engine.h"
 #include "net/event_loop.h"
@@ -41,6 +42,7 @@ void Process::Prepare() {
 }
 
 Process::Process(Engine& engine) : log_level_(static_cast<int>(LogLevel::kNotice)) {
+  ReleasePagesInBackground();
   Settings& settings = engine.settings();
   settings.Add({"dir", TextValue(directory_), "The data folder, and working directory.", kFixed,
                 [this] { return EnterDirectory(); }});

@@ -22,6 +22,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/memory.h"
 
 namespace keybell {
 namespace {
@@ -137,6 +138,7 @@ struct Logger {
   [[noreturn]] void WriteForever() {
     std::unique_lock lock(mutex);
     while (true) {
+      SettleMemory();
       if (report_time && *report_time <= Steady::now()) ReportLeftOut();
       if (!queue.empty()) {
         const std::string batch = std::exchange(queue, {});

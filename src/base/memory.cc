@@ -3,67 +3,102 @@
 #include <malloc.h>
 #include <uv.h>
 
-#include <algorithm>
 #include <atomic>
-#include <cstdint>
-#include <cstring>
 #include <fstream>
+#include <limits>
+#include <string>
+#include <utility>
 
-#ifdef KEYBELL_SANITIZE
-// NOLINTNEXTLINE: part of the sanitizers' interface, for which GCC ships no header.
-extern "C" size_t __sanitizer_get_current_allocated_bytes();
-#else
-#include <jemalloc/jemalloc.h>
-#endif
+#include "base/allocator.h"
+#include "base/bytes.h"
 
 namespace keybell {
+namespace {
 
-constexpr size_t kCacheLine = 64;
+// What all threads have settled. A sum is below zero while a block has been freed and its
+// allocation is not yet settled.
+std::atomic<int64_t> settled_used = 0;
+std::atomic<int64_t> settled_data = 0;
+std::atomic<uint64_t> settled_freed = 0;
+std::atomic<size_t> buffer_memory = 0;
 
-#ifdef KEYBELL_SANITIZE
+// What one thread has done since it last settled.
+struct Ledger {
+  uint64_t freed() const { return *totals.freed - freed_before; }
+  int64_t used() const {
+    return static_cast<int64_t>(*totals.allocated - allocated_before - freed());
+  }
+  int64_t data() const { return used() - set_aside; }
 
-void* AllocateZeroedLines(size_t size) {
-  void* block = memalign(kCacheLine, size);
-  KB_CHECK(block != nullptr && "out of memory");
-  return std::memset(block, 0, size);
+  ThreadTotals totals{};
+  uint64_t allocated_before = 0;
+  uint64_t freed_before = 0;
+  int64_t set_aside = 0;
+};
+
+Ledger& OwnLedger() {
+  thread_local Ledger ledger;
+  if (ledger.totals.allocated == nullptr) [[unlikely]] {
+    ledger.totals = TotalsOfThisThread();
+  }
+  return ledger;
 }
 
-size_t UsedMemory() { return __sanitizer_get_current_allocated_bytes(); }
+size_t WithUntotalled(int64_t bytes) {
+  return std::max<int64_t>(bytes + static_cast<int64_t>(UntotalledMemory()), 0);
+}
 
-#else
+// Unlike libuv's figure, this includes the caches that the kernel would give up.
+size_t MachineMemoryLeft() {
+  std::ifstream figures("/proc/meminfo");
+  std::string name;
+  for (size_t kib = 0; figures >> name >> kib;) {
+    if (name == "MemAvailable:") return kib * kKiB;
+    figures.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  return MachineMemory();
+}
 
-void* AllocateZeroedLines(size_t size) {
-  void* block = mallocx(size, MALLOCX_ALIGN(kCacheLine) | MALLOCX_ZERO);
-  KB_CHECK(block != nullptr && "out of memory");
+// The limit of the process's cgroup, or 0. Before 1.45, libuv knows only the first cgroup version.
+size_t CgroupLimit() {
+  size_t limit = uv_get_constrained_memory();
+  if (limit == 0) std::ifstream("/sys/fs/cgroup/memory.max") >> limit;
+  return limit;
+}
+
+}  // namespace
+
+size_t AllocatedSize(const void* block) { return malloc_usable_size(const_cast<void*>(block)); }
+
+void* AllocateBuffer(size_t size) {
+  void* block = Allocate(size);
+  const size_t allocated = AllocatedSize(block);
+  buffer_memory += allocated;
+  SetAside(static_cast<int64_t>(allocated));
   return block;
 }
 
-size_t UsedMemory() {
-  uint64_t epoch = 1;
-  mallctl("epoch", nullptr, nullptr, &epoch, sizeof(epoch));
-  size_t allocated = 0;
-  size_t size = sizeof(allocated);
-  mallctl("stats.allocated", &allocated, &size, nullptr, 0);
-  return allocated;
-}
-
-#endif
-
-static std::atomic<size_t> buffer_memory = 0;
-
-void* AllocateBuffer(size_t size) {
-  buffer_memory += size;
-  return Allocate(size);
-}
-
-void FreeBuffer(void* block, size_t size) {
-  buffer_memory -= size;
+void FreeBuffer(void* block) {
+  const size_t allocated = AllocatedSize(block);
+  buffer_memory -= allocated;
+  SetAside(-static_cast<int64_t>(allocated));
   Free(block);
 }
 
-size_t BufferMemory() { return buffer_memory; }
+void SetAside(int64_t bytes) { OwnLedger().set_aside += bytes; }
 
-size_t AllocatedSize(const void* block) { return malloc_usable_size(const_cast<void*>(block)); }
+void SettleMemory() {
+  Ledger& ledger = OwnLedger();
+  settled_used += ledger.used();
+  settled_data += ledger.data();
+  settled_freed += ledger.freed();
+  ledger = {ledger.totals, *ledger.totals.allocated, *ledger.totals.freed};
+}
+
+size_t UsedMemory() { return WithUntotalled(settled_used + OwnLedger().used()); }
+size_t DataMemory() { return WithUntotalled(settled_data + OwnLedger().data()); }
+size_t BufferMemory() { return buffer_memory; }
+uint64_t FreedMemory() { return settled_freed + OwnLedger().freed(); }
 
 size_t ResidentMemory() {
   size_t resident = 0;
@@ -71,16 +106,11 @@ size_t ResidentMemory() {
   return resident;
 }
 
-// The limit of the process's cgroup, or 0. Before 1.45, libuv knows only the first cgroup version.
-static size_t CgroupLimit() {
-  size_t limit = uv_get_constrained_memory();
-  if (limit == 0) std::ifstream("/sys/fs/cgroup/memory.max") >> limit;
-  return limit;
-}
+size_t MachineMemory() { return uv_get_total_memory(); }
 
 size_t AvailableMemory() {
   const size_t resident = ResidentMemory();
-  size_t reach = resident + uv_get_free_memory();
+  size_t reach = resident + MachineMemoryLeft();
   if (const size_t limit = CgroupLimit(); limit != 0) reach = std::min(reach, limit);
   // Pages that are allocated and not yet touched are spoken for, though the kernel counts them
   // free.

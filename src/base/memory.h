@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 
 #include "base/check.h"
@@ -21,20 +24,33 @@ inline void* Reallocate(void* block, size_t size) {
 }
 inline void Free(void* block) { std::free(block); }
 
-// Zero-filled and aligned to a cache line. Pages of a large block cost nothing until touched.
-void* AllocateZeroedLines(size_t size);
-
 // The same for what connections send and are sent, which is counted apart from the data.
 void* AllocateBuffer(size_t size);
-void FreeBuffer(void* block, size_t size);
-size_t BufferMemory();
+void FreeBuffer(void* block);
 
-// What the allocator set aside for a block.
+// What the allocator set aside for a block, and what it would for one of some size.
 size_t AllocatedSize(const void* block);
+constexpr size_t SizeClassOf(size_t size) {
+  const size_t step = std::max<size_t>(16, std::bit_floor(size - 1) / 4);
+  return (size + step - 1) & ~(step - 1);
+}
 
+// These take nanoseconds. They include what the calling thread has done, and what the others have
+// settled: a thread that allocates or frees must call SettleMemory after each of its tasks.
+void SettleMemory();
 // Bytes allocated and not yet freed by this process.
 size_t UsedMemory();
+// The same without buffers and what is set aside: the measure that `maxmemory` limits.
+size_t DataMemory();
+size_t BufferMemory();
+// All bytes that have ever been freed.
+uint64_t FreedMemory();
+// Leaves bytes that are about to be freed out of DataMemory. Whoever frees them passes the
+// negative.
+void SetAside(int64_t bytes);
+
 size_t ResidentMemory();
+size_t MachineMemory();
 // How much more this process could allocate and fill, within the machine and its cgroup. The
 // kernel grants more than that, and kills the process once it is used.
 size_t AvailableMemory();

@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/memory.h"
+
 namespace keybell {
 namespace {
 
@@ -54,6 +56,7 @@ class ThreadWorker final : public Worker {
       work_.pop_front();
       lock.unlock();
       Status outcome = std::exchange(work, nullptr)();
+      SettleMemory();
       lock.lock();
       outcomes_.push_back(std::move(outcome));
       ++outcome_count_;

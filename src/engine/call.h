@@ -18,6 +18,9 @@ class Engine;
 class Journal;
 struct Client;
 
+inline constexpr std::string_view kOutOfMemory =
+    "OOM command not allowed when used memory > 'maxmemory'.";
+
 // What a blocked command waits for.
 struct Wait {
   Args keys;
@@ -44,8 +47,10 @@ struct Call {
   Random& random() const;
   // The longest string that a command may build.
   size_t max_string_size() const;
-  // How much more a command may allocate. Asking takes system calls, so ask only for large sizes.
-  size_t memory_left() const;
+  // How much more a command may allocate, for a value that takes `held` bytes so far: within the
+  // machine, and within `maxmemory` once other keys have been evicted. Asking takes system calls,
+  // so ask only for large sizes.
+  size_t memory_left(size_t held = 0) const;
 
   // False inside a transaction, where a command answers as if it had timed out.
   bool may_block() const;

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/blocking.h"
+#include "engine/memory/memory_limit.h"
 #include "engine/transactions.h"
 
 namespace keybell {
@@ -28,7 +29,9 @@ size_t Call::max_string_size() const {
   if (engine.keyspace().overdue() == Overdue::kKeep) return UINT32_MAX;
   return engine.clients().max_bulk_size();
 }
-size_t Call::memory_left() const { return AvailableMemory(); }
+size_t Call::memory_left(size_t held) const {
+  return std::min(AvailableMemory(), engine.memory_limit().RoomFor(held));
+}
 void Call::LogAs(Args effect) const {
   if (logging()) journal->Describe(db.index(), effect);
 }
@@ -41,6 +44,7 @@ Engine::Engine(const Clock& clock, uint64_t random_seed)
   AddJob([this](const TimeSlice& slice) { return clients_.Sweep(slice); });
   blocking_ = std::make_unique<Blocking>(*this);
   transactions_ = std::make_unique<Transactions>(*this);
+  memory_limit_ = std::make_unique<MemoryLimit>(*this);
 
   settings_.Add({"databases", IntegerValue(database_count_, 1, Keyspace::kMaxDatabases),
                  "The number of databases.", kFixed, [this] {

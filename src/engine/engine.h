@@ -22,6 +22,7 @@
 namespace keybell {
 
 class Blocking;
+class MemoryLimit;
 class Transactions;
 
 // One link of the admission chain: it may refuse a command before that runs or is queued, and again
@@ -68,6 +69,7 @@ class Engine {
   Info& info() { return info_; }
   Journal& journal() { return journal_; }
   Blocking& blocking() { return *blocking_; }
+  MemoryLimit& memory_limit() { return *memory_limit_; }
   Transactions& transactions() { return *transactions_; }
 
   void AddJob(Job job) { jobs_.push_back(std::move(job)); }
@@ -130,6 +132,7 @@ class Engine {
   Status failure_;
   std::unique_ptr<Blocking> blocking_;
   std::unique_ptr<Transactions> transactions_;
+  std::unique_ptr<MemoryLimit> memory_limit_;
   int64_t database_count_ = Keyspace::kDefaultDatabases;
   uint64_t commands_processed_ = 0;
   uint64_t error_replies_ = 0;

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
+#include "base/buffer_vector.h"
 #include "base/bytes.h"
 #include "resp/input_buffer.h"
 #include "resp/request_parser.h"
@@ -47,7 +47,7 @@ class SavedWords {
 
  private:
   InputBuffer bytes_;
-  std::vector<std::string_view> words_;  // until View, only their sizes hold
+  BufferVector<std::string_view> words_;  // until View, only their sizes hold
 };
 
 }  // namespace keybell

@@ -26,7 +26,7 @@ struct Transaction {
     });
   }
 
-  std::vector<Queued> queued;
+  BufferVector<Queued> queued;
   SavedWords words;
   // By database and key, so that watching a key again takes no memory.
   std::map<std::pair<int, std::string_view>, Watch> watched;

@@ -14,7 +14,7 @@ class Scratch {
   Scratch() = default;
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { FreeBuffer(data_, capacity_); }
+  ~Scratch() { FreeBuffer(data_); }
 
   // These two end the life of the previous text.
   char* Reserve(size_t size) {
@@ -41,7 +41,7 @@ class Scratch {
   static constexpr size_t kUsualSize = 64 * kKiB;
 
   void Replace(size_t capacity) {
-    FreeBuffer(data_, capacity_);
+    FreeBuffer(data_);
     data_ = static_cast<char*>(AllocateBuffer(capacity));
     capacity_ = capacity;
   }

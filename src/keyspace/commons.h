@@ -36,6 +36,7 @@ struct Commons {
   int64_t now = 0;     // Unix milliseconds; it stands still while a command runs
   int64_t now_micros = 0;
   int64_t next_expiry_work = kNever;  // may be early, never late
+  size_t spare_memory = SIZE_MAX;     // how much more fits without evicting
   AccessTracker access;
   Observers observers;
   Disposer disposer;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/check.h"
+#include "base/compactor.h"
 
 namespace keybell {
 namespace {
@@ -48,6 +49,7 @@ struct DeadlineIndex::Wheels {
     Slot* slot = nullptr;
     uint32_t previous = kNoChunk;
     uint32_t next = kNoChunk;  // also links the unused chunks
+    uint32_t index_in_used = 0;
   };
 
   Chunk& ChunkOf(uint32_t place) { return chunks[place / kChunkCells]; }
@@ -65,15 +67,25 @@ struct DeadlineIndex::Wheels {
       chunks.emplace_back();
     }
     const uint32_t number = std::exchange(unused, chunks[unused].next);
-    chunks[number] = {std::make_unique_for_overwrite<Cells>(), &slot, previous, kNoChunk};
+    chunks[number] = {std::make_unique_for_overwrite<Cells>(), &slot, previous, kNoChunk,
+                      static_cast<uint32_t>(used.size())};
     if (previous != kNoChunk) chunks[previous].next = number;
-    ++used_chunks;
+    used.push_back(number);
     return number * kChunkCells;
   }
 
   void FreeChunkOf(uint32_t place) {
+    const uint32_t index = ChunkOf(place).index_in_used;
+    chunks[used[index] = used.back()].index_in_used = index;
+    used.pop_back();
     ChunkOf(place) = {.next = std::exchange(unused, place / kChunkCells)};
-    --used_chunks;
+  }
+
+  // The first and the last place that hold entries, in a chunk that is in use.
+  std::pair<uint32_t, uint32_t> PlacesIn(uint32_t number) const {
+    const Slot& slot = *chunks[number].slot;
+    return {slot.first / kChunkCells == number ? slot.first : number * kChunkCells,
+            slot.last / kChunkCells == number ? slot.last : (number + 1) * kChunkCells - 1};
   }
 
   // Returns a new place at the end of a slot.
@@ -123,7 +135,7 @@ struct DeadlineIndex::Wheels {
   std::array<Slot*, 1024> recent{};
   std::vector<Chunk> chunks;
   uint32_t unused = kNoChunk;
-  size_t used_chunks = 0;
+  std::vector<uint32_t> used;
 };
 
 DeadlineIndex::DeadlineIndex() = default;
@@ -132,7 +144,7 @@ DeadlineIndex::~DeadlineIndex() = default;
 size_t DeadlineIndex::memory() const {
   if (!wheels_) return 0;
   return sizeof(Wheels) + wheels_->chunks.capacity() * sizeof(Wheels::Chunk) +
-         wheels_->used_chunks * sizeof(Cells);
+         wheels_->used.capacity() * sizeof(uint32_t) + wheels_->used.size() * sizeof(Cells);
 }
 
 void DeadlineIndex::Insert(Entry& entry, int64_t due, int64_t now) {
@@ -220,15 +232,26 @@ bool DeadlineIndex::SortAhead(int64_t now) {
 
 Entry* DeadlineIndex::Sample(Random& random) const {
   while (size_ > 0) {
-    const uint32_t place = random.Below(wheels_->chunks.size() * kChunkCells);
-    const Slot* slot = wheels_->ChunkOf(place).slot;
-    if (slot == nullptr) continue;
-    const bool before_first =
-        place / kChunkCells == slot->first / kChunkCells && place < slot->first;
-    const bool after_last = place / kChunkCells == slot->last / kChunkCells && place > slot->last;
-    if (!before_first && !after_last) return wheels_->CellAt(place);
+    const uint32_t number = wheels_->used[random.Below(wheels_->used.size())];
+    const auto [first, last] = wheels_->PlacesIn(number);
+    const uint32_t place = first + random.Below(kChunkCells);
+    if (place <= last) return wheels_->CellAt(place);
   }
   return nullptr;
+}
+
+uint64_t DeadlineIndex::Scan(uint64_t cursor, FunctionRef<void(Entry*)> visit) const {
+  if (size_ == 0 || cursor >= wheels_->used.size()) return 0;
+  const auto [first, last] = wheels_->PlacesIn(wheels_->used[cursor]);
+  for (uint32_t place = first; place <= last; ++place) visit(wheels_->CellAt(place));
+  return (cursor + 1) % wheels_->used.size();
+}
+
+uint64_t DeadlineIndex::Compact(Compactor& compactor, uint64_t cursor) {
+  if (size_ == 0 || cursor >= wheels_->used.size()) return 0;
+  std::unique_ptr<Cells>& cells = wheels_->chunks[wheels_->used[cursor]].cells;
+  cells.reset(compactor.MoveNewed(cells.release()));
+  return (cursor + 1) % wheels_->used.size();
 }
 
 }  // namespace keybell

@@ -5,10 +5,13 @@
 #include <memory>
 #include <span>
 
+#include "base/function_ref.h"
 #include "base/random.h"
 #include "keyspace/entry.h"
 
 namespace keybell {
+
+class Compactor;
 
 // Orders one database's entries by when they fall due: a hierarchy of timing wheels.
 //
@@ -47,6 +50,10 @@ class DeadlineIndex {
 
   // Each entry is equally likely. Null if there is none.
   Entry* Sample(Random& random) const;
+  // These take a few entries or blocks, in no order, and return the next cursor; 0 starts and ends.
+  // Changes between calls can make them miss some.
+  uint64_t Scan(uint64_t cursor, FunctionRef<void(Entry*)> visit) const;
+  uint64_t Compact(Compactor& compactor, uint64_t cursor);
 
  private:
   struct Slot;

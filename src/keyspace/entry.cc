@@ -1,6 +1,5 @@
 #include "keyspace/entry.h"
 
-#include <bit>
 #include <new>
 
 #include "base/memory.h"
@@ -11,8 +10,7 @@ namespace keybell {
 size_t Entry::AllocationSize(size_t key_size, Shape shape) {
   const size_t size = sizeof(Entry) + (shape.timer ? kTimerSize : 0) +
                       (key_size >= kLongKey ? sizeof(uint32_t) : 0) + key_size + shape.value_size;
-  const size_t step = std::max<size_t>(16, std::bit_floor(size - 1) / 4);
-  return (size + step - 1) & ~(step - 1);
+  return SizeClassOf(size);
 }
 
 Entry* Entry::Create(std::string_view key, Type type, Shape shape) {

@@ -68,7 +68,7 @@ Entry* EntryStore::Add(std::string_view key, uint64_t hash, Type type, const Val
   CopyTo(entry->value_data(), value.packed());
   commons_.access.Created(*entry);
   entry->set_pass(pass_);
-  table_.Insert(hash, entry);
+  table_.Insert(hash, entry, commons_.spare_memory);
   if (entry->has_timer()) StartTimer(*entry, deadline, false);
   return entry;
 }
@@ -115,8 +115,8 @@ char* EntryStore::Resize(void*& block, size_t size, size_t keep, bool boxed) {
 void EntryStore::Discard(std::unique_ptr<Object> object) {
   if (Freezer* freezer = object->freezer()) {
     freezer->Adopt(std::move(object));
-  } else if (object->memory() >= kLargeValue) {
-    commons_.disposer.Dispose(std::move(object));
+  } else if (const size_t bytes = object->memory(); bytes >= kLargeValue) {
+    commons_.disposer.Dispose(std::move(object), bytes);
   }
 }
 

@@ -65,6 +65,15 @@ int64_t Keyspace::Expire(const TimeSlice& slice) {
   return commons_.next_expiry_work = next;
 }
 
+bool Keyspace::ExpireEarliest() {
+  if (commons_.next_expiry_work > now()) return false;
+  Database& first = *std::ranges::min_element(
+      databases_, {}, [](const Database& db) { return DeadlinesOf(&db).earliest(); });
+  if (DeadlinesOf(&first).earliest() >= now()) return false;
+  first.ExpireEarliest();
+  return true;
+}
+
 bool Keyspace::FinishResizes(const TimeSlice& slice) {
   constexpr int kStepsPerClockReading = 64;
   for (Database& db : databases_) {

@@ -39,6 +39,9 @@ class Keyspace {
   // Expiry and eviction pause unless it is kExpire.
   void SetOverdue(Overdue overdue);
 
+  // A table that would need more than this to grow waits a while.
+  void set_spare_memory(size_t bytes) { commons_.spare_memory = bytes; }
+
   // Sets the time that commands see.
   void ReadClock();
   int64_t now() const { return commons_.now; }
@@ -47,6 +50,8 @@ class Keyspace {
   // Expires what is overdue, in deadline order over all databases, until the slice is over.
   // Returns the Unix millisecond at which to call again, which may have passed.
   int64_t Expire(const TimeSlice& slice);
+  // Takes one small step of that, by the time that commands see. False if nothing is overdue.
+  bool ExpireEarliest();
   // Finishes resizes that writes left under way. Returns whether any is left.
   bool FinishResizes(const TimeSlice& slice);
 

@@ -67,7 +67,10 @@ OwnedValue KeyHandle::Take() {
 
 void KeyHandle::Commit(Event event, const Details& details) {
   Observers& observers = commons_->observers;
-  if (event != Event::kHexpired) ++commons_->edits;
+  if (event != Event::kHexpired) {
+    ++commons_->edits;
+    commons_->access.Changed(entry_);
+  }
   if (std::exchange(tentative_, false)) Announce(Event::kNew);
   observers.AfterChange(event, type_, db_, key_, details.deadline, details.other);
   observers.ForgetElements();

@@ -62,7 +62,7 @@ void InputBuffer::Consume(size_t size) {
 }
 
 void InputBuffer::Clear() {
-  FreeBuffer(data_, capacity_);
+  FreeBuffer(data_);
   data_ = nullptr;
   begin_ = end_ = capacity_ = 0;
   filled_ = false;

@@ -100,7 +100,7 @@ void OutputQueue::Clear() {
 void OutputQueue::FreeHead() {
   Block* block = std::exchange(head_, head_->next);
   memory_ -= block->allocated;
-  FreeBuffer(block, block->allocated);
+  FreeBuffer(block);
 }
 
 }  // namespace keybell

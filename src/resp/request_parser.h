@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer_vector.h"
+
 namespace keybell {
 
 // A command's name, then its arguments.
@@ -19,7 +21,7 @@ struct RequestWords {
     unquoted.clear();
   }
 
-  std::vector<std::string_view> words;
+  BufferVector<std::string_view> words;
   std::vector<std::vector<std::string>> unquoted;  // what inline commands' words point into
 };
 

@@ -74,6 +74,10 @@ class BloomFilter final : public Object {
   }
   std::string_view encoding() const override { return "raw"; }
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
+  bool Compact(Compactor& compactor, CompactionCursor& /*cursor*/) override {
+    for (BloomLayer& layer : layers_) layer.Compact(compactor);
+    return false;
+  }
 
  private:
   std::span<char> Locate(uint64_t offset) const;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/compactor.h"
 #include "base/memory.h"
 #include "base/murmur.h"
 
@@ -74,6 +75,7 @@ class BloomLayer {
       keybell::Prefetch(&bytes()[Probe(hash, i) / 8]);
     }
   }
+  void Compact(Compactor& compactor) { bytes_.reset(compactor.Move(bytes_.release())); }
 
  private:
   struct Deleter {

@@ -1,5 +1,6 @@
 #include "types/bucket.h"
 
+#include "base/compactor.h"
 #include "base/memory.h"
 
 namespace keybell {
@@ -47,6 +48,10 @@ void Bucket::Remove(size_t index) {
 void Bucket::Clear() {
   if (spilled()) Free(spill());
   count_ = 0;
+}
+
+void Bucket::MoveSpill(Compactor& compactor) {
+  if (spilled()) SetInline(kKept, 0, compactor.Move(spill()));
 }
 
 }  // namespace keybell

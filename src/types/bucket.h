@@ -8,6 +8,8 @@
 
 namespace keybell {
 
+class Compactor;
+
 // One cache line of a hash table: up to nine pointers, each with a one-byte tag from its hash.
 // With more, the ninth pointer leads to an array that holds all but the first eight.
 // All zeros is an empty bucket.
@@ -69,6 +71,7 @@ class alignas(64) Bucket {
   // The last item takes the place of the removed one.
   void Remove(size_t index);
   void Clear();
+  void MoveSpill(Compactor& compactor);
 
  private:
   static constexpr size_t kSlots = 9;

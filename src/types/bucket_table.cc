@@ -4,7 +4,9 @@
 #include <atomic>
 #include <utility>
 
+#include "base/allocator.h"
 #include "base/check.h"
+#include "base/compactor.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -13,6 +15,7 @@ namespace {
 
 // Average items per bucket.
 constexpr size_t kGrowAbove = 8;
+constexpr size_t kGrowAtAnyPriceAbove = 16;
 constexpr size_t kShrinkBelow = 2;
 
 constexpr uint64_t kEndPosition = uint64_t{1} << 32;
@@ -70,14 +73,15 @@ inline void BucketTable::Append(Array& array, uint64_t position, uint8_t tag, vo
   array.deepest = std::max<uint32_t>(array.deepest, bucket.size());
 }
 
-void BucketTable::Insert(uint64_t hash, void* item) {
+void BucketTable::Insert(uint64_t hash, void* item, size_t spare_memory) {
   if (current_.buckets == &no_bucket) Reserve(1);
   const uint64_t position = PositionOf(hash);
   Append(position < moved_ ? next_ : current_, position, TagOf(hash), item);
   ++size_;
   if (resizing()) {
     ContinueResize();
-  } else if (size_ > kGrowAbove * current_.count()) {
+  } else if (size_ > kGrowAbove * current_.count() &&
+             (2 * memory() <= spare_memory || size_ > kGrowAtAnyPriceAbove * current_.count())) {
     next_ = MakeArray(current_.shift - 1);
   }
 }
@@ -87,6 +91,12 @@ inline size_t BucketTable::IndexOf(uint64_t hash, const void* item) const {
   const auto is_item = [item](const void* candidate) { return candidate == item; };
   KB_CHECK(BucketOf(hash).Find(TagOf(hash), index, is_item) != nullptr);
   return index;
+}
+
+bool BucketTable::Holds(uint64_t hash, const void* item) const {
+  size_t index = 0;
+  const auto is_item = [item](const void* candidate) { return candidate == item; };
+  return BucketOf(hash).Find(TagOf(hash), index, is_item) != nullptr;
 }
 
 void BucketTable::Erase(uint64_t hash, const void* item) {
@@ -138,20 +148,45 @@ void BucketTable::Merge(Bucket& bucket) {
   moved_ += uint64_t{1} << current_.shift;
 }
 
-uint64_t BucketTable::Scan(uint64_t cursor, FunctionRef<void(void*)> visit) const {
-  if (cursor >= kEndPosition) return 0;
+// Returns the cursor of the next bucket.
+inline uint64_t BucketTable::PrefetchAfter(uint64_t cursor) const {
   const uint64_t width = uint64_t{1} << ArrayAt(cursor).shift;
-  const uint64_t start = cursor & ~(width - 1);
-  const uint64_t end = (start + width) % kEndPosition;
+  const uint64_t end = ((cursor | (width - 1)) + 1) % kEndPosition;
   if (end != 0) {
     const Bucket& following = BucketAt(end);
     for (size_t i = 0, size = following.size(); i < size; ++i) Prefetch(following.item(i));
   }
+  return end;
+}
+
+uint64_t BucketTable::Scan(uint64_t cursor, FunctionRef<void(void*)> visit) const {
+  if (cursor >= kEndPosition) return 0;
+  const uint64_t start = cursor >> ArrayAt(cursor).shift << ArrayAt(cursor).shift;
+  const uint64_t end = PrefetchAfter(cursor);
   const Bucket& bucket = BucketAt(cursor);
   for (size_t i = 0, size = bucket.size(); i < size; ++i) {
     void* item = bucket.item(i);
     // After a shrink the cursor can lie inside a bucket, part of which has been visited.
     if (cursor == start || PositionOf(hash_of_(item)) >= cursor) visit(item);
+  }
+  return end;
+}
+
+uint64_t BucketTable::Compact(Compactor& compactor, uint64_t cursor,
+                              FunctionRef<void*(void*)> move) {
+  if (cursor >= kEndPosition || current_.buckets == &no_bucket) return 0;
+  for (Array* array : {&current_, &next_}) {
+    if (cursor != 0 || !compactor.ShouldMove(array->buckets)) continue;
+    Bucket* old = std::exchange(array->buckets, MakeArray(array->shift).buckets);
+    std::copy_n(old, array->count(), array->buckets);
+    Free(old);
+  }
+  const uint64_t end = PrefetchAfter(cursor);
+  Bucket& bucket = BucketAt(cursor);
+  bucket.MoveSpill(compactor);
+  for (size_t i = 0, size = bucket.size(); i < size; ++i) {
+    void* item = bucket.item(i);
+    if (void* moved = move(item); moved != item) bucket.Set(i, bucket.tag(i), moved);
   }
   return end;
 }

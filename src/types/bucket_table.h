@@ -30,8 +30,9 @@ class BucketTable {
   static uint8_t TagOf(uint64_t hash) { return static_cast<uint8_t>(hash); }
   Bucket& BucketOf(uint64_t hash) const { return BucketAt(PositionOf(hash)); }
 
-  void Insert(uint64_t hash, void* item);
-  // These two compare addresses only, so `item` may already have been freed.
+  void Insert(uint64_t hash, void* item, size_t spare_memory);
+  // These three compare addresses only, so `item` may already have been freed.
+  bool Holds(uint64_t hash, const void* item) const;
   void Erase(uint64_t hash, const void* item);
   void Replace(uint64_t hash, const void* item, void* replacement);
   void Clear();
@@ -39,6 +40,7 @@ class BucketTable {
   void Reserve(size_t count);
 
   uint64_t Scan(uint64_t cursor, FunctionRef<void(void*)> visit) const;
+  uint64_t Compact(Compactor& compactor, uint64_t cursor, FunctionRef<void*(void*)> move);
   void* Sample(Random& random) const;
 
   bool resizing() const { return next_.buckets != nullptr; }
@@ -64,6 +66,7 @@ class BucketTable {
     const Array& array = ArrayAt(position);
     return array.buckets[position >> array.shift];
   }
+  uint64_t PrefetchAfter(uint64_t cursor) const;
   size_t IndexOf(uint64_t hash, const void* item) const;
   void Append(Array& array, uint64_t position, uint8_t tag, void* item);
   void Split(Bucket& bucket);

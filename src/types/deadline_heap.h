@@ -7,6 +7,7 @@
 
 #include "base/check.h"
 #include "base/clock.h"
+#include "base/compactor.h"
 
 namespace keybell {
 
@@ -37,6 +38,9 @@ class DeadlineHeap {
     nodes_.pop_back();
     if (place < nodes_.size()) Settle(place, last);
     if (nodes_.size() <= nodes_.capacity() / 4) nodes_.shrink_to_fit();
+  }
+  void Compact(Compactor& compactor) {
+    if (compactor.ShouldMove(nodes_.data())) nodes_ = std::vector<Node>(nodes_);
   }
 
  private:

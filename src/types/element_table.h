@@ -20,6 +20,7 @@ class ElementTable : private HashTable<Item> {
     ForEach([](Item* item) { Free(item); });
   }
 
+  using Table::Compact;
   using Table::empty;
   using Table::Find;
   using Table::ForEach;

@@ -1,5 +1,6 @@
 #include "types/field_table.h"
 
+#include "base/compactor.h"
 #include "base/varint.h"
 
 namespace keybell {
@@ -144,6 +145,16 @@ std::unique_ptr<Object> FieldTable::Clone() const {
 
 bool FieldTable::Prefetch(std::string_view element, int step, uint64_t& memo) const {
   return items_.Prefetch(element, step, memo);
+}
+
+bool FieldTable::Compact(Compactor& compactor, CompactionCursor& cursor) {
+  if (cursor.minor == 0) deadlines_.Compact(compactor);
+  cursor.minor = items_.Compact(compactor, cursor.minor, [&](Item* item) {
+    Item* moved = compactor.Move(item);
+    if (moved != item) Schedule(moved->place(), moved, FieldOf(*moved).deadline);
+    return moved;
+  });
+  return cursor.minor != 0;
 }
 
 }  // namespace keybell

@@ -29,6 +29,8 @@ class FieldTable final : public BoxedHash {
   size_t memory() const override { return sizeof(*this) + items_.memory() + deadlines_.memory(); }
   std::string_view encoding() const override { return "hashtable"; }
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
+  bool Compact(Compactor& compactor, CompactionCursor& cursor) override;
+  bool relocatable() const override { return true; }
   int64_t next_deadline() const override { return deadlines_.earliest(); }
   std::vector<std::string> RemoveDue(int64_t through, size_t limit) override;
 

@@ -28,8 +28,13 @@ class HashTable {
   }
   Item* Find(std::string_view key) const { return Find(key, HashBytes(key)); }
 
-  // The item's key must be absent.
-  void Insert(uint64_t hash, Item* item) { table_.Insert(hash, item); }
+  // The item's key must be absent. If growing would take more than `spare_memory`, the table puts
+  // that off until it is twice as full.
+  void Insert(uint64_t hash, Item* item, size_t spare_memory = SIZE_MAX) {
+    table_.Insert(hash, item, spare_memory);
+  }
+  // Only the address is compared.
+  bool Holds(uint64_t hash, const Item* item) const { return table_.Holds(hash, item); }
   // The item must be present. It is not read, so it may already have been freed.
   void Erase(uint64_t hash, const Item* item) { table_.Erase(hash, item); }
   void Replace(uint64_t hash, const Item* item, Item* moved) { table_.Replace(hash, item, moved); }
@@ -50,6 +55,14 @@ class HashTable {
     do {
       cursor = Scan(cursor, visit);
     } while (cursor != 0);
+  }
+
+  // Like Scan, but shows the compactor the table's own blocks, and may meet an item twice. `move`
+  // returns the address that the item then has.
+  template <typename Move>
+  uint64_t Compact(Compactor& compactor, uint64_t cursor, const Move& move) {
+    return table_.Compact(compactor, cursor,
+                          [&move](void* item) -> void* { return move(static_cast<Item*>(item)); });
   }
 
   // Each item is equally likely. Null if there is none.

@@ -1,5 +1,8 @@
 #include "types/large_sorted_set.h"
 
+#include <functional>
+
+#include "base/compactor.h"
 #include "base/memory.h"
 
 namespace keybell {
@@ -55,6 +58,20 @@ bool LargeSortedSet::Prefetch(std::string_view name, int step, uint64_t& hash) c
   }
   if (const RankedMember* member = table_.Find(name, hash)) tree_.Prefetch(member);
   return false;
+}
+
+// First the table's own blocks, then the members by rank.
+bool LargeSortedSet::Compact(Compactor& compactor, CompactionCursor& cursor) {
+  if (cursor.major == 0) {
+    cursor.minor = table_.Compact(compactor, cursor.minor, std::identity());
+    if (cursor.minor == 0) cursor.major = 1;
+  } else if (cursor.minor < tree_.size()) {
+    cursor.minor = tree_.Compact(compactor, cursor.minor,
+                                 [this](const RankedMember* old, RankedMember* moved) {
+                                   table_.Replace(HashBytes(moved->key()), old, moved);
+                                 });
+  }
+  return cursor.major == 0 || cursor.minor < tree_.size();
 }
 
 }  // namespace keybell

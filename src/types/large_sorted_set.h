@@ -35,6 +35,8 @@ class LargeSortedSet final : public Object {
   std::string_view encoding() const override { return "skiplist"; }
   bool vacant() const override { return table_.empty(); }
   bool Prefetch(std::string_view name, int step, uint64_t& hash) const override;
+  bool Compact(Compactor& compactor, CompactionCursor& cursor) override;
+  bool relocatable() const override { return true; }
 
  private:
   RankedMember* Admit(ScoredMember member, uint64_t hash);

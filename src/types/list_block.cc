@@ -1,17 +1,12 @@
 #include "types/list_block.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace keybell {
 namespace {
 
 // The allocator's size class, whose slack is free room. A block of one huge element needs none.
-size_t CapacityFor(size_t size) {
-  if (size > ListBlock::kMaxSize) return size;
-  const size_t step = std::max<size_t>(16, std::bit_floor(size - 1) / 4);
-  return (size + step - 1) & ~(step - 1);
-}
+size_t CapacityFor(size_t size) { return size > ListBlock::kMaxSize ? size : SizeClassOf(size); }
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/compactor.h"
 #include "base/memory.h"
 #include "types/list_run.h"
 
@@ -54,6 +55,7 @@ class ListBlock {
   void Append(ListRun more);
   // Gives up the spare room, if there is much.
   void Fit();
+  void Compact(Compactor& compactor) { data_.reset(compactor.Move(data_.release())); }
 
  private:
   struct Release {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/compactor.h"
+
 namespace keybell {
 namespace {
 
@@ -223,6 +225,19 @@ bool ListChain::Prefetch(std::string_view /*element*/, int step, uint64_t& /*mem
   keybell::Prefetch(run(End::kFront).begin);
   keybell::Prefetch(run(End::kBack).end - 1);
   return false;
+}
+
+bool ListChain::Compact(Compactor& compactor, CompactionCursor& cursor) {
+  constexpr size_t kBlocksPerStep = 8;
+  if (cursor.minor == 0 && !links_.empty() &&
+      links_.capacity() * sizeof(Link) <= kLargestSmallBlock && compactor.ShouldMove(&links_[0])) {
+    links_ = decltype(links_)(links_.capacity(), std::make_move_iterator(links_.begin()),
+                              std::make_move_iterator(links_.end()));
+  }
+  for (size_t i = 0; i < kBlocksPerStep && cursor.minor < links_.size(); ++i) {
+    links_[cursor.minor++].block.Compact(compactor);
+  }
+  return cursor.minor < links_.size();
 }
 
 }  // namespace keybell

@@ -48,6 +48,8 @@ class ListChain final : public Object {
   std::string_view encoding() const override { return "quicklist"; }
   bool vacant() const override { return count_ == 0; }
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
+  bool Compact(Compactor& compactor, CompactionCursor& cursor) override;
+  bool relocatable() const override { return true; }
 
  private:
   struct Link {

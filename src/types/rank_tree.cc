@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "base/compactor.h"
 #include "base/memory.h"
 #include "types/rank_tree_node.h"
 
@@ -284,6 +285,25 @@ void RankTree::Refill(Path& path, size_t level) {
     --height_;
     DeleteNode(parent);
   }
+}
+
+size_t RankTree::Compact(Compactor& compactor, size_t rank,
+                         FunctionRef<void(const RankedMember*, RankedMember*)> moved) {
+  Path path;
+  SeekRank(path, rank);
+  Leaf& leaf = *path.leaf;
+  const size_t end = rank - std::exchange(path.index, 0) + leaf.size;
+  for (size_t i = 0; i < leaf.size; ++i) {
+    RankedMember* member = compactor.Move(leaf.member(i));
+    if (member != leaf.member(i)) moved(std::exchange(leaf.slots[i], Link(member)).get(), member);
+  }
+  Recount(path, 0);
+  for (size_t level = 0; level <= height_; ++level) {
+    void*& node = level == height_ ? root_ : path.steps[level].branch().node;
+    node = compactor.MoveNewed(node);
+    if (level < height_ && path.steps[level].index != 0) break;
+  }
+  return end;
 }
 
 }  // namespace keybell

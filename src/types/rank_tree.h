@@ -30,6 +30,8 @@ class RankedMember {
   double score_;
 };
 
+class Compactor;
+
 namespace rank_tree {
 struct Path;
 }
@@ -60,6 +62,11 @@ class RankTree {
   void Erase(const RankedMember* member);
   // Each member goes to `release`, which may free it.
   void EraseRanks(size_t first, size_t count, FunctionRef<void(RankedMember*)> release);
+
+  // Shows the compactor the leaf that holds `rank`, its members and the ancestors that it is the
+  // first leaf of. Returns the rank after that leaf. `moved` gets a member's old and new address.
+  size_t Compact(Compactor& compactor, size_t rank,
+                 FunctionRef<void(const RankedMember*, RankedMember*)> moved);
 
  private:
   using Path = rank_tree::Path;

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 
+#include "base/compactor.h"
 #include "base/varint.h"
 #include "types/draft.h"
 #include "types/element_table.h"
@@ -58,6 +59,12 @@ class MemberTable final : public Object {
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override {
     return members_.Prefetch(element, step, memo);
   }
+  bool Compact(Compactor& compactor, CompactionCursor& cursor) override {
+    cursor.minor = members_.Compact(compactor, cursor.minor,
+                                    [&](Member* member) { return compactor.Move(member); });
+    return cursor.minor != 0;
+  }
+  bool relocatable() const override { return true; }
 
  private:
   ElementTable<Member> members_;

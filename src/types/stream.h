@@ -75,6 +75,9 @@ class Stream {
       return sizeof(*this) + meter.bytes() + records.block_memory();
     }
     std::string_view encoding() const override { return "stream"; }
+    bool Compact(Compactor& compactor, CompactionCursor& cursor) override {
+      return records.Compact(compactor, cursor);
+    }
 
     Meter meter;
     StreamRecords records;

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/compactor.h"
+
 namespace keybell {
 namespace {
 
@@ -124,6 +126,11 @@ void StreamBlock::MoveTo(size_t capacity) {
   }
   bytes_ = std::move(moved);
   capacity_ = capacity;
+}
+
+void StreamBlock::Compact(Compactor& compactor) {
+  const bool small = memory() <= kLargestSmallBlock;
+  if (small && bytes_.use_count() == 1 && compactor.ShouldMove(bytes_.get())) MoveTo(capacity_);
 }
 
 }  // namespace keybell

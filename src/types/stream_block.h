@@ -13,6 +13,8 @@
 
 namespace keybell {
 
+class Compactor;
+
 // A record's fields: name, value, name, value, ...
 using FieldList = std::span<const std::string_view>;
 
@@ -84,6 +86,7 @@ class StreamBlock {
   void DropRemovedEnd();
   // For a block that will grow no more.
   void ShrinkToFit();
+  void Compact(Compactor& compactor);
 
  private:
   using Offset = uint16_t;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/compactor.h"
+
 namespace keybell {
 
 void StreamRecords::Cursor::Previous() {
@@ -168,6 +170,17 @@ void StreamRecords::SetCounters(StreamId last_id, uint64_t added, StreamId max_d
   last_id_ = last_id;
   added_ = added;
   max_deleted_id_ = max_deleted_id;
+}
+
+// The cursor is an ID.
+bool StreamRecords::Compact(Compactor& compactor, CompactionCursor& cursor) {
+  constexpr int kBlocksPerStep = 8;
+  auto block = blocks_.Seek({cursor.major, cursor.minor});
+  for (int i = 0; block && i < kBlocksPerStep; ++i, block.Next()) {
+    blocks_.Edit(block).Compact(compactor);
+  }
+  if (block) cursor = {block->key().time, block->key().sequence};
+  return static_cast<bool>(block);
 }
 
 }  // namespace keybell

@@ -10,6 +10,8 @@
 
 namespace keybell {
 
+struct CompactionCursor;
+
 // Which of the oldest records to remove. Set one of the two bounds.
 struct TrimRule {
   size_t max_length = SIZE_MAX;
@@ -108,6 +110,9 @@ class StreamRecords {
 
   // `last_id` must not be below that of a record.
   void SetCounters(StreamId last_id, uint64_t added, StreamId max_deleted_id);
+
+  // As Object::Compact.
+  bool Compact(Compactor& compactor, CompactionCursor& cursor);
 
  private:
   Cursor Seek(StreamId id) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/compactor.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
@@ -18,7 +19,7 @@ LongString::~LongString() { Free(data_); }
 
 void LongString::Resize(size_t size) {
   if (size > capacity_) {
-    data_ = static_cast<char*>(Reallocate(data_, std::max(size, capacity_ + capacity_ / 4)));
+    data_ = static_cast<char*>(Reallocate(data_, std::max(size, capacity_ + capacity_ / 8)));
     capacity_ = AllocatedSize(data_);
   }
   size_ = size;
@@ -31,6 +32,11 @@ std::unique_ptr<Object> LongString::Clone() const {
 bool LongString::Prefetch(std::string_view element, int /*step*/, uint64_t& /*memo*/) const {
   const auto byte = static_cast<size_t>(ParseInteger(element).value_or(0)) / 8;
   if (byte < size_) keybell::Prefetch(data_ + byte);
+  return false;
+}
+
+bool LongString::Compact(Compactor& compactor, CompactionCursor& /*cursor*/) {
+  data_ = compactor.Move(data_);
   return false;
 }
 

@@ -27,6 +27,8 @@ class LongString final : public Object {
   std::string_view encoding() const override { return "raw"; }
   // A string's elements are its bits, named by their offsets.
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
+  bool Compact(Compactor& compactor, CompactionCursor& cursor) override;
+  bool relocatable() const override { return true; }
 
  private:
   char* data_;

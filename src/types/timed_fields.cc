@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/compactor.h"
 #include "base/memory.h"
 #include "types/draft.h"
 
@@ -155,6 +156,11 @@ bool TimedFields::Prefetch(std::string_view /*element*/, int /*step*/, uint64_t&
   for (size_t offset = 0; offset < reach + kLine - 1; offset += kLine) {
     keybell::Prefetch(bytes_ + std::min(offset, reach));
   }
+  return false;
+}
+
+bool TimedFields::Compact(Compactor& compactor, CompactionCursor& /*cursor*/) {
+  bytes_ = compactor.Move(bytes_);
   return false;
 }
 

@@ -34,6 +34,8 @@ class TimedFields final : public BoxedHash {
   size_t memory() const override;
   std::string_view encoding() const override { return "listpackex"; }
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
+  bool Compact(Compactor& compactor, CompactionCursor& cursor) override;
+  bool relocatable() const override { return true; }
   int64_t next_deadline() const override { return next_deadline_; }
   std::vector<std::string> RemoveDue(int64_t through, size_t limit) override;
 

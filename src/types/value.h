@@ -17,7 +17,9 @@ enum class Type : uint8_t { kString, kList, kSet, kSortedSet, kHash, kStream, kB
 // As TYPE gives it.
 std::string_view NameOf(Type type);
 
+class Compactor;
 class Object;
+struct CompactionCursor;
 
 // Has begun to read an Object, in slices, and needs it to stay as it is.
 class Freezer {
@@ -55,6 +57,12 @@ class Object {
   // Removes at most `limit` elements whose deadline is `through` or earlier, the earliest first,
   // and returns their names.
   virtual std::vector<std::string> RemoveDue(int64_t /*through*/, size_t /*limit*/) { return {}; }
+
+  // Shows the compactor a few more of its blocks, and returns whether any are left.
+  virtual bool Compact(Compactor& /*compactor*/, CompactionCursor& /*cursor*/) { return false; }
+  // Whether its own bytes can be moved, as nothing points into them. Otherwise a small one is moved
+  // by cloning, and a clone must then serve in its place, even for a scan that is under way.
+  virtual bool relocatable() const { return false; }
 
   Freezer* freezer() const { return freezer_; }
   void set_freezer(Freezer* freezer) { freezer_ = freezer; }

@@ -3,6 +3,7 @@
 
 #include "commands/bitmaps/bit_offset.h"
 #include "commands/bitmaps/commands.h"
+#include "commands/string_growth.h"
 #include "engine/call.h"
 #include "types/bit_field.h"
 #include "types/string.h"
@@ -100,6 +101,7 @@ Status EditBitFields(Call& call) {
   if (program.reach == 0) return RunReads(call, program);
   if (program.reach > call.max_string_size()) return Error(kBadBitOffset);
   KB_TRY(auto string, call.db.EditOrCreate<String>(call.key()));
+  KB_TRY(CheckRoomToGrow(call, string->size(), program.reach));
 
   bool changed = program.reach > string->size();
   const std::span<char> bytes = string->Extend(program.reach);

@@ -3,6 +3,7 @@
 
 #include "commands/bitmaps/bit_offset.h"
 #include "commands/bitmaps/commands.h"
+#include "commands/string_growth.h"
 #include "engine/call.h"
 #include "types/bitmap.h"
 #include "types/string.h"
@@ -44,6 +45,7 @@ Status SetBit(Call& call) {
 
   const bool old_bit = BitAt(string->view(), offset);
   if (bit != old_bit || offset / 8 >= string->size()) {
+    KB_TRY(CheckRoomToGrow(call, string->size(), offset / 8 + 1));
     const std::span<char> bytes = string->Extend(offset / 8 + 1);
     if (bit != old_bit) FlipBit(bytes, offset);
     string.Commit(Event::kSetbit);

@@ -14,16 +14,28 @@ Status Encoding(Call& call, const Entry& entry) {
   return call.reply.Bulk(value.boxed() ? value.object().encoding() : "listpack");
 }
 
+constexpr std::string_view kNoteOnSwitching =
+    "Please note that when switching between policies at runtime LRU and LFU data will take some "
+    "time to adjust.";
+
 // OBJECT IDLETIME key
 Status IdleTime(Call& call, const Entry& entry) {
-  return call.reply.Integer(call.engine.keyspace().access().IdleSeconds(entry));
+  const AccessTracker& access = call.engine.keyspace().access();
+  if (access.mode() == AccessTracker::Mode::kFrequency) {
+    return Error("ERR An LFU maxmemory policy is selected, idle time not tracked. {}",
+                 kNoteOnSwitching);
+  }
+  return call.reply.Integer(access.IdleSeconds(entry));
 }
 
 // OBJECT FREQ key
-Status Frequency(Call& /*call*/, const Entry& /*entry*/) {
-  return Error(
-      "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note that "
-      "when switching between policies at runtime LRU and LFU data will take some time to adjust.");
+Status Frequency(Call& call, const Entry& entry) {
+  const AccessTracker& access = call.engine.keyspace().access();
+  if (access.mode() != AccessTracker::Mode::kFrequency) {
+    return Error("ERR An LFU maxmemory policy is not selected, access frequency not tracked. {}",
+                 kNoteOnSwitching);
+  }
+  return call.reply.Integer(access.Frequency(entry));
 }
 
 // OBJECT REFCOUNT key

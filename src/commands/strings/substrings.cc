@@ -1,4 +1,5 @@
 #include "commands/index_range.h"
+#include "commands/string_growth.h"
 #include "commands/strings/commands.h"
 #include "engine/call.h"
 #include "types/string.h"
@@ -11,6 +12,7 @@ Status WriteAt(Call& call, Handle<String>& string, size_t offset, std::string_vi
   if (offset + bytes.size() > call.max_string_size()) {
     return Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
   }
+  KB_TRY(CheckRoomToGrow(call, string->size(), offset + bytes.size()));
   string->Write(offset, bytes);
   string.Commit(event);
   return call.reply.Integer(string->size());

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/memory_info.h"
+#include "engine/memory/memory.h"
 
 namespace keybell {
 
@@ -17,7 +17,7 @@ inline void AddAdministration(Engine& engine) {
   AddCommandCommands(engine.commands());
   AddServerCommands(engine.commands());
   AddServerInfo(engine);
-  AddMemoryInfo(engine);
+  AddMemoryReports(engine);
   AddKeyspaceInfo(engine);
 }
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "base/memory.h"
+
+namespace keybell {
+
+template <typename T>
+struct BufferAllocator {
+  using value_type = T;
+
+  bool operator==(const BufferAllocator&) const = default;
+
+  T* allocate(size_t count) { return static_cast<T*>(AllocateBuffer(count * sizeof(T))); }
+  void deallocate(T* block, size_t /*count*/) { FreeBuffer(block); }
+};
+
+// For what grows with a client's requests, and so must not count as data.
+template <typename T>
+using BufferVector = std::vector<T, BufferAllocator<T>>;
+
+}  // namespace keybell

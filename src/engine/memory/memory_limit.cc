@@ -1,0 +1,168 @@
+#include "engine/memory/memory_limit.h"
+
+#include <algorithm>
+
+#include "base/memory.h"
+#include "engine/transactions.h"
+
+namespace keybell {
+namespace {
+
+using Order = EvictionPolicy::Order;
+
+constexpr std::string_view kPolicyNames[] = {
+    "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl", "volatile-lrm",
+    "allkeys-lru",  "allkeys-lfu",  "allkeys-random",  "allkeys-lrm",  "noeviction"};
+constexpr EvictionPolicy kPolicies[] = {{Order::kLastUse, true},    {Order::kFrequency, true},
+                                        {Order::kRandom, true},     {Order::kDeadline, true},
+                                        {Order::kLastChange, true}, {Order::kLastUse},
+                                        {Order::kFrequency},        {Order::kRandom},
+                                        {Order::kLastChange},       {Order::kNone}};
+static_assert(std::size(kPolicies) == std::size(kPolicyNames));
+
+// About what storing a command's arguments takes.
+size_t SizeOf(Args args) {
+  constexpr size_t kLongWord = 1024;
+  size_t size = sizeof(Entry);
+  for (const std::string_view word : args.subspan(1)) {
+    size += word.size() < kLongWord ? word.size() : SizeClassOf(word.size());
+  }
+  return size;
+}
+
+size_t SizeOfQueuedWrites(const Client& client) {
+  size_t size = 0;
+  Transactions::AnyQueued(client, [&size](int /*db*/, const Command& command, Args args) {
+    if (command.Has(kDenyOom)) size += SizeOf(args);
+    return false;
+  });
+  return size;
+}
+
+}  // namespace
+
+MemoryLimit::MemoryLimit(Engine& engine)
+    : engine_(engine),
+      keyspace_(engine.keyspace()),
+      evictor_(keyspace_, engine.random()),
+      policy_(std::size(kPolicies) - 1),
+      baseline_(DataMemory()) {
+  keyspace_.access().SetCounting(log_factor_, decay_minutes_);
+  AddSettings();
+  engine.AddJob([this](const TimeSlice& slice) { return EvictExcess(slice); });
+}
+
+void MemoryLimit::AddSettings() {
+  const auto apply_policy = [this] { return ApplyPolicy(); };
+  const auto apply_counting = [this] {
+    keyspace_.access().SetCounting(log_factor_, decay_minutes_);
+    return Ok();
+  };
+  Settings& settings = engine_.settings();
+  settings.Add({"maxmemory", BytesValue(limit_, 0, SIZE_MAX),
+                "The most memory that the data may take; 0 is no limit.", 0,
+                [this] { return ApplyLimit(); }});
+  settings.Add({"maxmemory-policy", ChoiceValue(policy_, kPolicyNames),
+                "Which keys go at that limit: noeviction, volatile-ttl, or allkeys- or volatile- "
+                "and then lru, lrm, lfu or random.",
+                0, apply_policy});
+  settings.Add({"maxmemory-samples", IntegerValue(samples_, 1, 64),
+                "The fewest keys that are looked at for each eviction.", 0, apply_policy});
+  settings.Add({"lfu-log-factor", IntegerValue(log_factor_, 0, INT32_MAX),
+                "The higher, the more uses it takes to raise a key's frequency.", 0,
+                apply_counting});
+  settings.Add({"lfu-decay-time", IntegerValue(decay_minutes_, 0, INT32_MAX),
+                "The minutes in which a key's frequency falls by one; 0 is never.", 0,
+                apply_counting});
+}
+
+std::string_view MemoryLimit::policy_name() const { return kPolicyNames[policy_]; }
+
+Status MemoryLimit::ApplyPolicy() {
+  evictor_.SetPolicy(kPolicies[policy_], samples_);
+  return Ok();
+}
+
+Status MemoryLimit::ApplyLimit() {
+  if (keyspace_.size() == 0 && !Paused()) baseline_ = DataMemory();
+  lowest_ = SIZE_MAX;
+  keyspace_.set_spare_memory(SIZE_MAX);
+  engine_.SwitchGate(*this, limit_ != 0);
+  return Ok();
+}
+
+// A flush that is still being freed makes room, though nobody knows how much. While expiry pauses,
+// writes are for other gates to refuse.
+bool MemoryLimit::Paused() const {
+  return keyspace_.overdue() != Overdue::kExpire || keyspace_.disposer().holds_unsized();
+}
+
+size_t MemoryLimit::capacity() const { return limit_ - std::min(limit_, baseline_); }
+
+size_t MemoryLimit::RoomFor(size_t held) {
+  if (limit_ == 0 || keyspace_.overdue() != Overdue::kExpire) return SIZE_MAX;
+  if (Paused() || evictor_.CanEvict()) return capacity() - std::min(capacity(), held);
+  return limit_ - std::min(limit_, DataMemory());
+}
+
+Status MemoryLimit::Admit(const Client& client, const Command& command, Args args) {
+  if (!client.in_transaction) return command.Has(kDenyOom) ? MakeRoom(SizeOf(args)) : Ok();
+  if (command.Has(kDenyOom)) return CheckRoom(SizeOf(args));
+  // A transaction makes room for all its writes at once, before the first of them runs.
+  const size_t size = command.name == "exec" ? SizeOfQueuedWrites(client) : 0;
+  return size > 0 ? MakeRoom(size) : Ok();
+}
+
+Status MemoryLimit::CheckRoom(size_t size) {
+  const bool fits = DataMemory() + size <= limit_ || size <= RoomFor(0);
+  return fits ? Ok() : Error(kOutOfMemory);
+}
+
+Status MemoryLimit::MakeRoom(size_t size) {
+  // What earlier writes took beyond their arguments is left to the job too, up to this share.
+  constexpr size_t kTolerance = 16;
+
+  const bool paused = Paused();  // before the measure, which a finished flush lowers first
+  const size_t data = DataMemory();
+  if (!paused) lowest_ = std::min(lowest_, data);
+  keyspace_.set_spare_memory(limit_ - std::min(limit_, data));
+  if (data + size <= limit_) return Ok();
+  if (size > capacity()) return Error(kOutOfMemory);
+  if (paused) return Ok();
+
+  const size_t goal = std::clamp(data, limit_, std::max(limit_, lowest_) + limit_ / kTolerance);
+  do {
+    if (!evictor_.FreeSomething()) {
+      lowest_ = SIZE_MAX;
+      return Error(kOutOfMemory);
+    }
+  } while (DataMemory() + size > goal);
+  return Ok();
+}
+
+Wake MemoryLimit::EvictExcess(const TimeSlice& slice) {
+  constexpr int kKeysPerClockReading = 16;
+  constexpr int64_t kFlushPollMicros = 10 * kMicrosPerMilli;
+
+  if (limit_ == 0) return {};
+  if (Paused()) {
+    lowest_ = SIZE_MAX;
+    return keyspace_.disposer().pending() > 0 ? Wake{.steady = slice.start() + kFlushPollMicros}
+                                              : Wake{.steady = slice.start() + kMicrosPerSecond};
+  }
+  for (int step = 0;; ++step) {
+    const size_t data = DataMemory();
+    lowest_ = std::min(lowest_, data);
+    if (data <= limit_) return {};
+    if (step % kKeysPerClockReading == 0) {
+      if (step > 0 && slice.IsOver()) return Wake::Now();
+      keyspace_.ReadClock();
+    }
+    if (!evictor_.FreeSomething()) {
+      lowest_ = SIZE_MAX;
+      return {};
+    }
+  }
+}
+
+}  // namespace keybell

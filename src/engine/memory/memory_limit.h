@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "engine/engine.h"
+#include "keyspace/evictor.h"
+
+namespace keybell {
+
+// Keeps DataMemory() within `maxmemory`. A write first makes room for its arguments, or is refused;
+// a job evicts whatever excess is left, in slices.
+class MemoryLimit final : private Gate {
+ public:
+  explicit MemoryLimit(Engine& engine);
+
+  // 0 for none.
+  size_t limit() const { return limit_; }
+  std::string_view policy_name() const;
+  // See Call::memory_left.
+  size_t RoomFor(size_t held);
+
+ private:
+  void AddSettings();
+  Status ApplyPolicy();
+  Status ApplyLimit();
+
+  bool Paused() const;
+  size_t capacity() const;
+  Status Admit(const Client& client, const Command& command, Args args) override;
+  Status MakeRoom(size_t size);
+  Status CheckRoom(size_t size);
+  Wake EvictExcess(const TimeSlice& slice);
+
+  Engine& engine_;
+  Keyspace& keyspace_;
+  Evictor evictor_;
+  size_t limit_ = 0;
+  int policy_;
+  int64_t samples_ = 5;
+  int64_t log_factor_ = 10;
+  int64_t decay_minutes_ = 1;
+  // What the server takes without any key.
+  size_t baseline_;
+  // The least that the data has been since the limit last came into force. What lies between that
+  // and the limit is no write's fault, and is left to the job.
+  size_t lowest_ = SIZE_MAX;
+};
+
+}  // namespace keybell

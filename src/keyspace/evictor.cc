@@ -1,0 +1,187 @@
+#include "keyspace/evictor.h"
+
+#include <algorithm>
+#include <array>
+
+namespace keybell {
+namespace {
+
+using Order = EvictionPolicy::Order;
+
+constexpr size_t kPoolSize = 32;
+// Before a search that gives up on choosing well, and takes any key.
+constexpr int kTries = 16;
+
+AccessTracker::Mode ModeFor(Order order) {
+  if (order == Order::kLastUse) return AccessTracker::Mode::kUse;
+  if (order == Order::kLastChange) return AccessTracker::Mode::kChange;
+  if (order == Order::kFrequency) return AccessTracker::Mode::kFrequency;
+  return AccessTracker::Mode::kUseRoughly;
+}
+
+}  // namespace
+
+void Evictor::SetPolicy(EvictionPolicy policy, size_t samples) {
+  if (std::exchange(policy_, policy) != policy) pool_.clear();
+  samples_ = samples;
+  keyspace_.access().SetMode(ModeFor(policy.order));
+}
+
+size_t Evictor::CountIn(const Database& db) const {
+  return policy_.needs_deadline ? db.store().deadline_count() : db.size();
+}
+
+// The deadlines of a hash's fields do not count.
+bool Evictor::Covers(const Entry& entry) const {
+  return !policy_.needs_deadline || entry.deadline() != kNever;
+}
+
+bool Evictor::MayEvict(const Database& db, const Entry& entry) const {
+  // A frozen value would outlive its key, so that nothing would be gained.
+  const bool frozen = entry.shape().boxed && entry.value().object().freezer() != nullptr;
+  return Covers(entry) && !frozen && keyspace_.observers().MayEvict(db, entry);
+}
+
+int64_t Evictor::RankOf(const Entry& entry) const {
+  if (policy_.order == Order::kDeadline) return entry.deadline();
+  if (policy_.order == Order::kFrequency) return keyspace_.access().Frequency(entry);
+  return keyspace_.access().LastUse(entry);
+}
+
+bool Evictor::FreeSomething() {
+  if (keyspace_.ExpireEarliest()) return true;
+  const Victim victim = Choose();
+  if (victim.entry != nullptr) victim.db->Evict(*victim.entry);
+  return victim.entry != nullptr;
+}
+
+Evictor::Victim Evictor::Choose() {
+  if (policy_.order == Order::kNone) return {};
+  if (policy_.order == Order::kDeadline) {
+    if (const Victim soonest = FindSoonestDue(); soonest.entry != nullptr) return soonest;
+  }
+  for (int i = 0; i < kTries; ++i) {
+    const Victim victim = policy_.order == Order::kRandom ? DrawKey() : TakeBest();
+    if (victim.entry != nullptr) return victim;
+    if (i == 0 && !CanEvict()) return {};
+  }
+  return FindAny();
+}
+
+// In proportion to the keys that the policy covers. Null if there are none.
+Database* Evictor::DrawDatabase() {
+  Database* drawn = nullptr;
+  size_t total = 0;
+  for (Database& db : keyspace_.databases()) {
+    const size_t count = CountIn(db);
+    total += count;
+    if (count > 0 && random_.Below(total) < count) drawn = &db;
+  }
+  return drawn;
+}
+
+Evictor::Victim Evictor::DrawKey() {
+  Database* db = DrawDatabase();
+  if (db == nullptr) return {};
+  Entry* entry = policy_.needs_deadline ? db->store().deadlines().Sample(random_)
+                                        : db->store().table().Sample(random_);
+  return MayEvict(*db, *entry) ? Victim{db, entry} : Victim();
+}
+
+// Finds nothing while the front of the index is far from sorted, though each call sorts some more.
+Evictor::Victim Evictor::FindSoonestDue() {
+  constexpr int kSteps = 32;
+  std::array<Entry*, 8> room;
+  for (int step = 0; step < kSteps; ++step) {
+    Database* first = nullptr;
+    int64_t earliest = kNever;
+    for (Database& db : keyspace_.databases()) {
+      if (CountIn(db) == 0 || db.store().deadlines().earliest() >= earliest) continue;
+      first = &db;
+      earliest = db.store().deadlines().earliest();
+    }
+    if (first == nullptr) break;
+    const std::span<Entry*> due = first->store().deadlines().TakeDue(kNever, room);
+    for (Entry* entry : due) {
+      if (entry->deadline() == earliest && MayEvict(*first, *entry)) return {first, entry};
+    }
+    if (!due.empty()) break;
+  }
+  return {};
+}
+
+Evictor::Victim Evictor::TakeBest() {
+  if (pool_.empty()) {
+    for (Database& db : keyspace_.databases()) Examine(db, std::max(kPoolSize, samples_));
+  } else if (Database* db = DrawDatabase()) {
+    Examine(*db, samples_);
+  }
+  while (!pool_.empty()) {
+    const auto [rank, hash, victim] = pool_.back();
+    pool_.pop_back();
+    if (!victim.db->store().table().Holds(hash, victim.entry)) continue;
+    if (RankOf(*victim.entry) <= rank && MayEvict(*victim.db, *victim.entry)) return victim;
+  }
+  return {};
+}
+
+// Whether the table has enough keys that the policy covers to be the place to look for them.
+bool Evictor::Sweeps(const Database& db) const { return CountIn(db) * 4 >= db.size(); }
+
+void Evictor::Examine(Database& db, size_t count) {
+  if (CountIn(db) == 0) return;
+  if (!Sweeps(db)) {
+    for (size_t i = 0; i < count; ++i) {
+      if (Entry* entry = db.store().deadlines().Sample(random_); Covers(*entry)) {
+        Consider(db, *entry);
+      }
+    }
+    return;
+  }
+  cursors_.resize(keyspace_.database_count());
+  uint64_t& cursor = cursors_[db.index()];
+  for (size_t seen = 0; seen < std::min(count, CountIn(db));) {
+    cursor = db.store().table().Scan(cursor, [&](Entry* entry) {
+      if (!Covers(*entry)) return;
+      ++seen;
+      Consider(db, *entry);
+    });
+  }
+}
+
+void Evictor::Consider(Database& db, Entry& entry) {
+  const int64_t rank = RankOf(entry);
+  if (pool_.size() == kPoolSize && rank >= pool_.front().rank) return;
+  // The one pass both finds the place and notices a key that is there already.
+  auto place = pool_.begin();
+  for (; place != pool_.end() && place->rank >= rank; ++place) {
+    if (place->victim.entry == &entry && place->rank == rank) return;
+  }
+  if (!MayEvict(db, entry)) return;
+  const Candidate candidate{rank, HashBytes(entry.key()), {&db, &entry}};
+  if (pool_.size() < kPoolSize) {
+    pool_.insert(place, candidate);
+  } else {
+    *std::move(pool_.begin() + 1, place, pool_.begin()) = candidate;
+  }
+}
+
+Evictor::Victim Evictor::FindAny() {
+  if (policy_.order == Order::kNone) return {};
+  for (Database& db : keyspace_.databases()) {
+    if (CountIn(db) == 0) continue;
+    Entry* found = nullptr;
+    const auto check = [&](Entry* entry) {
+      if (found == nullptr && MayEvict(db, *entry)) found = entry;
+    };
+    uint64_t cursor = 0;
+    do {
+      cursor = policy_.needs_deadline ? db.store().deadlines().Scan(cursor, check)
+                                      : db.store().table().Scan(cursor, check);
+    } while (cursor != 0 && found == nullptr);
+    if (found != nullptr) return {&db, found};
+  }
+  return {};
+}
+
+}  // namespace keybell
