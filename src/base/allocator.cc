@@ -50,10 +50,8 @@ DensePlacement::~DensePlacement() {}
 
 #include <array>
 
-// Idle pages go within a quarter of a second, and a large block gets no extra page to vary its
-// start.
-const char* malloc_conf =
-    "dirty_decay_ms:250,muzzy_decay_ms:0,max_background_threads:1,cache_oblivious:false";
+// Idle pages go within a quarter of a second.
+const char* malloc_conf = "dirty_decay_ms:250,muzzy_decay_ms:0,max_background_threads:1";
 
 namespace keybell {
 namespace {

@@ -90,7 +90,7 @@ Evictor::Victim Evictor::DrawKey() {
 
 // Finds nothing while the front of the index is far from sorted, though each call sorts some more.
 Evictor::Victim Evictor::FindSoonestDue() {
-  constexpr int kSteps = 32;
+  constexpr int kSteps = 128;
   std::array<Entry*, 8> room;
   for (int step = 0; step < kSteps; ++step) {
     Database* first = nullptr;
@@ -155,7 +155,7 @@ void Evictor::Consider(Database& db, Entry& entry) {
   // The one pass both finds the place and notices a key that is there already.
   auto place = pool_.begin();
   for (; place != pool_.end() && place->rank >= rank; ++place) {
-    if (place->victim.entry == &entry && place->rank == rank) return;
+    if (place->victim.entry == &entry && place->victim.db == &db && place->rank == rank) return;
   }
   if (!MayEvict(db, entry)) return;
   const Candidate candidate{rank, HashBytes(entry.key()), {&db, &entry}};

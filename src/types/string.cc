@@ -8,8 +8,22 @@
 
 namespace keybell {
 
+namespace {
+
+// The allocator starts a large block anywhere in its first page, unless told otherwise, and it then
+// keeps a page more resident: a quarter more for 16 kB.
+char* AllocateBytes(size_t size) {
+  constexpr size_t kPage = 4 * kKiB;
+  if (size <= kLargestSmallBlock) return static_cast<char*>(Allocate(size));
+  void* block = nullptr;
+  KB_CHECK(posix_memalign(&block, kPage, size) == 0 && "out of memory");
+  return static_cast<char*>(block);
+}
+
+}  // namespace
+
 LongString::LongString(std::string_view bytes, size_t capacity)
-    : data_(static_cast<char*>(Allocate(capacity))),
+    : data_(AllocateBytes(capacity)),
       size_(bytes.size()),
       capacity_(AllocatedSize(data_)) {
   CopyTo(data_, bytes);
