@@ -87,7 +87,12 @@ int64_t AccessTracker::LastUse(const Entry& entry) const {
 }
 
 void AccessTracker::SetIdleSeconds(Entry& entry, int64_t seconds) const {
+  if (mode_ == Mode::kFrequency) return;
   entry.set_access(TimeStamp(time_ - std::min(seconds, kLongestIdleMillis / 2000) * 1000));
+}
+
+void AccessTracker::SetFrequency(Entry& entry, int frequency) const {
+  if (mode_ == Mode::kFrequency) entry.set_access(CountStamp(frequency));
 }
 
 uint32_t AccessTracker::CountStamp(int count) const {

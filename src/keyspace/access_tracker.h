@@ -56,9 +56,9 @@ class AccessTracker {
   // From 0 to 255, and about logarithmic.
   int Frequency(const Entry& entry) const;
 
-  // For a key that comes with a history.
+  // For a key that comes with a history. Each does nothing in the modes of the other.
   void SetIdleSeconds(Entry& entry, int64_t seconds) const;
-  void SetFrequency(Entry& entry, int frequency) const { entry.set_access(CountStamp(frequency)); }
+  void SetFrequency(Entry& entry, int frequency) const;
 
   // Between BeginAging and EndAging, Age must see each entry that was there before.
   bool needs_aging() const { return needs_aging_; }

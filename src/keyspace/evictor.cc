@@ -37,9 +37,7 @@ bool Evictor::Covers(const Entry& entry) const {
 }
 
 bool Evictor::MayEvict(const Database& db, const Entry& entry) const {
-  // A frozen value would outlive its key, so that nothing would be gained.
-  const bool frozen = entry.shape().boxed && entry.value().object().freezer() != nullptr;
-  return Covers(entry) && !frozen && keyspace_.observers().MayEvict(db, entry);
+  return Covers(entry) && keyspace_.observers().MayEvict(db, entry);
 }
 
 int64_t Evictor::RankOf(const Entry& entry) const {

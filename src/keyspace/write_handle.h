@@ -50,6 +50,9 @@ class KeyHandle {
   OwnedValue Take();
   // kNever removes the deadline.
   void SetDeadline(int64_t deadline) { entry_ = store_->SetDeadline(entry_, deadline); }
+  // For eviction's sake. Call them after the Commit, which can count as a use.
+  void SetIdleSeconds(int64_t seconds) { commons_->access.SetIdleSeconds(*entry_, seconds); }
+  void SetFrequency(int frequency) { commons_->access.SetFrequency(*entry_, frequency); }
   // Names an element that the next Commit concerns. The view must last until then.
   void Touched(std::string_view element) { commons_->observers.NoteElement(element); }
 

@@ -28,8 +28,14 @@ struct Snapshot::Large final : Freezer {
         deadline(entry.deadline()),
         object(&entry.value().object()) {}
 
+  ~Large() { SetAside(-set_aside); }
+
   void Thaw() override { snapshot.ContinueLarge(*this, SIZE_MAX); }
-  void Adopt(std::unique_ptr<Object> orphan) override { owned = std::move(orphan); }
+  void Adopt(std::unique_ptr<Object> orphan) override {
+    owned = std::move(orphan);
+    // It is on its way out, so no key may be evicted for it.
+    SetAside(set_aside = static_cast<int64_t>(owned->memory()));
+  }
 
   RdbRecord record() {
     return {key, type, Value(reinterpret_cast<char*>(&object), sizeof(void*), true), deadline};
@@ -42,6 +48,7 @@ struct Snapshot::Large final : Freezer {
   int64_t deadline;
   Object* object;
   std::unique_ptr<Object> owned;
+  int64_t set_aside = 0;
   std::optional<RdbRecordStream> stream;
   std::list<Large>::iterator place;
 };
@@ -50,6 +57,7 @@ Snapshot::Snapshot(Engine& engine, const Disk& disk) : engine_(engine), disk_(di
 
 Snapshot::~Snapshot() {
   for (Large& large : frozen_) large.object->set_freezer(nullptr);
+  SetAside(-flushed_memory_);
 }
 
 void Snapshot::Start(Plan plan) {
@@ -105,12 +113,15 @@ void Snapshot::Ship(Sink& sink, size_t at_least) {
   sink.bytes.reserve(kShipment + kShipment / 8);
   if (!failure_.ok()) return;
   const size_t size = bytes.size();
+  const auto buffered = static_cast<int64_t>(bytes.capacity());
   backlog_ += size;
+  SetAside(buffered);
   disk_.snapshot_worker.Post(
       [file = file_, spills = sink.spills, bytes = std::move(bytes)] {
         return spills ? file->Spill(bytes) : file->Append(bytes);
       },
-      [this, size](Status written) {
+      [this, size, buffered](Status written) {
+        SetAside(-buffered);
         if (failure_.ok()) failure_ = std::move(written);
         if (std::exchange(backlog_, backlog_ - size) > kWriterBacklog) engine_.ResumeDeferred();
       });
@@ -136,7 +147,7 @@ void Snapshot::Freeze(int db, const Entry& entry) {
   large.place = std::prev(frozen_.end());
   if (large.type == Type::kStream) {
     // A copy of a stream shares its blocks, so its writers need not wait.
-    large.owned = large.object->Clone();
+    large.Adopt(large.object->Clone());
     large.object = large.owned.get();
   }
   large.object->set_freezer(&large);
@@ -156,7 +167,7 @@ void Snapshot::ContinueLarge(Large& large, size_t budget) {
   }
   large.stream.reset();
   large.object->set_freezer(nullptr);
-  if (large.owned) engine_.keyspace().disposer().Dispose(std::move(large.owned));
+  if (large.owned) engine_.keyspace().disposer().Dispose(std::move(large.owned), large.set_aside);
   frozen_.erase(large.place);
   engine_.ResumeDeferred();
 }
@@ -199,6 +210,7 @@ void Snapshot::End() {
     if (store.use_count() == 1) engine_.keyspace().disposer().Dispose(std::move(store));
     store.reset();
   }
+  SetAside(-std::exchange(flushed_memory_, 0));
   db_of_store_.clear();
   for (Sink* sink : {&main_, &spill_}) {
     Ship(*sink, 1);
@@ -229,6 +241,11 @@ void Snapshot::BeforeChange(const Database& db, const Entry& entry) {
 
 void Snapshot::BeforeFlush(const Database& db) {
   if (!frozen_.empty()) flushed_.push_back(db.ShareStore());
+  if (db.size() == 0 || (frozen_.empty() && !db_of_store_.contains(&db.store()))) return;
+  // Nobody knows the size of what stays alive here, so it counts as its keys' share of all.
+  const auto share = static_cast<int64_t>(DataMemory() / engine_.keyspace().size() * db.size());
+  flushed_memory_ += share;
+  SetAside(share);
 }
 
 bool Snapshot::MustWait(Database& db, const Command& command, Args args) {

@@ -91,6 +91,7 @@ class Snapshot final : private KeyspaceObserver, private Deferrer {
   uint64_t cursor_ = 0;
   // Flushed meanwhile; they may hold frozen values.
   std::vector<std::shared_ptr<EntryStore>> flushed_;
+  int64_t flushed_memory_ = 0;
   // Only the first can be partly written.
   std::list<Large> frozen_;
 

@@ -428,16 +428,15 @@ TEST_F(Memory, AStepBackOfTheClockMakesNoKeyOld) {
   EXPECT_EQ(Run("OBJECT IDLETIME k"), "5");
 }
 
-TEST_F(Memory, AKeyCanComeWithAHistory) {
+TEST_F(Memory, ARestoredKeyKeepsItsHistory) {
   Run("SET k v");
-  AccessTracker& access = engine().keyspace().access();
-  Entry& entry = *engine().keyspace().db(0).store().table().Find("k");
-  for (const int64_t seconds : {0, 90, 86'400, 86'400 * 400}) {
-    access.SetIdleSeconds(entry, seconds);
-    EXPECT_EQ(Number("OBJECT IDLETIME k"), seconds);
+  const std::string payload = Run("DUMP k");
+  for (const char* seconds : {"0", "90", "86400", "34560000"}) {
+    session_.RunWords({"RESTORE", "k", "0", payload, "REPLACE", "IDLETIME", seconds});
+    EXPECT_EQ(Run("OBJECT IDLETIME k"), seconds);
   }
   Configure("maxmemory-policy", "allkeys-lfu");
-  access.SetFrequency(entry, 200);
+  session_.RunWords({"RESTORE", "k", "0", payload, "REPLACE", "FREQ", "200"});
   EXPECT_EQ(Run("OBJECT FREQ k"), "200");
 }
 

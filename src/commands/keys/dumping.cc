@@ -76,6 +76,8 @@ Status Restore(Call& call) {
   if (call.logging()) LogRestore(call, value, deadline);
   target.Receive(std::move(value), deadline);
   target.Commit(Event::kRestore, {.deadline = deadline});
+  if (target && options.idle_seconds) target.SetIdleSeconds(*options.idle_seconds);
+  if (target && options.frequency) target.SetFrequency(static_cast<int>(*options.frequency));
   return call.reply.Ok();
 }
 
