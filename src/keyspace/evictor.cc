@@ -41,6 +41,7 @@ bool Evictor::MayEvict(const Database& db, const Entry& entry) const {
 }
 
 int64_t Evictor::RankOf(const Entry& entry) const {
+  if (policy_.order == Order::kRandom) return static_cast<int64_t>(random_.Next());
   if (policy_.order == Order::kDeadline) return entry.deadline();
   if (policy_.order == Order::kFrequency) return keyspace_.access().Frequency(entry);
   return keyspace_.access().LastUse(entry);
@@ -59,7 +60,7 @@ Evictor::Victim Evictor::Choose() {
     if (const Victim soonest = FindSoonestDue(); soonest.entry != nullptr) return soonest;
   }
   for (int i = 0; i < kTries; ++i) {
-    const Victim victim = policy_.order == Order::kRandom ? DrawKey() : TakeBest();
+    const Victim victim = TakeBest();
     if (victim.entry != nullptr) return victim;
     if (i == 0 && !CanEvict()) return {};
   }
@@ -76,14 +77,6 @@ Database* Evictor::DrawDatabase() {
     if (count > 0 && random_.Below(total) < count) drawn = &db;
   }
   return drawn;
-}
-
-Evictor::Victim Evictor::DrawKey() {
-  Database* db = DrawDatabase();
-  if (db == nullptr) return {};
-  Entry* entry = policy_.needs_deadline ? db->store().deadlines().Sample(random_)
-                                        : db->store().table().Sample(random_);
-  return MayEvict(*db, *entry) ? Victim{db, entry} : Victim();
 }
 
 // Finds nothing while the front of the index is far from sorted, though each call sorts some more.
@@ -118,7 +111,8 @@ Evictor::Victim Evictor::TakeBest() {
     const auto [rank, hash, victim] = pool_.back();
     pool_.pop_back();
     if (!victim.db->store().table().Holds(hash, victim.entry)) continue;
-    if (RankOf(*victim.entry) <= rank && MayEvict(*victim.db, *victim.entry)) return victim;
+    const bool unchanged = policy_.order == Order::kRandom || RankOf(*victim.entry) <= rank;
+    if (unchanged && MayEvict(*victim.db, *victim.entry)) return victim;
   }
   return {};
 }

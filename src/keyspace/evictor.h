@@ -53,7 +53,6 @@ class Evictor {
 
   Victim Choose();
   Database* DrawDatabase();
-  Victim DrawKey();
   Victim FindSoonestDue();
   Victim TakeBest();
   Victim FindAny();
