@@ -5,6 +5,19 @@
 #include "base/log.h"
 
 namespace keybell {
+namespace {
+
+// While writers keep the server busy, a subscriber that has only just been sent something waits a
+// moment, so that one send carries the messages of several turns.
+bool CanWaitForMore(const Client& client, int64_t now) {
+  constexpr int64_t kLongestWaitMicros = 250;
+  constexpr size_t kWorthASend = 128 * kKiB;
+  const bool has_spoken = client.active_at > client.output_moved_at;
+  return client.subscribed && client.state == Client::State::kReady && !has_spoken &&
+         now - client.output_moved_at < kLongestWaitMicros && client.output.size() < kWorthASend;
+}
+
+}  // namespace
 
 Server::Server(Engine& engine)
     : engine_(engine),
@@ -29,14 +42,18 @@ void Server::Turn(bool may_wait) {
     connections_.try_emplace(client.id, loop_, std::move(socket), engine_.clients(), client,
                              ready_);
   });
+  const uint64_t commands_before = engine_.commands_processed();
   ServeReady();
   // If the data cannot be made safe, storage logs why and the server goes on.
   if (signal_ != 0) static_cast<void>(engine_.Stop({.signal = std::exchange(signal_, 0)}));
   const auto wake = engine_.RunJobs();
   if (!engine_.failure().ok()) return;
-  AttendToClients();
+  constexpr uint64_t kBusyTurnCommands = 32;
+  AttendToClients(engine_.commands_processed() - commands_before >= kBusyTurnCommands &&
+                  !engine_.stopping());
 
-  const bool idle = may_wait && ready_.empty() && !wake.is_now() && !engine_.stopping();
+  const bool idle = may_wait && ready_.empty() && engine_.clients().awaiting_attention().empty() &&
+                    !wake.is_now() && !engine_.stopping();
   if (idle) {
     wall_alarm_.RingBy(wake.wall);
     steady_alarm_.RingBy(wake.steady);
@@ -60,11 +77,15 @@ void Server::ServeReady() {
   batch_.Run();
 }
 
-void Server::AttendToClients() {
+void Server::AttendToClients(bool busy) {
+  const int64_t now = busy ? engine_.clock().SteadyMicros() : 0;
   engine_.clients().TakeAwaitingAttention(attending_);
-  for (const Client* client : attending_) {
-    if (!static_cast<Connection*>(client->connection)->Attend())
+  for (Client* client : attending_) {
+    if (busy && CanWaitForMore(*client, now)) {
+      engine_.clients().Attend(*client);
+    } else if (!static_cast<Connection*>(client->connection)->Attend()) {
       connections_.erase(uint64_t{client->id});
+    }
   }
 }
 

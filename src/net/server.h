@@ -30,7 +30,7 @@ class Server {
  private:
   void Turn(bool may_wait);
   void ServeReady();
-  void AttendToClients();
+  void AttendToClients(bool busy);
 
   Engine& engine_;
   EventLoop loop_;
