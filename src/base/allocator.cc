@@ -47,6 +47,7 @@ DensePlacement::~DensePlacement() {}
 
 #include <fmt/core.h>
 #include <jemalloc/jemalloc.h>
+#include <sys/mman.h>
 
 #include <array>
 
@@ -107,8 +108,12 @@ ThreadTotals TotalsOfThisThread() {
 size_t UntotalledMemory() { return 0; }
 
 void* AllocateZeroedLines(size_t size) {
-  void* block = mallocx(size, MALLOCX_ALIGN(kCacheLine) | MALLOCX_ZERO);
+  constexpr size_t kHugePage = 2 << 20;
+  const bool huge = size >= 2 * kHugePage;
+  void* block = mallocx(size, MALLOCX_ALIGN(huge ? kHugePage : kCacheLine) | MALLOCX_ZERO);
   KB_CHECK(block != nullptr && "out of memory");
+  // Such a block is used all over and at random, so each small page would be a miss in the TLB.
+  if (huge) madvise(block, size, MADV_HUGEPAGE);
   return block;
 }
 
