@@ -1,6 +1,7 @@
 #include "types/list_chain.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/compactor.h"
 
@@ -222,8 +223,13 @@ bool ListChain::Prefetch(std::string_view /*element*/, int step, uint64_t& /*mem
     keybell::Prefetch(&links_.back());
     return true;
   }
-  keybell::Prefetch(run(End::kFront).begin);
-  keybell::Prefetch(run(End::kBack).end - 1);
+  // A pop reads on one side of an end, and a push writes on the other.
+  for (const char* edge : {run(End::kFront).begin, run(End::kBack).end}) {
+    const auto address = reinterpret_cast<uintptr_t>(edge);
+    for (const uintptr_t line : {address - 64, address, address + 64}) {
+      keybell::Prefetch(std::bit_cast<const void*>(line));
+    }
+  }
   return false;
 }
 

@@ -18,9 +18,11 @@ struct ListRun {
     return element.size() + 2 * VarintSize(element.size());
   }
   static void Write(char* to, std::string_view element) {
-    char* const bytes = WriteVarint(to, element.size());
-    char* after = CopyTo(bytes, element);
-    for (const char* size = bytes; size != to;) *after++ = *--size;
+    char* back = to + SizeFor(element);
+    size_t size = element.size();
+    for (; size >= 0x80; size >>= 7) *to++ = *--back = static_cast<char>(size | 0x80);
+    *to++ = *--back = static_cast<char>(size);
+    CopyTo(to, element);
   }
 
   size_t size() const { return end - begin; }
