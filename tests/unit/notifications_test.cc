@@ -197,10 +197,10 @@ TEST_F(NotificationsTest, TheManualListsEveryEvent) {
   const size_t start = page.find(kHeading);
   ASSERT_NE(start, std::string::npos) << kPath;
   const size_t size = page.find("\n\n", start) + 1 - start;
-  if (std::getenv("REWRITE_DOCS") != nullptr) {
+  if (std::getenv("UPDATE_DOCS") != nullptr) {
     ASSERT_TRUE(std::ofstream(kPath) << page.replace(start, size, table) << std::flush);
   } else {
-    EXPECT_EQ(page.substr(start, size), table) << "REWRITE_DOCS=1 ./dev test brings it up to date";
+    EXPECT_EQ(page.substr(start, size), table) << "UPDATE_DOCS=1 ./dev test brings it up to date";
   }
 }
 
