@@ -19,12 +19,14 @@ inline constexpr size_t kGiB = 1024 * kMiB;
 template <typename T>
 T Load(const void* from) {
   T value;
-  std::memcpy(&value, from, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+  std::memcpy(static_cast<void*>(&value), from, sizeof(T));
   return value;
 }
 template <typename T>
 void Store(void* to, T value) {
-  std::memcpy(to, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
+  std::memcpy(to, static_cast<const void*>(&value), sizeof(T));
 }
 
 // Copies `text` to `to`, which must not overlap it, and returns the end of the copy. Most keys and
