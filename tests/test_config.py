@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from support.paths import ROOT
+from support.paths import ROOT, program, require_peer
 from support.server import run_keybell
 
 SAMPLE = ROOT / "tests" / "data" / "sample.conf"
@@ -41,9 +41,10 @@ def test_a_file_is_read_and_flags_override_it(start_server, conf, save):
     conf.write_bytes(save(SAMPLE.read_text()).encode())
     client = start_server("--hz", 30, config=conf).connect()
     client("AUTH", "two words")
-    assert settings(client, "timeout", "hz", "client-*-buffer-limit") == {
+    assert settings(client, "timeout", "hz", "save", "client-*-buffer-limit") == {
         "timeout": "45",
         "hz": "30",
+        "save": "900 1 300 10 60 10000",
         "client-query-buffer-limit": str(2 << 30),
         "client-output-buffer-limit": "normal 0 0 0 slave 134217728 33554432 30 "
         "pubsub 67108864 16777216 90",
@@ -63,6 +64,15 @@ def test_a_file_that_a_peer_rewrote_starts_the_server(start_server, conf, peer):
     conf.write_text("timeout 45\n")
     start_server(name=peer, config=conf).connect()("CONFIG", "REWRITE")
     assert settings(start_server(config=conf).connect(), "timeout") == {"timeout": "45"}
+
+
+def test_the_stock_file_of_redis_starts_the_server(start_server, conf, tmp_path):
+    require_peer("redis")
+    stock = (program("redis").parents[1] / "etc" / "redis.conf").read_text()
+    conf.write_text(stock.replace("\n# save 3600 1", "\nsave 1800 1"))
+    client = start_server("--dir", tmp_path, "--pidfile", "pid", config=conf).connect()
+    found = settings(client, "save", "appendonly")
+    assert found == {"save": "1800 1 300 100 60 10000", "appendonly": "no"}
 
 
 def test_standard_input_comes_between_the_file_and_the_flags(conf):
@@ -168,11 +178,11 @@ def test_rewriting_makes_a_removed_file_anew_for_its_owner_alone(start_server, c
 
 def test_rewriting_never_leaves_a_file_that_would_not_start(start_server, conf, tmp_path):
     (tmp_path / "part").touch()
-    (tmp_path / "elsewhere").mkdir()
-    text = f"enable-protected-configs yes\ndir {tmp_path}\ninclude part\n"
+    text = f"dir {tmp_path}\ninclude part\n"
     conf.write_text(text)
     client = start_server(config=conf).connect()
-    client("CONFIG", "SET", "dir", "elsewhere")
+    client("CONFIG", "SET", "timeout", 5)
+    (tmp_path / "part").unlink()
     assert client.call("CONFIG", "REWRITE").startswith("ERR Rewriting config file:")
     assert conf.read_text() == text
 

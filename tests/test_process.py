@@ -11,6 +11,8 @@ from support.paths import program
 from support.server import run_keybell
 from support.waiting import PATIENCE, wait_until
 
+LEFT_AT_EXIT = ["appendonlydir", "dump.rdb", "log"]
+
 
 def test_version():
     result = run_keybell("--version")
@@ -25,7 +27,7 @@ def test_files_are_relative_to_dir_and_removed_at_exit(start_server, tmp_path):
     assert (tmp_path / "socket").is_socket()
     assert server.connect().info("server")["executable"] == str(program("keybell").resolve())
     server.stop()
-    assert [path.name for path in tmp_path.iterdir()] == ["log"]
+    assert sorted(os.listdir(tmp_path)) == LEFT_AT_EXIT
     assert "Ready to accept connections" in (tmp_path / "log").read_text()
     assert server.log() == ""
 
@@ -48,9 +50,9 @@ def test_a_pid_file_that_cannot_be_written_is_a_warning(start_server, tmp_path):
     wait_until(lambda: "Cannot write the pid file" in server.log())
 
 
-def test_a_dir_that_cannot_be_entered_changes_nothing(start_server, tmp_path):
+def test_dir_is_fixed_even_where_protected_settings_are_open(start_server, tmp_path):
     client = start_server("--dir", tmp_path, "--enable-protected-configs", "local").connect()
-    assert client.call("CONFIG", "SET", "dir", "absent").endswith("No such file or directory")
+    assert client.call("CONFIG", "SET", "dir", "appendonlydir").endswith("immutable config")
     assert client("CONFIG", "GET", "dir") == [b"dir", bytes(tmp_path)]
 
 
@@ -75,12 +77,12 @@ def test_a_daemon_is_ready_when_the_command_returns(tmp_path):
             assert client.info("server")["process_id"] == str(pid)
     finally:
         os.kill(pid, signal.SIGTERM)
-    wait_until(lambda: [path.name for path in tmp_path.iterdir()] == ["log"])
+    wait_until(lambda: sorted(os.listdir(tmp_path)) == LEFT_AT_EXIT)
     wait_until(lambda: "SIGTERM" in (tmp_path / "log").read_text())
 
 
-def test_a_daemon_that_cannot_start_fails_the_command(server):
-    result = run_keybell("--daemonize", "yes", "--port", server.port)
+def test_a_daemon_that_cannot_start_fails_the_command(server, tmp_path):
+    result = run_keybell("--daemonize", "yes", "--port", server.port, cwd=tmp_path)
     assert result.returncode == 1 and "already in use" in result.stderr
 
 

@@ -8,7 +8,9 @@ std::vector<std::string_view> CategoriesOf(const Command& command) {
   const bool collections = command.Has(kCollectionCategories);
   const Command& family = command.container != nullptr ? *command.container : command;
   const std::pair<std::string_view, bool> memberships[] = {
-      {"keyspace", (in(Group::kGeneric) && !collections) || command.Has(kKeyspaceCategory)},
+      {"keyspace",
+       (in(Group::kGeneric) && !command.Has(kCollectionCategories | kConnectionCategory)) ||
+           command.Has(kKeyspaceCategory)},
       {"read", command.Has(kReadOnly)},
       {"write", command.Has(kWrite)},
       {"set", in(Group::kSet) || collections},

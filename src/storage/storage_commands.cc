@@ -25,13 +25,13 @@ StorageCommands::StorageCommands(Engine& engine, Storage& storage)
       {"bgrewriteaof", Method<&StorageCommands::RewriteLog>, 1, kAdmin | kNoScript | kNoAsyncLoading, {}, {},
        "Replaces the log with a snapshot and what follows it."},
   };
-  static constexpr CommandRow kConnectionRows[] = {
-      {"waitaof", Method<&StorageCommands::WaitForLog>, 4, kBlocking, {}, {},
+  static constexpr CommandRow kGenericRows[] = {
+      {"waitaof", Method<&StorageCommands::WaitForLog>, 4, kBlocking | kConnectionCategory, {}, {},
        "Waits until all changes so far are synced to the log."},
   };
   // clang-format on
   engine.commands().Add(Group::kServer, kServerRows, this);
-  engine.commands().Add(Group::kConnection, kConnectionRows, this);
+  engine.commands().Add(Group::kGeneric, kGenericRows, this);
 }
 
 // SAVE

@@ -114,6 +114,9 @@ TEST_F(ServerCommands, TimeAndUptimeFollowTheClock) {
 }
 
 TEST_F(ServerCommands, ShutdownStopsUnlessItWasToSaveAndCannot) {
+  engine().BeforeStop([](const StopRequest& request) {
+    return request.save.value_or(true) ? Error("the disk is full") : Ok();
+  });
   EXPECT_THAT(Run("SHUTDOWN SAVE"), StartsWith("-ERR Errors trying to SHUTDOWN"));
   EXPECT_FALSE(engine().stopping());
   EXPECT_THAT(Run("SHUTDOWN NOSAVE NOW"), IsEmpty());

@@ -74,7 +74,7 @@ TEST_F(Config, AnErrorNamesFileLineAndCause) {
   EXPECT_EQ(Load("\r\n# note\r\ntimeout soon"),
             "f, line 3: timeout: argument couldn't be parsed into an integer");
   EXPECT_EQ(Load("timeout"), "f, line 1: timeout: the value is missing");
-  EXPECT_EQ(Load("save '' # off"), "f, line 1: save: a comment needs a line of its own");
+  EXPECT_EQ(Load("timeout 0 # off"), "f, line 1: timeout: a comment needs a line of its own");
   EXPECT_EQ(Load("time-out 5"), "f, line 1: time-out: unknown directive");
   EXPECT_EQ(Load("timeout=5"),
             "f, line 1: timeout=: a space must separate the name from the value");
@@ -120,6 +120,8 @@ TEST_F(Config, ARealSettingReplacesAStoredOneAndKeepsItsAlias) {
 }
 
 TEST_F(Config, ProtectedSettingsAreOpenAsFarAsAllowed) {
+  std::string name;
+  engine().settings().Add({"dbfilename", TextValue(name), "A file.", kProtected});
   Session remote = Connect();
   remote.client().peer.on_this_host = false;
   EXPECT_THAT(Run("CONFIG SET dbfilename a"), HasSubstr("protected"));

@@ -8,26 +8,50 @@
 namespace keybell {
 namespace {
 
-// By the number of the bit in CommandFlag and KeyFlag, and by Group.
-constexpr std::string_view kCommandFlagNames[] = {
-    "write",    "readonly", "denyoom",    "admin",           "pubsub",       "noscript",
-    "blocking", "loading",  "stale",      "skip_monitor",    "skip_slowlog", "fast",
-    "no_auth",  "no_multi", "allow_busy", "no_async_loading"};
-constexpr std::string_view kKeyFlagNames[] = {
-    "RO",     "RW",     "OW",      "RM",         "access",        "update",
-    "insert", "delete", "not_key", "incomplete", "variable_flags"};
+struct FlagName {
+  uint32_t flag;
+  std::string_view name;
+};
+
+// In the order in which Redis lists them.
+constexpr FlagName kCommandFlagNames[] = {{kWrite, "write"},
+                                          {kReadOnly, "readonly"},
+                                          {kDenyOom, "denyoom"},
+                                          {kAdmin, "admin"},
+                                          {kPubSub, "pubsub"},
+                                          {kNoScript, "noscript"},
+                                          {kBlocking, "blocking"},
+                                          {kLoading, "loading"},
+                                          {kStale, "stale"},
+                                          {kSkipMonitor, "skip_monitor"},
+                                          {kSkipSlowlog, "skip_slowlog"},
+                                          {kFast, "fast"},
+                                          {kNoAuth, "no_auth"},
+                                          {kNoAsyncLoading, "no_async_loading"},
+                                          {kNoMulti, "no_multi"},
+                                          {kAllowBusy, "allow_busy"}};
+constexpr FlagName kKeyFlagNames[] = {{kRO, "RO"},
+                                      {kRW, "RW"},
+                                      {kOW, "OW"},
+                                      {kRM, "RM"},
+                                      {kAccess, "access"},
+                                      {kUpdate, "update"},
+                                      {kInsert, "insert"},
+                                      {kDelete, "delete"},
+                                      {kNotKey, "not_key"},
+                                      {kIncomplete, "incomplete"},
+                                      {kVariableFlags, "variable_flags"}};
+// By Group.
 constexpr std::string_view kGroupNames[] = {
     "generic",     "string", "list", "set",    "sorted-set",   "hash",       "stream", "bitmap",
     "hyperloglog", "geo",    "bf",   "pubsub", "transactions", "connection", "server"};
 
-static_assert(kNoAsyncLoading == 1U << (std::size(kCommandFlagNames) - 1));
-static_assert(kVariableFlags == 1U << (std::size(kKeyFlagNames) - 1));
 static_assert(static_cast<size_t>(Group::kServer) == std::size(kGroupNames) - 1);
 
-std::vector<std::string_view> NamesOf(uint32_t flags, std::span<const std::string_view> names) {
+std::vector<std::string_view> NamesOf(uint32_t flags, std::span<const FlagName> names) {
   std::vector<std::string_view> found;
-  for (size_t bit = 0; bit < names.size(); ++bit) {
-    if ((flags >> bit & 1) != 0) found.push_back(names[bit]);
+  for (const auto& [flag, name] : names) {
+    if ((flags & flag) != 0) found.push_back(name);
   }
   return found;
 }
