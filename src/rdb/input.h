@@ -17,7 +17,8 @@ namespace keybell {
 // gives zero or nothing. A view lasts until the next read.
 class RdbInput {
  public:
-  static constexpr size_t kMaxStringSize = 2 * kGiB;
+  // The most that proto-max-bulk-len can allow.
+  static constexpr size_t kMaxStringSize = UINT32_MAX;
 
   RdbInput(ByteReader& bytes, bool from_valkey) : bytes_(bytes), from_valkey_(from_valkey) {}
 

@@ -1,18 +1,17 @@
 #include "rdb/listpack_writer.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/bytes.h"
 #include "base/numbers.h"
 
 namespace keybell {
 
-size_t ListpackTrailerSize(size_t element_size) {
-  if (element_size < 128) return 1;
-  // The format widens one short of each further power of 128.
-  size_t size = 2;
-  while (size < 5 && element_size >= (size_t{1} << (7 * size)) - 1) ++size;
-  return size;
+constexpr size_t kHeaderSize = 6;
+
+ListpackWriter::ListpackWriter(std::string& bytes) : bytes_(bytes) {
+  bytes_.assign(kHeaderSize, '\0');
 }
 
 // The low bytes first.
@@ -20,9 +19,10 @@ void ListpackWriter::Put(uint64_t bytes, size_t size) {
   for (; size > 0; --size, bytes >>= 8) bytes_.push_back(static_cast<char>(bytes));
 }
 
+// An element ends in its own size, in digits of 7 bits. All but the first have the high bit set.
 void ListpackWriter::EndElement(size_t start) {
   const size_t size = bytes_.size() - start;
-  const size_t digits = ListpackTrailerSize(size);
+  const size_t digits = (std::bit_width(size) + 6) / 7;
   for (size_t i = 1; i <= digits; ++i) {
     Put((size >> (7 * (digits - i)) & 0x7f) | (i > 1 ? 0x80 : 0), 1);
   }

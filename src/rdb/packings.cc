@@ -1,7 +1,5 @@
 #include "rdb/packings.h"
 
-#include "rdb/listpack_writer.h"
-
 namespace keybell {
 namespace {
 
@@ -67,6 +65,14 @@ void TakeListpackElement(Bytes& bytes, Elements& elements) {
   bytes.Fail();
 }
 
+// An element ends in its own size, in digits of 7 bits. Their number follows from the digits,
+// since older versions of Redis and Valkey put a zero before 2^14 - 1, 2^21 - 1 and 2^28 - 1.
+bool TakeTrailer(Bytes& bytes, size_t element_size) {
+  size_t stated = 0;
+  while (stated < element_size && bytes.ok()) stated = stated << 7 | (bytes.Unsigned(1) & 0x7f);
+  return stated == element_size;
+}
+
 bool UnpackListpack(Bytes bytes, Elements& elements) {
   const size_t size = bytes.left();
   if (bytes.Unsigned(4) != size) return false;
@@ -74,12 +80,7 @@ bool UnpackListpack(Bytes bytes, Elements& elements) {
   while (bytes.More()) {
     const size_t before = bytes.left();
     TakeListpackElement(bytes, elements);
-    const size_t taken = before - bytes.left();
-    size_t stated = 0;
-    for (const char digit : bytes.Take(ListpackTrailerSize(taken))) {
-      stated = stated << 7 | (digit & 0x7f);
-    }
-    if (stated != taken) return false;
+    if (!TakeTrailer(bytes, before - bytes.left())) return false;
   }
   return bytes.Finished() && (count == elements.size() || count == kUncounted);
 }
