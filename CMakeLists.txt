@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(KEYBELL_SANITIZE "Build with ASan and UBSan, on the system's allocator" OFF)
+option(KEYBELL_FUZZ "Define the libFuzzer targets, which need clang" OFF)
 option(BUILD_TESTING "Define the test targets" ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
@@ -18,6 +19,9 @@ if(KEYBELL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_definitions(KEYBELL_SANITIZE _GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(KEYBELL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Boost 1.81 REQUIRED CONFIG)
@@ -29,12 +33,15 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+add_library(keybell-dependencies INTERFACE)
+target_include_directories(keybell-dependencies INTERFACE src)
+target_link_libraries(keybell-dependencies INTERFACE Boost::headers fmt::fmt Threads::Threads
+                      PkgConfig::libuv PkgConfig::xxhash PkgConfig::isal PkgConfig::lzf)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
 add_library(keybell STATIC ${sources})
-target_include_directories(keybell PUBLIC src)
-target_link_libraries(keybell PUBLIC Boost::headers fmt::fmt Threads::Threads PkgConfig::libuv
-                                     PkgConfig::xxhash PkgConfig::isal PkgConfig::lzf)
+target_link_libraries(keybell PUBLIC keybell-dependencies)
 set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS
                             KEYBELL_VERSION="${PROJECT_VERSION}")
 if(NOT KEYBELL_SANITIZE)
@@ -49,5 +56,6 @@ add_subdirectory(bench)
 
 if(BUILD_TESTING)
   enable_testing()
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/unit)
 endif()

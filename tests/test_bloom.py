@@ -41,11 +41,12 @@ def test_replies_are_those_recorded_from_redisbloom(server, protocol):
     for line in shared_data("bloom/replies.jsonl").read_text().splitlines():
         recorded = json.loads(line)
         words = recorded["command"]
-        if words[0] in ("DUMP", "RESTORE"):
-            continue
         client.send_raw(encode(words) + encode(["ECHO", "end"]))
         reply = client.read_raw_until(b"$3\r\nend\r\n")[:-9].decode("latin-1")
         expected = recorded[f"resp{protocol}"]
+        if words[0] == "DUMP":
+            # The version and the checksum come before the final CRLF.
+            reply, expected = reply[:-12], expected[:-12]
         # The size is each implementation's own use of memory.
         size = r":\d+" if words[-1] == "SIZE" else r"(?<=Size\r\n):\d+"
         assert re.sub(size, ":N", reply) == re.sub(size, ":N", expected), words

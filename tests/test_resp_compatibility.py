@@ -14,7 +14,6 @@ CASES = "resp-compatibility/cts.json"
 NOT_BUILT = {
     "scripting": {"eval", "eval_ro", "evalsha", "evalsha_ro", "script"},
     "functions": {"fcall", "fcall_ro", "function"},
-    "DUMP and RESTORE": {"dump", "restore"},
 }
 
 

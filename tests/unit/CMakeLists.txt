@@ -9,5 +9,7 @@ target_link_libraries(keybell-tests PRIVATE keybell GTest::gmock GTest::gtest_ma
 # Optimising the test bodies would triple their build time and gain nothing.
 target_compile_options(keybell-tests PRIVATE -O0)
 gtest_discover_tests(keybell-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+set_source_files_properties(rdb_test.cc PROPERTIES
+                            COMPILE_DEFINITIONS KEYBELL_ROOT="${PROJECT_SOURCE_DIR}")
 set_source_files_properties(notifications_test.cc PROPERTIES
                             COMPILE_DEFINITIONS KEYBELL_DOCS="${PROJECT_SOURCE_DIR}/docs")

@@ -1,0 +1,26 @@
+# Makes fuzz-NAME from NAME.cc and the layers that it needs. Other builds only list the source, so
+# that it is linted.
+function(add_fuzz_target name)
+  if(NOT KEYBELL_FUZZ)
+    add_library(fuzz-${name} OBJECT EXCLUDE_FROM_ALL ${name}.cc)
+  else()
+    add_executable(fuzz-${name} ${name}.cc)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    foreach(layer IN LISTS ARGN)
+      if(NOT TARGET layer-${layer})
+        set(files ${sources})
+        list(FILTER files INCLUDE REGEX "/src/${layer}/")
+        list(FILTER files EXCLUDE REGEX "/version\\.cc$")
+        add_library(layer-${layer} STATIC ${files})
+        target_link_libraries(layer-${layer} PRIVATE keybell-dependencies)
+      endif()
+      target_link_libraries(fuzz-${name} PRIVATE layer-${layer})
+    endforeach()
+  endif()
+  target_include_directories(fuzz-${name} PRIVATE ../unit)
+  target_link_libraries(fuzz-${name} PRIVATE keybell-dependencies)
+endfunction()
+
+# The upper layer first.
+add_fuzz_target(payload rdb types base)
+add_fuzz_target(rdb rdb types base)
