@@ -49,6 +49,7 @@ class BodyReader {
     key_.clear();
     key_.append(in_.String());
     if (!in_.ok()) return Error(in_.cause());
+    sink_.Foresee(key_);
 
     if (type == RdbType::kString) {
       const std::string_view string = in_.String();

@@ -35,6 +35,8 @@ class RdbSink {
   virtual Status Select(uint64_t db) = 0;
   // A hint, already capped at what the rest of the file could hold.
   virtual void Expect(size_t keys) = 0;
+  // Names the next key before its value is decoded, which leaves time for a cache miss.
+  virtual void Foresee(std::string_view /*key*/) {}
   virtual void AddString(std::string_view key, std::string_view string, int64_t deadline) = 0;
   // Never a vacant collection.
   virtual void AddValue(std::string_view key, OwnedValue value, int64_t deadline) = 0;

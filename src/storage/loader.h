@@ -42,6 +42,7 @@ class Loader final : private RdbSink {
  private:
   Status Select(uint64_t db) override;
   void Expect(size_t keys) override;
+  void Foresee(std::string_view key) override;
   void AddString(std::string_view key, std::string_view string, int64_t deadline) override;
   void AddValue(std::string_view key, OwnedValue value, int64_t deadline) override;
 
