@@ -41,7 +41,7 @@ class RdbInput {
     const std::string_view ahead = bytes_.Peek(size);
     if (ahead.size() < size) return CutShort();
     bytes_.Skip(size);
-    return {ahead.data(), size};
+    return ahead.substr(0, size);
   }
   // Little-endian.
   template <typename T>

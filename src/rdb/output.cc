@@ -26,7 +26,10 @@ size_t Compress(std::string_view text, char* to) {
 // After a run of short strings that would not shrink, only a few are tried until one does.
 class Streak {
  public:
-  bool ShouldTry() { return ++misses_ <= kPatience || misses_ % kPatience == 0; }
+  bool ShouldTry() {
+    ++misses_;
+    return misses_ <= kPatience || misses_ % kPatience == 0;
+  }
   void End() { misses_ = 0; }
 
  private:

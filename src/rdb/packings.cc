@@ -35,7 +35,7 @@ class Bytes {
       Fail();
       return {};
     }
-    const std::string_view taken(rest_.data(), size);
+    const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
   }
