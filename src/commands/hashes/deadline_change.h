@@ -19,23 +19,27 @@ class DeadlineChange {
 
   bool deletes() const { return deletes_; }
 
-  // `name` must last until Commit, and the field must be there. Returns whether it changed.
-  bool Apply(std::string_view name, int64_t old_deadline) {
-    if (deadline_ == kNever && old_deadline == kNever) return false;
+  // `name` must last until Commit, and `field` is what it names. Returns whether it changed.
+  bool Apply(std::string_view name, const Field& field) {
+    if (deadline_ == kNever) {
+      if (field.deadline == kNever) return false;
+      LogFields(call_, Words{name, field.value}, kNever);
+    } else if (call_.logging()) {
+      logged_names_.push_back(name);
+    }
     if (deletes_) {
       hash_->Erase(name);
     } else {
       hash_->SetDeadline(name, deadline_);
     }
     hash_.Touched(name);
-    if (call_.logging()) logged_names_.push_back(name);
     return changed_ = true;
   }
 
   void Commit() {
     if (!changed_) return;
-    LogFieldDeadline(call_, logged_names_, deadline_);
     if (deadline_ == kNever) return hash_.Commit(Event::kHpersist);
+    LogFieldDeadline(call_, logged_names_, deadline_);
     hash_.Commit(deletes_ ? Event::kHdel : Event::kHexpire, {.deadline = deadline_});
   }
 

@@ -1,3 +1,4 @@
+#include "commands/deadline_conditions.h"
 #include "commands/hashes/commands.h"
 #include "commands/hashes/deadline_change.h"
 #include "commands/hashes/field_arguments.h"
@@ -14,40 +15,14 @@ constexpr FieldsClause::Syntax kFields = {
     1, "ERR Parameter `numFields` should be greater than 0",
     "ERR FIELDS requires at least numfields and one field argument"};
 
-enum class Condition : uint8_t { kNone, kIfNone, kIfAny, kIfLater, kIfSooner };
-
-Condition AcceptCondition(ArgReader& reader) {
-  if (reader.Accept("nx")) return Condition::kIfNone;
-  if (reader.Accept("xx")) return Condition::kIfAny;
-  if (reader.Accept("gt")) return Condition::kIfLater;
-  if (reader.Accept("lt")) return Condition::kIfSooner;
-  return Condition::kNone;
-}
-
-bool IsMet(Condition condition, int64_t old_deadline, int64_t deadline) {
-  switch (condition) {
-    case Condition::kIfNone:
-      return old_deadline == kNever;
-    case Condition::kIfAny:
-      return old_deadline != kNever;
-    case Condition::kIfLater:
-      return deadline > old_deadline;
-    case Condition::kIfSooner:
-      return deadline < old_deadline;
-    case Condition::kNone:
-      break;
-  }
-  return true;
-}
-
 Status ChangeDeadlines(Call& call, Handle<Hash>& hash, Args names, int64_t deadline,
-                       Condition condition) {
+                       DeadlineConditions conditions) {
   DeadlineChange change(call, hash, deadline);
   const auto apply = [&](std::string_view name) {
     const auto field = hash->Find(name);
     if (!field) return kNoField;
-    if (!IsMet(condition, field->deadline, deadline)) return kUnmet;
-    if (!change.Apply(name, field->deadline)) return kNoDeadline;
+    if (!conditions.Allow(field->deadline, deadline)) return kUnmet;
+    if (!change.Apply(name, *field)) return kNoDeadline;
     return change.deletes() ? kDeleted : kChanged;
   };
   call.reply.Array(names.size());
@@ -63,25 +38,21 @@ Status Expire(Call& call) {
   KB_TRY(const int64_t deadline, ToFieldDeadline(call, call.args[2], kForm));
   ArgReader reader(call.args_from(3));
   FieldsClause fields(call, kFields);
-  Condition condition = Condition::kNone;
-  bool conflict = false;
-  while (reader.more()) {
-    if (fields.Accept(reader)) continue;
-    const Condition given = AcceptCondition(reader);
-    if (given == Condition::kNone) break;
-    conflict |= condition != Condition::kNone && given != condition;
-    condition = given;
+  DeadlineConditions conditions;
+  while (fields.Accept(reader) || conditions.Accept(reader)) {
   }
   KB_TRY(const Args names, fields.Finish(reader));
-  if (conflict) return Error("ERR Multiple condition flags specified");
-  return ChangeDeadlines(call, hash, names, deadline, condition);
+  // Valkey takes several, and logs them.
+  if (conditions.count() > 1 && !IsReplayed(call))
+    return Error("ERR Multiple condition flags specified");
+  return ChangeDeadlines(call, hash, names, deadline, conditions);
 }
 
 // HPERSIST key FIELDS numfields field [field ...]
 Status Persist(Call& call) {
   KB_TRY(auto hash, call.db.Edit<Hash>(call.key()));
   KB_TRY(const Args names, ToFieldList(call));
-  return ChangeDeadlines(call, hash, names, kNever, Condition::kNone);
+  return ChangeDeadlines(call, hash, names, kNever, {});
 }
 
 // HTTL key FIELDS numfields field [field ...], and its other forms. Unlike TTL, they round up.

@@ -1,9 +1,12 @@
 #include "commands/hashes/field_arguments.h"
 
+#include "commands/effects.h"
+
 namespace keybell {
 
 Result<Args> ToFieldList(const Call& call) {
-  if (!EqualsIgnoringCase(call.args[2], "fields")) {
+  // Valkey takes any word there, and logs it.
+  if (!EqualsIgnoringCase(call.args[2], "fields") && !IsReplayed(call)) {
     return Error("ERR Mandatory argument FIELDS is missing or not at the right position");
   }
   KB_TRY(const size_t count, ToIntegerIn(call.args[3], 1, INT64_MAX,

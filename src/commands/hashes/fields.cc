@@ -49,9 +49,11 @@ Status Increment(Call& call) {
   if (__builtin_add_overflow(value, increment, &value)) {
     return Error("ERR increment or decrement would overflow");
   }
-  hash->Put({name, NumberText(value), counter.deadline});
+  const NumberText text(value);
+  hash->Put({name, text, counter.deadline});
   hash.Touched(name);
   hash.Commit(Event::kHincrby);
+  if (counter.deadline != kNever) LogFields(call, Words{name, text}, counter.deadline);
   return call.reply.Integer(value);
 }
 

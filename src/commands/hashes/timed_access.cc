@@ -65,7 +65,7 @@ Status GetWithDeadline(Call& call) {
   for (const std::string_view name : names) {
     const auto field = hash->Find(name);
     call.reply.BulkOrNull(field ? std::optional(field->value) : std::nullopt);
-    if (field && option.given()) change.Apply(name, field->deadline);
+    if (field && option.given()) change.Apply(name, *field);
   }
   change.Commit();
   return Ok();

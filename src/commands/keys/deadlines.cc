@@ -1,4 +1,5 @@
 #include "commands/deadline_argument.h"
+#include "commands/deadline_conditions.h"
 #include "commands/effects.h"
 #include "commands/keys/commands.h"
 #include "engine/call.h"
@@ -6,46 +7,24 @@
 namespace keybell {
 namespace {
 
-struct Conditions {
-  Status Read(Args args) {
-    for (ArgReader reader(args); reader.more();) {
-      if (reader.Accept("nx")) {
-        if_none = true;
-      } else if (reader.Accept("xx")) {
-        if_any = true;
-      } else if (reader.Accept("gt")) {
-        if_later = true;
-      } else if (reader.Accept("lt")) {
-        if_earlier = true;
-      } else {
-        return Error("ERR Unsupported option {}", reader.Next());
-      }
-    }
-    if (if_none && (if_any || if_later || if_earlier)) {
-      return Error("ERR NX and XX, GT or LT options at the same time are not compatible");
-    }
-    if (if_later && if_earlier) {
-      return Error("ERR GT and LT options at the same time are not compatible");
-    }
-    return Ok();
+Result<DeadlineConditions> ToConditions(Args args) {
+  DeadlineConditions conditions;
+  for (ArgReader reader(args); reader.more();) {
+    if (!conditions.Accept(reader)) return Error("ERR Unsupported option {}", reader.Next());
   }
-
-  bool Allow(int64_t old_deadline, int64_t deadline) const {
-    return (!if_none || old_deadline == kNever) && (!if_any || old_deadline != kNever) &&
-           (!if_later || deadline > old_deadline) && (!if_earlier || deadline < old_deadline);
+  if (conditions.if_none && conditions.count() > 1) {
+    return Error("ERR NX and XX, GT or LT options at the same time are not compatible");
   }
-
-  bool if_none = false;
-  bool if_any = false;
-  bool if_later = false;
-  bool if_earlier = false;
-};
+  if (conditions.if_later && conditions.if_earlier) {
+    return Error("ERR GT and LT options at the same time are not compatible");
+  }
+  return conditions;
+}
 
 // EXPIRE key seconds [NX | XX] [GT | LT], and likewise PEXPIRE, EXPIREAT and PEXPIREAT
 template <const DeadlineForm& kForm>
 Status Expire(Call& call) {
-  Conditions conditions;
-  KB_TRY(conditions.Read(call.args_from(3)));
+  KB_TRY(const DeadlineConditions conditions, ToConditions(call.args_from(3)));
   KB_TRY(const int64_t deadline, ToDeadline(call, call.args[2], kForm, INT64_MIN));
   KeyHandle key = call.db.Open(call.key());
   if (!key || !conditions.Allow(key.deadline(), deadline)) return call.reply.Integer(0);
