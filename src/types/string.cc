@@ -23,8 +23,9 @@ char* AllocateBytes(size_t size) {
 }  // namespace
 
 LongString::LongString(std::string_view bytes, size_t capacity)
-    : data_(AllocateBytes(capacity)), size_(bytes.size()), capacity_(AllocatedSize(data_)) {
+    : data_(AllocateBytes(capacity)), size_(bytes.size()) {
   CopyTo(data_, bytes);
+  capacity_ = AllocatedSize(data_);
 }
 
 LongString::~LongString() { Free(data_); }
