@@ -18,6 +18,9 @@ def write_commands(descriptions):
 
 def commands_with_events():
     for case in all_cases():
+        # There the events beside a command may be those of a client that it wakes.
+        if any(step.action == "block" for step in case.steps):
+            continue
         for step in case.steps:
             events = " ".join(read_answer(step.answer or "", 3).events).split(" , ")
             if any(event and not event.startswith("keymiss") for event in events):

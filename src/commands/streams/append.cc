@@ -168,7 +168,7 @@ Status SetId(Call& call) {
       max_deleted = reader.Take(ToStreamId(text));
       if (max_deleted == StreamId()) max_deleted.reset();
       if (StandsForNoDeletions(call, text)) max_deleted = StreamId();
-      if (id < max_deleted) {
+      if (id < max_deleted.value_or(StreamId())) {
         reader.Fail(
             "ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id");
       }
