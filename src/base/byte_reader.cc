@@ -11,6 +11,13 @@ uint64_t ByteReader::Checksum() const {
   return Crc64({window_.data(), ahead_.data()}, checksum_before_window_);
 }
 
+void ByteReader::SkipUpTo(uint64_t size) {
+  for (size_t step = 1; size > 0 && step > 0; size -= step) {
+    step = std::min<uint64_t>(size, Peek(1).size());
+    Skip(step);
+  }
+}
+
 void ByteReader::Refill(size_t size) {
   constexpr size_t kReadSize = 128 * kKiB;
   if (!file_ || !failure_.ok() || ahead_.size() == remaining()) return;

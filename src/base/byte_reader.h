@@ -30,6 +30,8 @@ class ByteReader {
   }
   // Only over bytes that Peek has shown.
   void Skip(size_t size) { ahead_.remove_prefix(size); }
+  // Over any bytes. It stops early at the end, or if reading fails.
+  void SkipUpTo(uint64_t size);
 
   uint64_t offset() const { return window_offset_ + (ahead_.data() - window_.data()); }
   uint64_t remaining() const { return size_ - offset(); }

@@ -8,8 +8,6 @@
 namespace keybell {
 namespace {
 
-constexpr int kFirstVersionWithChecksum = 5;
-
 // For a message.
 std::string QuoteStart(std::string_view text) {
   constexpr size_t kShown = 200;

@@ -20,6 +20,8 @@ namespace keybell {
 // Whether a file that starts with these bytes, of which it needs 6, means to be a snapshot.
 bool LooksLikeRdb(std::string_view start);
 
+inline constexpr int kFirstVersionWithChecksum = 5;
+
 struct RdbHeader {
   int version;
   bool from_valkey;  // which gives some type numbers its own meaning

@@ -25,6 +25,7 @@ struct AppendLog::Plan {
 
 Status AppendLog::Plan::Prepare(FileSystem& files) {
   KB_TRY(files.Lock());
+  if (!continues) KB_TRY(SyncStoredLog(files, names, {}));
   if (keep_aside) {
     KB_TRY(KeepAside(files, replaces_single_file ? names.log : names.log_folder,
                      "only clocks say that the dump was newer"));
@@ -57,8 +58,11 @@ Status RemoveOutdated(FileSystem& files, const FileNames& names,
                       const std::vector<std::string>& former) {
   KB_TRY(const auto listed, files.List(names.log_folder));
   for (const std::string& name : listed) {
-    const bool is_part =
-        Manifest::IsPartName(name, names.log) || std::ranges::count(former, name) > 0;
+    const size_t prefix =
+        name.starts_with(FileNames::kTemporary) ? FileNames::kTemporary.size() : 0;
+    const bool is_part = Manifest::IsPartName(name, names.log) ||
+                         Manifest::IsPartName(name.substr(prefix), names.log) ||
+                         std::ranges::count(former, name) > 0;
     if (is_part && std::ranges::count(current, name) == 0)
       KB_TRY(files.Remove(names.InLogFolder(name)));
   }
@@ -86,19 +90,13 @@ void AppendLog::Inherit(StoredLog stored, bool keep_aside) {
 
 Status AppendLog::Resume(uint64_t position) {
   if (stored_.manifest.increments.empty()) return Ok();
-  // A process that was killed leaves its last writes unsynced, and its last renames too.
-  std::shared_ptr<File> file;
-  for (size_t i = stored_.manifest.base ? 1 : 0; i < stored_.parts.size(); ++i) {
-    KB_TRY(file, disk_.files.Open(stored_.parts[i].path, FileSystem::Mode::kUpdate));
-    KB_TRY(file->Sync());
-  }
-  KB_TRY(disk_.files.SyncFolder(names_.log_folder));
+  KB_TRY(SyncStoredLog(disk_.files, names_, stored_));
+  KB_TRY(auto file, disk_.files.Open(stored_.parts.back().path, FileSystem::Mode::kUpdate));
   writer_.Open(std::move(file), stored_.parts.back().info.size, position);
   complete_ = true;
   SetSize(stored_.size(), position);
   size_after_rewrite_ = stored_.manifest.base ? stored_.parts.front().info.size : 0;
-  // On a full disk there is still reading to do.
-  static_cast<void>(writer_.Mark());
+  writer_.MarkNext();
   return Ok();
 }
 
@@ -124,20 +122,21 @@ int64_t AppendLog::RewriteDueAt() const {
   const uint64_t growth = size_after_rewrite_ / 100 * rewrite_growth_percent_;
   const bool grown = rewrite_growth_percent_ > 0 && size() > rewrite_min_size_ &&
                      size() >= size_after_rewrite_ + growth;
-  return !complete_ || grown ? rewrites_.retry_at() : kNever;
+  if (!complete_) return rewrites_.retry_at();
+  // Each try adds an increment, and takes up disk space that the log may need.
+  return grown ? rewrites_.patient_retry_at() : kNever;
 }
 
 void AppendLog::Rewrite() {
   CloseIfUnwanted();
   rewrites_.Begin();
-  issued_.base = issued_.NextBase(names_.log);
-  const auto plan = std::make_shared<Plan>(
-      Plan{names_, keep_aside_, stored_.single_file, complete_, stored_.manifest, *issued_.base});
-  if (wanted_) {
-    plan->increment = issued_.NextIncrement(names_.log);
-    issued_.increments = {*plan->increment};
+  const auto plan = std::make_shared<Plan>(Plan{names_, keep_aside_, stored_.single_file, complete_,
+                                                stored_.manifest, issued_.NextBase(names_.log)});
+  if (wanted_) plan->increment = issued_.NextIncrement(names_.log);
+  if (plan->continues) {
+    plan->manifest.increments.push_back(*plan->increment);
+    issued_.increments = plan->manifest.increments;
   }
-  if (plan->continues) plan->manifest.increments.push_back(*plan->increment);
 
   disk_.snapshot_worker.Post([plan, &files = disk_.files] { return plan->Prepare(files); },
                              [this, plan](Status prepared) {
@@ -168,7 +167,8 @@ void AppendLog::TakeBase(const std::shared_ptr<Plan>& plan) {
 
 void AppendLog::Commit(const std::shared_ptr<Plan>& plan, uint64_t base_size) {
   plan->manifest = {plan->base};
-  if (plan->increment) plan->manifest.increments = {*plan->increment};
+  issued_.base = plan->base;
+  if (plan->increment) issued_.increments = plan->manifest.increments = {*plan->increment};
   disk_.snapshot_worker.Post(
       [plan, former = stored_.manifest.names(), &files = disk_.files]() -> Status {
         KB_TRY(plan->Commit(files));

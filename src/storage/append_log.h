@@ -66,8 +66,7 @@ class AppendLog {
   size_t rewrite_min_size_ = 64 * kMiB;
 
   StoredLog stored_;  // its manifest is kept current
-  // The last names that were given out. After a failure it is unknown what the manifest on disk
-  // lists.
+  // The last names that went into a manifest. After a failure it is unknown which one is on disk.
   Manifest issued_;
   bool keep_aside_ = false;
   bool complete_ = false;

@@ -52,7 +52,15 @@ Status CheckFolder(Engine& engine, FileSystem& files, const FileNames& names, bo
   if (survey.newest == Survey::Source::kNothing)
     return Error("the folder has neither {} nor a log", names.dump);
   Status dump = survey.dump ? CheckDump(engine, files, names.dump, survey.dump->size) : Ok();
-  Status log = survey.log.parts.empty() ? Ok() : CheckLog(engine, files, survey.log, repair);
+  // Cutting an outdated log would make it look like the newer one.
+  const bool log_counts = survey.newest == Survey::Source::kLog;
+  Status log =
+      survey.log.parts.empty() ? Ok() : CheckLog(engine, files, survey.log, repair && log_counts);
+  if (!log_counts && !log.ok()) {
+    Log(LogLevel::kWarning, "The log is damaged, but {} is newer, and is what start-up loads",
+        names.dump);
+    return dump;
+  }
   if (dump.ok()) return log;
   return log.ok() ? std::move(dump) : Error("{}; and {}", dump.message(), log.message());
 }

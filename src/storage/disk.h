@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/files.h"
 #include "base/worker.h"
@@ -17,6 +18,9 @@ struct Disk {
 
 // What the files in the data folder are called.
 struct FileNames {
+  // Starts the name of a file that is still being written.
+  static constexpr std::string_view kTemporary = "temp-";
+
   std::string InLogFolder(const std::string& name) const { return log_folder + "/" + name; }
   std::string manifest() const { return InLogFolder(log + ".manifest"); }
 

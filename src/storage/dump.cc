@@ -70,28 +70,36 @@ int64_t Dump::SaveDueAt() const {
 
 void Dump::Save() {
   saves_.Begin();
-  if (Status locked = disk_.files.Lock(); !locked.ok()) return saves_.End(std::move(locked));
-  // A log that is being written is always the newer one.
-  std::string superseded;
-  if (!log_.complete()) {
-    Result<StoredLog> idle = StoredLog::Find(disk_.files, names_);
-    if (!idle.ok()) return saves_.End(std::move(idle).status());
-    superseded = idle->Fingerprint();
-  }
-  snapshot_.Start(
-      {TemporaryPathFor(names_.dump),
-       {{"aof-base", "0"}, {kAuxSupersedes, std::move(superseded)}},
-       [this, path = names_.dump, edits = engine_.keyspace().edits()](Result<uint64_t> size) {
-         if (!size.ok()) return saves_.End(std::move(size).status());
-         // For that to hold after a power cut too, the log must be on disk first.
-         if (!log_.complete()) return Commit(path, edits);
-         log_.writer().Sync([this, path, edits] { Commit(path, edits); });
-       }});
+  if (Status started = Start(); !started.ok()) saves_.End(std::move(started));
 }
 
-void Dump::Commit(const std::string& path, uint64_t edits) {
+// A log that is being written always counts as the newer one, so it must be on disk with all that
+// the dump holds before the dump is. An idle one must stay on disk as the dump describes it.
+Status Dump::Start() {
+  KB_TRY(disk_.files.Lock());
+  StoredLog idle;
+  if (log_.complete()) {
+    KB_TRY(log_.writer().WritePending());
+  } else {
+    KB_TRY(idle, StoredLog::Find(disk_.files, names_));
+  }
+  const auto commit = [this, names = names_, idle, edits = engine_.keyspace().edits()] {
+    Commit(names, idle, edits);
+  };
+  snapshot_.Start({TemporaryPathFor(names_.dump),
+                   {{"aof-base", "0"}, {kAuxSupersedes, idle.Fingerprint()}},
+                   [this, commit](Result<uint64_t> size) {
+                     if (!size.ok()) return saves_.End(std::move(size).status());
+                     log_.complete() ? log_.writer().Sync(commit) : commit();
+                   }});
+  return Ok();
+}
+
+void Dump::Commit(const FileNames& names, const StoredLog& idle, uint64_t edits) {
   disk_.snapshot_worker.Post(
-      [&files = disk_.files, path, keep_aside = keep_aside_]() -> Status {
+      [&files = disk_.files, names, idle, keep_aside = keep_aside_]() -> Status {
+        const std::string& path = names.dump;
+        if (!idle.parts.empty()) KB_TRY(SyncStoredLog(files, names, idle));
         if (keep_aside) KB_TRY(KeepAside(files, path, "only clocks say that the log was newer"));
         return CommitTemporary(files, path);
       },

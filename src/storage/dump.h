@@ -44,7 +44,8 @@ class Dump {
   void AddInfo();
   uint64_t changes() const { return engine_.keyspace().edits() - saved_edits_; }
   void MarkSaved(uint64_t edits);
-  void Commit(const std::string& path, uint64_t edits);
+  Status Start();
+  void Commit(const FileNames& names, const StoredLog& idle, uint64_t edits);
 
   Engine& engine_;
   Disk disk_;

@@ -43,11 +43,14 @@ Status CutFile(FileSystem& files, StoredLog::Part& part, uint64_t offset) {
 }  // namespace
 
 std::string TemporaryPathFor(const std::string& path) {
-  return std::string(path).insert(path.rfind('/') + 1, "temp-");
+  return std::string(path).insert(path.rfind('/') + 1, FileNames::kTemporary);
 }
 
 Status CommitTemporary(FileSystem& files, const std::string& path) {
-  KB_TRY(files.Rename(TemporaryPathFor(path), path));
+  if (Status renamed = files.Rename(TemporaryPathFor(path), path); !renamed.ok()) {
+    static_cast<void>(files.Remove(TemporaryPathFor(path)));
+    return renamed;
+  }
   return files.SyncFolder(FolderOf(path));
 }
 
@@ -66,6 +69,16 @@ Status KeepAside(FileSystem& files, const std::string& path, std::string_view re
   Log(LogLevel::kWarning, "Keeping {} as {}, since {}; delete it when you no longer want it", path,
       kept, reason);
   return files.SyncFolder(FolderOf(path));
+}
+
+Status SyncStoredLog(FileSystem& files, const FileNames& names, const StoredLog& log) {
+  for (const StoredLog::Part& part : log.parts) {
+    KB_TRY(const auto file, files.Open(part.path, FileSystem::Mode::kRead));
+    KB_TRY(file->Sync());
+  }
+  KB_TRY(const auto folder, files.Stat(names.log_folder));
+  if (folder) KB_TRY(files.SyncFolder(names.log_folder));
+  return files.SyncFolder(".");
 }
 
 // From the last part back, so that the log never has a hole.

@@ -20,6 +20,10 @@ Status ReplaceFile(FileSystem& files, const std::string& path, std::string_view 
 // Renames a file or folder to a free name with ".kept" in it, if it exists, and logs why.
 Status KeepAside(FileSystem& files, const std::string& path, std::string_view reason);
 
+// A process that was killed leaves its last writes unsynced, and its last renames too. Call this
+// before anything comes to depend on a log that is not being written.
+Status SyncStoredLog(FileSystem& files, const FileNames& names, const StoredLog& log);
+
 // Ends a log at an offset in one of its parts. What is cut off goes into files beside them first.
 Status CutLog(FileSystem& files, StoredLog& log, size_t part, uint64_t offset);
 

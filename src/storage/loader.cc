@@ -86,14 +86,9 @@ Result<bool> Loader::WasNeverSynced(const StoredLog& log, size_t part, uint64_t 
                                     uint64_t position) {
   for (size_t i = part; i < log.parts.size(); ++i) {
     KB_TRY(ByteReader in, Open(log.parts[i].path, log.parts[i].info.size));
-    if (i == part) {
-      while (in.offset() < offset && in.failure().ok()) {
-        in.Skip(std::min<uint64_t>(in.Peek(1).size(), offset - in.offset()));
-      }
-    } else if (in.Peek(1).starts_with('*')) {
-      return false;  // Redis syncs one file before it writes to the next
-    }
-    KB_TRY(const uint64_t synced, LogReader::HighestSynced(in));
+    // Redis syncs one file before it writes to the next.
+    if (i > part && in.Peek(1).starts_with('*')) return false;
+    KB_TRY(const uint64_t synced, LogReader::HighestSynced(in, i == part ? offset : 0));
     if (synced > position) return false;
   }
   return true;

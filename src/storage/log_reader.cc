@@ -156,16 +156,19 @@ Status LogReader::Take(Args command, Apply apply) {
   return Ok();
 }
 
-Result<uint64_t> LogReader::HighestSynced(ByteReader& in) {
+Result<uint64_t> LogReader::HighestSynced(ByteReader& in, uint64_t offset) {
+  in.SkipUpTo(offset);
   uint64_t highest = 0;
   for (std::string_view ahead; !(ahead = in.Peek(1)).empty();) {
     const size_t skipped = std::min(ahead.find('#'), ahead.size());
     in.Skip(skipped);
     if (skipped == ahead.size()) continue;
-    if (const auto line = BatchLine::Parse(PeekLine(in, BatchLine::kMaxSize))) {
-      highest = std::max(highest, line->synced);
-    }
-    in.Skip(1);
+    const std::string_view text = PeekLine(in, BatchLine::kMaxSize);
+    const auto line = BatchLine::Parse(text);
+    in.Skip(line ? text.size() : 1);
+    if (!line) continue;
+    highest = std::max(highest, line->synced);
+    in.SkipUpTo(line->size);  // a value in the batch may look like a line
   }
   if (!in.failure().ok()) return Error(in.failure().message());
   return highest;

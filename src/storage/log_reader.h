@@ -37,8 +37,8 @@ class LogReader {
   // After all that was sound.
   uint64_t position() const { return position_; }
 
-  // Searches the rest of a file for our lines. Returns the highest synced position that one gives.
-  static Result<uint64_t> HighestSynced(ByteReader& in);
+  // Searches a file for our lines from `offset` on. Returns the highest synced position of any.
+  static Result<uint64_t> HighestSynced(ByteReader& in, uint64_t offset);
 
  private:
   struct Fault {

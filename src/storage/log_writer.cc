@@ -29,22 +29,21 @@ Status LogWriter::MoveTo(std::shared_ptr<File> file) {
   return Ok();
 }
 
-Status LogWriter::Mark() {
+Status LogWriter::WriteLastLine() {
   KB_TRY(WritePending());
   Sync({});
   worker_.Finish();
-  KB_TRY(WriteBatch());
-  Sync({});
-  worker_.Finish();
-  return Ok();
+  return WriteBatch();
 }
 
 void LogWriter::Close() {
   if (!is_open()) return;
-  const Status marked = Mark();
+  const Status marked = WriteLastLine();
+  HoldForUnwritten();
   if (!marked.ok())
     Log(LogLevel::kWarning, "The log ends without its last line: {}", marked.message());
   retired_.push_back({std::exchange(file_, nullptr), file_size_});
+  must_mark_ = ragged_ = false;
   Sync({});
   worker_.Finish();
   engine_.journal().Switch(false);
@@ -64,7 +63,7 @@ void LogWriter::SetTrouble(Status trouble) {
 }
 
 Status LogWriter::Reserve(uint64_t size) {
-  const uint64_t needed = file_size_ + engine_.journal().pending().size() + size + kHeadroom;
+  const uint64_t needed = promised_size() + size + kHeadroom;
   Status reserved;
   for (const uint64_t end : {needed + kReserveAhead, needed}) {
     reserved = file_->Reserve(end);
@@ -75,13 +74,18 @@ Status LogWriter::Reserve(uint64_t size) {
   return reserved;
 }
 
-// A failed write is repeated at the same place, and with no fewer bytes, so it leaves no trace.
 Status LogWriter::WriteBatch() {
+  if (ragged_) {
+    KB_TRY(file_->Truncate(file_size_));
+    reserved_ = file_size_;
+  }
   Journal& journal = engine_.journal();
   const std::string_view commands = journal.pending();
   const std::string line = BatchLine{position_, commands.size(), Crc64(commands), synced_}.Format();
   const std::string_view pieces[] = {line, commands};
+  ragged_ = true;
   KB_TRY(file_->Write(file_size_, pieces));
+  ragged_ = false;
   file_size_ += line.size() + commands.size();
   position_ += line.size() + commands.size();
   journal.TakePending();
@@ -91,23 +95,36 @@ Status LogWriter::WriteBatch() {
 
 Status LogWriter::WritePending() {
   engine_.journal().EndUnit();
-  return engine_.journal().pending().empty() ? Ok() : WriteBatch();
+  if (engine_.journal().pending().empty() && !must_mark_) return Ok();
+  KB_TRY(WriteBatch());
+  if (std::exchange(must_mark_, false)) {
+    Sync({});
+    worker_.Finish();
+  }
+  return Ok();
+}
+
+// Only the turn that made changes which could not be written waits for them, so reads go on.
+void LogWriter::HoldForUnwritten() {
+  const uint64_t changes = engine_.journal().position();
+  if (changes > written_changes_ && std::exchange(unwritten_changes_held_, changes) != changes) {
+    holds_.HoldAll(changes);
+  }
 }
 
 Wake LogWriter::EndTurn(int64_t now) {
   if (!is_open()) return {};
+  admitted_ = 0;
   const bool was_in_trouble = !trouble_.ok();
   if (!was_in_trouble || now >= next_retry_) {
     Status outcome = WritePending();
-    if (outcome.ok() && room() < kHeadroom) outcome = Reserve(0);
+    // With less than this, ordinary commands would be refused while the log seemed well.
+    if (outcome.ok() && room() < 2 * kHeadroom) outcome = Reserve(kHeadroom);
     SetTrouble(std::move(outcome));
     next_retry_ = now + kRetryMicros;
   }
 
-  // Only the turn that made changes which could not be written waits for them, so reads go on.
-  if (const uint64_t changes = engine_.journal().position(); changes > written_changes_) {
-    if (std::exchange(unwritten_changes_held_, changes) != changes) holds_.HoldAll(changes);
-  }
+  HoldForUnwritten();
   if (policy_ == kSyncAlways && written_changes_ > synced_changes_)
     holds_.HoldAll(written_changes_);
 

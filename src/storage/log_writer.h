@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -29,21 +30,26 @@ class LogWriter {
   uint64_t synced_changes() const { return synced_changes_; }
   bool syncing() const { return syncs_under_way_ > 0; }
 
-  // These three only between commands.
+  // These four only between commands.
 
   // Starts the journal. The file has `size` bytes, which end at `position` and are synced.
   void Open(std::shared_ptr<File> file, uint64_t size, uint64_t position);
+  Status WritePending();
   // Goes on in an empty file, unless what is pending cannot be written to the present one.
   Status MoveTo(std::shared_ptr<File> file);
-  // Syncs, says so in a last line, and stops the journal. It waits for the disk.
+  // Syncs, says so in a last line, and stops the journal. It waits for the disk. Output that
+  // depends on changes that cannot be written stays held.
   void Close();
   // Lets out the replies to changes that could not be written, once no log is promised.
   void ReleaseOutput() { holds_.Release(UINT64_MAX); }
 
-  // Whether the log can take a command of this size. Failing that, no write may run.
+  // Whether the log can take a command of this size, besides the others of this turn or
+  // transaction. Failing that, no write may run.
   Status MakeRoom(uint64_t size) {
     if (!trouble_.ok()) return Error(trouble_.message());
-    return size + kHeadroom <= room() ? Ok() : Reserve(size);
+    if (size + kHeadroom > room()) KB_TRY(Reserve(size));
+    admitted_ += size;
+    return Ok();
   }
   // Why the log takes nothing for now, such as a full disk.
   const Status& trouble() const { return trouble_; }
@@ -53,8 +59,9 @@ class LogWriter {
   void Sync(std::function<void()> then);
   // Asks for a sync soon, whatever the policy.
   void HurrySync() { hurried_ = true; }
-  // Writes a line that tells how far the log is synced, and waits for the disk.
-  Status Mark();
+  // Makes the next write a line that tells how far the log is synced, and waits for the disk then.
+  // Only after such a line is a torn batch of ours told from damage in a log of Redis's.
+  void MarkNext() { must_mark_ = true; }
 
  private:
   struct Retired {
@@ -62,13 +69,14 @@ class LogWriter {
     uint64_t size;
   };
 
-  uint64_t room() const {
-    const uint64_t used = file_size_ + engine_.journal().pending().size();
-    return reserved_ > used ? reserved_ - used : 0;
+  uint64_t promised_size() const {
+    return file_size_ + std::max<uint64_t>(admitted_, engine_.journal().pending().size());
   }
+  uint64_t room() const { return reserved_ - std::min(reserved_, promised_size()); }
   Status Reserve(uint64_t size);
   Status WriteBatch();
-  Status WritePending();
+  Status WriteLastLine();
+  void HoldForUnwritten();
   void SetTrouble(Status trouble);
   Wake SyncByPolicy(int64_t now);
 
@@ -81,6 +89,9 @@ class LogWriter {
   std::vector<Retired> retired_;  // earlier files that await their last sync
   uint64_t file_size_ = 0;
   uint64_t reserved_ = 0;
+  uint64_t admitted_ = 0;  // in this turn
+  bool must_mark_ = false;
+  bool ragged_ = false;  // a failed write may have left bytes beyond the size
   Status trouble_;
   int64_t next_retry_ = 0;
 

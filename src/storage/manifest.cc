@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/checksum.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -10,6 +11,13 @@ namespace {
 
 constexpr std::string_view kBaseSuffix = ".base.rdb";
 constexpr std::string_view kIncrementSuffix = ".incr.aof";
+
+constexpr std::string_view kChecksumStart = "#KB1 ";
+
+// Without it, a flipped bit or a lost line would silently leave out a part.
+std::string ChecksumLine(std::string_view rest) {
+  return fmt::format("{}{:x}\n", kChecksumStart, Crc64(rest));
+}
 
 Status AddLine(Manifest& manifest, std::string_view line) {
   const auto words = SplitWords(line);
@@ -27,6 +35,9 @@ Status AddLine(Manifest& manifest, std::string_view line) {
   if (name.empty() || !sequence) return Error("expected a file and a seq");
   if (name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
     return Error("the file must be in the manifest's folder");
+  }
+  if (type != "h" && std::ranges::count(manifest.names(), name) > 0) {
+    return Error("{} is listed twice", Quote(name));
   }
   if (type == "b") {
     if (manifest.base) return Error("a second base");
@@ -64,6 +75,11 @@ Manifest::Part NextPart(const Manifest& manifest, const std::string& stem, uint6
 Result<Manifest> Manifest::Parse(std::string_view text) {
   // Ours is never empty, and Redis refuses one that is.
   if (text.empty()) return Error("it is empty");
+  if (text.starts_with(kChecksumStart) &&
+      !text.starts_with(ChecksumLine(text.substr(text.find('\n') + 1)))) {
+    return Error(
+        "it does not match the checksum in its first line, which an edit by hand must delete");
+  }
   Manifest manifest;
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
@@ -79,7 +95,8 @@ Result<Manifest> Manifest::Parse(std::string_view text) {
 std::string Manifest::Format() const {
   std::string text = base ? Line(*base, 'b') : "";
   for (const Part& increment : increments) text += Line(increment, 'i');
-  return text.empty() ? "# The first base is not written yet.\n" : text;
+  if (text.empty()) text = "# The first base is not written yet.\n";
+  return ChecksumLine(text) + text;
 }
 
 Manifest::Part Manifest::NextBase(const std::string& stem) const {

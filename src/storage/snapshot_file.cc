@@ -32,7 +32,12 @@ Status SnapshotFile::Append(std::string_view bytes) {
   return main_.file->Sync();
 }
 
-Status SnapshotFile::Spill(std::string_view bytes) { return AppendTo(spill_, spill_path(), bytes); }
+Status SnapshotFile::Spill(std::string_view bytes) {
+  const bool is_new = !spill_.file;
+  KB_TRY(AppendTo(spill_, spill_path(), bytes));
+  // Without a name, it cannot outlast a crash.
+  return is_new ? files_.Remove(spill_path()) : Ok();
+}
 
 Status SnapshotFile::AppendSpill() {
   std::string bytes;
@@ -42,7 +47,7 @@ Status SnapshotFile::AppendSpill() {
     KB_TRY(Append(bytes));
   }
   spill_ = {};
-  return files_.Remove(spill_path());
+  return Ok();
 }
 
 // The checksum is linear: it changes by that of the difference, which is zeros after the header.

@@ -118,12 +118,16 @@ Status Storage::Start(const std::function<void()>& serve_clients) {
   Status loaded = Load(serve_clients);
   if (engine_.stopping()) return Ok();
   KB_TRY(std::move(loaded));
+  // Expiry waits until the log is known to take its deletions.
+  engine_.keyspace().SetOverdue(Overdue::kKeep);
   if (log_.wanted() && !log_.complete()) {
     log_.Rewrite();
     FinishWork(serve_clients);
     if (!log_.complete() && !engine_.stopping())
       return Error("cannot start the log: {}", log_.rewrites().last().message());
   }
+  log_.writer().EndTurn(engine_.clock().SteadyMicros());
+  engine_.keyspace().SetOverdue(log_.writer().trouble().ok() ? Overdue::kExpire : Overdue::kHide);
   progress_.End();
   started_ = true;
   return Ok();

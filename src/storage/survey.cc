@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
+#include "base/checksum.h"
 #include "base/numbers.h"
 #include "rdb/reader.h"
+#include "storage/other_names.h"
 
 namespace keybell {
 namespace {
@@ -16,7 +19,10 @@ Result<Manifest> ReadManifest(FileSystem& files, const std::string& path, uint64
   std::string text(size, '\0');
   KB_TRY(file->Read(0, text));
   Result<Manifest> manifest = Manifest::Parse(text);
-  if (!manifest.ok()) return Error("{} is damaged: {}", path, manifest.message());
+  if (!manifest.ok()) {
+    return Error("{} is damaged: {}. No file was changed. Restore it from a backup", path,
+                 manifest.message());
+  }
   return manifest;
 }
 
@@ -31,33 +37,30 @@ Result<std::optional<RdbHeader>> HeaderOf(FileSystem& files, const std::string& 
   return *std::move(header);
 }
 
-// Starting empty beside data under other names would look like data loss, and could become it.
-Status CheckNothingIsOverlooked(FileSystem& files, const FileNames& names) {
-  const auto overlooked = [](const std::string& path, std::string_view settings) {
-    return Error(
-        "the data folder has {}, but no data under the configured names; set {} to load it, "
-        "or move it away to start empty",
-        path, settings);
-  };
-  KB_TRY(const auto listed, files.List("."));
-  for (const std::string& name : listed) {
-    if (name.starts_with("temp-")) continue;
-    if (name.ends_with(".rdb")) return overlooked(name, "dbfilename");
-    if (name.ends_with(".aof")) return overlooked(name, "appendfilename");
-    // Folders that cannot be listed, such as lost+found, are not ours.
-    const auto inside = files.List(name);
-    if (!inside.ok() || name.find(".kept") != std::string::npos) continue;
-    for (const std::string& inner : *inside) {
-      const std::string path = fmt::format("{}/{}", name, inner);
-      if (path == names.manifest() || !inner.ends_with(".manifest")) continue;
-      const std::string stem = inner.substr(0, inner.rfind('.'));
-      if (std::ranges::any_of(*inside,
-                              [&](const auto& part) { return Manifest::IsPartName(part, stem); })) {
-        return overlooked(path, "appenddirname and appendfilename");
-      }
-    }
+// A dump's own checksum is read only if it is loaded, which damage to this text would prevent.
+std::string Sealed(std::string_view text) {
+  return text.empty() ? "" : fmt::format("{}{:x}", text, Crc64(text));
+}
+
+// A damaged dump might be one of ours that can no longer say that it is the newer.
+Status CheckIsIntact(FileSystem& files, const std::string& path, uint64_t size) {
+  KB_TRY(auto file, files.Open(path, FileSystem::Mode::kRead));
+  ByteReader in(std::move(file), size);
+  const Result<RdbHeader> header = ReadRdbHeader(in);
+  if (header.ok() && header->version < kFirstVersionWithChecksum) return Ok();
+  if (header.ok() && in.remaining() > sizeof(uint64_t)) {
+    in.SkipUpTo(in.remaining() - sizeof(uint64_t));
+    const std::string_view end = in.Peek(sizeof(uint64_t));
+    const uint64_t stated = in.failure().ok() ? Load<uint64_t>(end.data()) : 1;
+    if (stated == 0 || stated == in.Checksum()) return Ok();
   }
-  return Ok();
+  if (!in.failure().ok()) return Error(in.failure().message());
+  return Error(
+      "cannot tell whether the log is newer than {}, offset {}: {}. No file was changed. Restore "
+      "it from a "
+      "backup, or move it away to load the log",
+      path, in.offset(),
+      header.ok() ? "the checksum does not match the contents" : header.message());
 }
 
 Status CheckNoPartsAreOrphaned(FileSystem& files, const FileNames& names) {
@@ -73,7 +76,9 @@ Status CheckNoPartsAreOrphaned(FileSystem& files, const FileNames& names) {
 }
 
 // The dump's own time is when it began, to the second.
-Result<bool> DumpIsNewerByClock(FileSystem& files, const Survey& survey, const RdbHeader& header) {
+Result<bool> DumpIsNewerByClock(FileSystem& files, const FileNames& names, const Survey& survey) {
+  KB_TRY(const auto found, HeaderOf(files, names.dump, survey.dump->size));
+  const RdbHeader header = found.value_or(RdbHeader{});
   int64_t logged = 0;
   for (const auto& part : survey.log.parts) logged = std::max(logged, part.info.modified_micros);
   const bool written_later = survey.dump->modified_micros > logged;
@@ -115,7 +120,16 @@ std::string StoredLog::Fingerprint() const {
   for (const Part& part : parts) {
     text += fmt::format("{} {};", part.path.substr(part.path.rfind('/') + 1), part.info.size);
   }
-  return text;
+  return Sealed(text);
+}
+
+Result<std::optional<std::string>> FingerprintIn(FileSystem& files, const std::string& dump,
+                                                 uint64_t size) {
+  KB_TRY(const auto header, HeaderOf(files, dump, size));
+  if (!header || !header->aux.contains(kAuxSupersedes)) return std::nullopt;
+  const std::string& fingerprint = header->aux.find(kAuxSupersedes)->second;
+  if (Sealed(fingerprint.substr(0, fingerprint.rfind(';') + 1)) != fingerprint) return std::nullopt;
+  return fingerprint;
 }
 
 uint64_t StoredLog::size() const {
@@ -128,23 +142,20 @@ Result<Survey> Survey::Take(FileSystem& files, const FileNames& names) {
   Survey survey;
   KB_TRY(survey.dump, files.Stat(names.dump));
   KB_TRY(survey.log, StoredLog::Find(files, names));
-  if (survey.log.parts.empty()) {
-    if (!survey.dump) KB_TRY(CheckNothingIsOverlooked(files, names));
-    survey.newest = survey.dump ? Source::kDump : Source::kNothing;
-    return survey;
+  bool dump_is_newer = survey.dump.has_value();
+  if (survey.dump && !survey.log.parts.empty()) {
+    KB_TRY(const auto superseded, FingerprintIn(files, names.dump, survey.dump->size));
+    if (superseded) {
+      dump_is_newer = *superseded == survey.log.Fingerprint();
+    } else {
+      survey.judged_by_clock = true;
+      KB_TRY(dump_is_newer, DumpIsNewerByClock(files, names, survey));
+      if (!dump_is_newer) KB_TRY(CheckIsIntact(files, names.dump, survey.dump->size));
+    }
   }
-  survey.newest = Source::kLog;
-  if (!survey.dump) return survey;
-
-  KB_TRY(const auto header, HeaderOf(files, names.dump, survey.dump->size));
-  bool dump_is_newer = false;
-  if (header && header->aux.contains(kAuxSupersedes)) {
-    dump_is_newer = header->aux.find(kAuxSupersedes)->second == survey.log.Fingerprint();
-  } else {
-    survey.judged_by_clock = true;
-    KB_TRY(dump_is_newer, DumpIsNewerByClock(files, survey, header.value_or(RdbHeader{})));
-  }
+  if (!survey.log.parts.empty()) survey.newest = Source::kLog;
   if (dump_is_newer) survey.newest = Source::kDump;
+  KB_TRY(CheckNothingIsOverlooked(files, names, survey));
   return survey;
 }
 

@@ -34,6 +34,10 @@ struct StoredLog {
   std::vector<Part> parts;
 };
 
+// Of the log that a dump supersedes. Nothing if the dump is not ours, or if that part is damaged.
+Result<std::optional<std::string>> FingerprintIn(FileSystem& files, const std::string& dump,
+                                                 uint64_t size);
+
 // What a data folder holds, and which of it is the newest. Looking changes nothing.
 struct Survey {
   enum class Source : uint8_t { kNothing, kDump, kLog };
