@@ -42,7 +42,8 @@ bool Session::Send(const std::vector<std::string>& words) {
 
 std::vector<std::string> Session::Collect() {
   std::string bytes;
-  for (std::string_view piece; client_->output.Peek({&piece, 1}) == 1;) {
+  for (std::string_view piece; client_->sendable() > 0 && engine_->failure().ok();) {
+    client_->output.Peek({&piece, 1}, client_->sendable());
     bytes += piece;
     engine_->clients().Sent(*client_, piece.size());
   }
@@ -51,13 +52,19 @@ std::vector<std::string> Session::Collect() {
   return replies;
 }
 
-std::string Session::RunWords(const std::vector<std::string>& words) {
-  EXPECT_TRUE(Send(words)) << words.front() << " did not run";
+std::string Session::Received() {
   std::string joined;
   std::string_view separator;
   for (const std::string& reply : Collect())
     joined.append(std::exchange(separator, " | ")).append(reply);
   return joined;
+}
+
+bool Session::SendLine(std::string_view line) { return Send(SplitWords(line).value()); }
+
+std::string Session::RunWords(const std::vector<std::string>& words) {
+  EXPECT_TRUE(Send(words)) << words.front() << " did not run";
+  return Received();
 }
 
 std::string Session::Run(std::string_view line) { return RunWords(SplitWords(line).value()); }
@@ -96,8 +103,8 @@ void ServerFixture::Configure(std::string_view name, std::string_view value) {
   ASSERT_EQ(Settings::Change({&assignment, 1}).cause.message(), "");
 }
 
-std::string ServerFixture::InfoField(std::string_view name) {
-  const std::string info = engine().info().Render({});
+std::string InfoFieldOf(Engine& engine, std::string_view name) {
+  const std::string info = engine.info().Render({});
   const size_t line = info.find(fmt::format("\n{}:", name));
   if (line == std::string::npos) return "no such field";
   const size_t value = line + name.size() + 2;

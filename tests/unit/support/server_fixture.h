@@ -39,7 +39,10 @@ class Session {
   std::string RunWords(const std::vector<std::string>& words);
   // Leaves the reply uncollected. Returns whether the command ran.
   bool Send(const std::vector<std::string>& words);
+  bool SendLine(std::string_view line);
+  // These give only what a socket would get: nothing that waits for the log.
   std::vector<std::string> Collect();
+  std::string Received();
   void Close();
 
   Client& client() const { return *client_; }
@@ -48,6 +51,9 @@ class Session {
   Engine* engine_;
   Client* client_;
 };
+
+// The value of a field of INFO.
+std::string InfoFieldOf(Engine& engine, std::string_view name);
 
 // A whole server in this process, on a clock that moves only when told.
 class ServerFixture : public testing::Test {
@@ -60,8 +66,7 @@ class ServerFixture : public testing::Test {
   std::string Run(std::string_view line) { return session_.Run(line); }
   // Sets a setting, which must accept the value.
   void Configure(std::string_view name, std::string_view value);
-  // The value of a field of INFO.
-  std::string InfoField(std::string_view name);
+  std::string InfoField(std::string_view name) { return InfoFieldOf(engine(), name); }
 
   // Moves both clocks. Skip runs no job, so that overdue keys stay until they are touched.
   void Skip(int64_t millis);
