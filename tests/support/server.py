@@ -32,16 +32,18 @@ class ServerError(Exception):
 class Server:
     """A server that is ready for commands. `name` is "keybell", "redis" or "valkey".
 
-    `config` is the path of a configuration file, and `popen` goes to subprocess.Popen.
+    `config` is the path of a configuration file, and `popen` goes to subprocess.Popen. With
+    `await_data=False`, a server that is still loading counts as ready.
     """
 
-    def __init__(self, *flags, name="keybell", config=None, **popen):
+    def __init__(self, *flags, name="keybell", config=None, await_data=True, **popen):
         self.name = name
         self._scratch = tempfile.TemporaryDirectory(prefix=f"{name}-")
         self.directory = Path(self._scratch.name)
         self._log_path = self.directory / "output.log"
         self._config = [config] if config else []
         self._flags = ([] if name == "keybell" else _PEER_FLAGS) + list(flags)
+        self._await_data = await_data
         self._popen = popen
         self._clients = []
         self.start()
@@ -122,8 +124,8 @@ class Server:
     def _answers(self):
         try:
             with Client(self.address) as client:
-                ready = not str(client.call("PING")).startswith("LOADING")
+                loading = str(client.call("PING")).startswith("LOADING")
                 client.hang_up()
-                return ready
+                return not (loading and self._await_data)
         except (ConnectionError, EOFError):
             return False
