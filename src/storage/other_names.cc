@@ -6,10 +6,11 @@ namespace keybell {
 namespace {
 
 // Files that cannot be examined, such as in lost+found, are not ours.
+// File times move in ticks, so a write that came after the dump can have the same time.
 bool IsNewerThanDump(FileSystem& files, const Survey& survey, const std::string& path) {
   const auto info = files.Stat(path);
   return info.ok() && *info &&
-         (!survey.dump || (*info)->modified_micros > survey.dump->modified_micros);
+         (!survey.dump || (*info)->modified_micros >= survey.dump->modified_micros);
 }
 
 bool SupersedesLog(FileSystem& files, const Survey& survey, const std::string& path) {
