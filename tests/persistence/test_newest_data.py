@@ -144,3 +144,16 @@ def test_a_name_that_changes_and_changes_back(start, setting, name, killed):
         client("SAVE")
         assert client("INCR", "starts") == number + 1
         (server.kill if killed else server.stop)()
+
+
+@pytest.mark.xfail(strict=True, reason="a snapshot does not record which log it belongs to")
+def test_an_idle_log_stays_older_after_a_run_with_another(start, folder):
+    for number, flags in enumerate([(), NO_LOG, ("--appenddirname", "other"), ()]):
+        try:
+            server = start(*flags)
+        except ServerError as refused:
+            assert "appenddirname" in str(refused)
+            return
+        assert server.connect()("INCR", "starts") == number + 1
+        server.stop()
+        backdate_the_log(folder)
