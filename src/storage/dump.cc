@@ -87,7 +87,7 @@ Status Dump::Start() {
     Commit(names, idle, edits);
   };
   snapshot_.Start({TemporaryPathFor(names_.dump),
-                   {{"aof-base", "0"}, {kAuxSupersedes, idle.Fingerprint()}},
+                   {{"aof-base", "0"}, {kAuxSupersedes, log_.complete() ? "" : idle.Fingerprint()}},
                    [this, commit](Result<uint64_t> size) {
                      if (!size.ok()) return saves_.End(std::move(size).status());
                      log_.complete() ? log_.writer().Sync(commit) : commit();
@@ -100,7 +100,7 @@ void Dump::Commit(const FileNames& names, const StoredLog& idle, uint64_t edits)
       [&files = disk_.files, names, idle, keep_aside = keep_aside_]() -> Status {
         const std::string& path = names.dump;
         if (!idle.parts.empty()) KB_TRY(SyncStoredLog(files, names, idle));
-        if (keep_aside) KB_TRY(KeepAside(files, path, "only clocks say that the log was newer"));
+        if (keep_aside) KB_TRY(KeepAside(files, path, "it may hold data that the log lacks"));
         return CommitTemporary(files, path);
       },
       [this, edits](Status committed) {

@@ -100,11 +100,12 @@ LogReader::Step LogReader::ReadBatch(ByteReader& in, std::string_view text, Appl
   for (std::string_view rest = batch.substr(text.size()); !rest.empty();) {
     words_.Clear();
     const RequestParser::Parsed parsed = parser_.Parse(rest, kLimits, words_);
-    if (parsed.outcome != Outcome::kComplete)
+    if (!rest.starts_with('*') || parsed.outcome != Outcome::kComplete)
       return Error("a batch holds something other than commands");
     KB_TRY(Take(words_.words, apply));
     rest.remove_prefix(parsed.size);
   }
+  if (in_transaction_) return Error("a batch ends inside a transaction");
   in.Skip(size);
   ours_ = true;
   return std::nullopt;

@@ -6,13 +6,6 @@ namespace keybell {
 namespace {
 
 // Files that cannot be examined, such as in lost+found, are not ours.
-// File times move in ticks, so a write that came after the dump can have the same time.
-bool IsNewerThanDump(FileSystem& files, const Survey& survey, const std::string& path) {
-  const auto info = files.Stat(path);
-  return info.ok() && *info &&
-         (!survey.dump || (*info)->modified_micros >= survey.dump->modified_micros);
-}
-
 bool SupersedesLog(FileSystem& files, const Survey& survey, const std::string& path) {
   const auto info = files.Stat(path);
   if (survey.newest != Survey::Source::kLog || !info.ok() || !*info) return false;
@@ -20,9 +13,9 @@ bool SupersedesLog(FileSystem& files, const Survey& survey, const std::string& p
   return superseded.ok() && *superseded == survey.log.Fingerprint();
 }
 
-// The manifest of a log in this folder that is newer than the dump.
-std::optional<std::string> NewerLogIn(FileSystem& files, const Survey& survey,
-                                      const FileNames& names, const std::string& folder) {
+// The manifest of a log in this folder, other than the configured one.
+std::optional<std::string> OtherLogIn(FileSystem& files, const FileNames& names,
+                                      const std::string& folder) {
   const auto listed = files.List(folder);
   if (!listed.ok()) return std::nullopt;
   for (const std::string& name : *listed) {
@@ -31,11 +24,10 @@ std::optional<std::string> NewerLogIn(FileSystem& files, const Survey& survey,
         !name.ends_with(".manifest")) {
       continue;
     }
-    const auto is_newer_part = [&](const std::string& part) {
-      return Manifest::IsPartName(part, name.substr(0, name.rfind('.'))) &&
-             IsNewerThanDump(files, survey, fmt::format("{}/{}", folder, part));
+    const auto is_part = [&](const std::string& part) {
+      return Manifest::IsPartName(part, name.substr(0, name.rfind('.')));
     };
-    if (std::ranges::any_of(*listed, is_newer_part)) return path;
+    if (std::ranges::any_of(*listed, is_part)) return path;
   }
   return std::nullopt;
 }
@@ -48,7 +40,7 @@ Status CheckNothingIsOverlooked(FileSystem& files, const FileNames& names, const
     return Error(
         "the data folder has {}, but {} data under the configured names; set {} to load it, "
         "or move it away to start {}",
-        path, empty ? "no" : "only older", settings, empty ? "empty" : "without it");
+        path, empty ? "no" : "perhaps older", settings, empty ? "empty" : "without it");
   };
   KB_TRY(const auto listed, files.List("."));
   for (const std::string& name : listed) {
@@ -58,10 +50,10 @@ Status CheckNothingIsOverlooked(FileSystem& files, const FileNames& names, const
       return overlooked(name, "dbfilename");
     }
     if (!survey.log.parts.empty()) continue;
-    if (name.ends_with(".aof") && IsNewerThanDump(files, survey, name)) {
+    if (name.ends_with(".aof")) {
       return overlooked(name, "appendfilename");
     }
-    if (const auto manifest = NewerLogIn(files, survey, names, name)) {
+    if (const auto manifest = OtherLogIn(files, names, name)) {
       return overlooked(*manifest, "appenddirname and appendfilename");
     }
   }

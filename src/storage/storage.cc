@@ -165,7 +165,7 @@ Status Storage::Load(const std::function<void()>& serve_clients) {
         progress_.elapsed_micros() / kMicrosPerMilli);
   }
 
-  dump_.Inherit(survey.judged_by_clock && from_log);
+  dump_.Inherit(from_log && (survey.judged_by_clock || survey.log_ignored_dump));
   log_.Inherit(std::move(survey.log), survey.judged_by_clock && !from_log);
   return from_log && log_.wanted() ? log_.Resume(position) : Ok();
 }

@@ -75,6 +75,25 @@ Status CheckNoPartsAreOrphaned(FileSystem& files, const FileNames& names) {
   return Ok();
 }
 
+Result<bool> HasOurBase(FileSystem& files, const StoredLog& log) {
+  KB_TRY(const auto base, HeaderOf(files, log.parts.front().path, log.parts.front().info.size));
+  return base && base->aux.contains(kAuxLogPosition);
+}
+
+std::string NameIn(const StoredLog::Part& part) {
+  return part.path.substr(part.path.rfind('/') + 1);
+}
+
+// After a dump that was the only copy of some data, we go on only with a new base. Redis, with its
+// log on, ignores the dump.
+Result<bool> WentOnWithoutDump(FileSystem& files, const StoredLog& log,
+                               std::string_view superseded) {
+  if (superseded.empty()) return false;
+  if (superseded.starts_with(NameIn(log.parts.front()) + ' ')) return true;
+  KB_TRY(const bool ours, HasOurBase(files, log));
+  return !ours;
+}
+
 // The dump's own time is when it began, to the second.
 Result<bool> DumpIsNewerByClock(FileSystem& files, const FileNames& names, const Survey& survey) {
   KB_TRY(const auto found, HeaderOf(files, names.dump, survey.dump->size));
@@ -87,9 +106,7 @@ Result<bool> DumpIsNewerByClock(FileSystem& files, const FileNames& names, const
   if (!began) return written_later;
   if (*began != logged / kMicrosPerSecond) return *began > logged / kMicrosPerSecond;
   // Within one second, Redis may have logged a write while it was saving; we cannot have.
-  const StoredLog::Part& first = survey.log.parts.front();
-  KB_TRY(const auto base, HeaderOf(files, first.path, first.info.size));
-  return written_later && base && base->aux.contains(kAuxLogPosition);
+  return written_later ? HasOurBase(files, survey.log) : false;
 }
 
 }  // namespace
@@ -116,10 +133,8 @@ Result<StoredLog> StoredLog::Find(FileSystem& files, const FileNames& names) {
 }
 
 std::string StoredLog::Fingerprint() const {
-  std::string text;
-  for (const Part& part : parts) {
-    text += fmt::format("{} {};", part.path.substr(part.path.rfind('/') + 1), part.info.size);
-  }
+  std::string text = parts.empty() ? ";" : "";
+  for (const Part& part : parts) text += fmt::format("{} {};", NameIn(part), part.info.size);
   return Sealed(text);
 }
 
@@ -147,6 +162,9 @@ Result<Survey> Survey::Take(FileSystem& files, const FileNames& names) {
     KB_TRY(const auto superseded, FingerprintIn(files, names.dump, survey.dump->size));
     if (superseded) {
       dump_is_newer = *superseded == survey.log.Fingerprint();
+      if (!dump_is_newer) {
+        KB_TRY(survey.log_ignored_dump, WentOnWithoutDump(files, survey.log, *superseded));
+      }
     } else {
       survey.judged_by_clock = true;
       KB_TRY(dump_is_newer, DumpIsNewerByClock(files, names, survey));

@@ -25,7 +25,7 @@ struct StoredLog {
 
   static Result<StoredLog> Find(FileSystem& files, const FileNames& names);
 
-  // Differs once anything has been added to the log. Empty if there is none.
+  // Differs once anything has been added to the log. Never empty.
   std::string Fingerprint() const;
   uint64_t size() const;
 
@@ -50,6 +50,8 @@ struct Survey {
   // The folder has both, and another program wrote the dump, so that only clocks tell which is
   // newer. The other must then be kept, not overwritten.
   bool judged_by_clock = false;
+  // Another program wrote to the log without loading our dump, which must be kept too.
+  bool log_ignored_dump = false;
 };
 
 }  // namespace keybell

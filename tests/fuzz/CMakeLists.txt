@@ -24,3 +24,4 @@ endfunction()
 # The upper layer first.
 add_fuzz_target(payload rdb types base)
 add_fuzz_target(rdb rdb types base)
+add_fuzz_target(log storage resp base)

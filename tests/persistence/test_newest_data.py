@@ -86,7 +86,6 @@ def test_a_log_that_only_clocks_call_older_is_kept(start, folder):
     assert files_in(folder / "appendonlydir.kept") == theirs
 
 
-@pytest.mark.xfail(strict=True, reason="a snapshot does not record that it was the only copy")
 def test_an_empty_log_that_redis_started_does_not_cost_the_snapshot(start, folder):
     """With its log on, Redis ignores a snapshot and starts empty."""
     server = start(*NO_LOG)
@@ -146,7 +145,6 @@ def test_a_name_that_changes_and_changes_back(start, setting, name, killed):
         (server.kill if killed else server.stop)()
 
 
-@pytest.mark.xfail(strict=True, reason="a snapshot does not record which log it belongs to")
 def test_an_idle_log_stays_older_after_a_run_with_another(start, folder):
     for number, flags in enumerate([(), NO_LOG, ("--appenddirname", "other"), ()]):
         try:

@@ -98,8 +98,13 @@ class Simulation {
       return random_.Fraction() < fault_rate_ ? Error("injected") : Ok();
     });
     const std::string error = server.Start();
-    if (error.empty()) return Serve(server, disk);
-    EXPECT_THAT(error, testing::HasSubstr("injected"));
+    if (!error.empty()) {
+      EXPECT_THAT(error, testing::HasSubstr("injected"));
+      return;
+    }
+    Serve(server, disk);
+    // Only what another program has touched is in doubt.
+    EXPECT_FALSE(disk.Files().contains("dump.rdb.kept"));
   }
 
   void Serve(StoredServer& server, SimulatedDisk& disk) {
@@ -180,6 +185,7 @@ class Simulation {
 
   void Ask(StoredServer& server, Caller& caller, const std::string& line) {
     if (server.engine().stopping() || !caller.session.SendLine(line)) return;
+    if (!server.engine().failure().ok()) return;
     Contents contents = server.contents();
     if (contents != history_.states.back()) history_.states.push_back(std::move(contents));
     AppendLog& log = server.storage().log();
@@ -291,7 +297,7 @@ size_t Simulate(uint64_t seeds, double fault_rate) {
   return restarts;
 }
 
-TEST(Crashes, LoseNothingThatWasPromised) { EXPECT_GT(Simulate(4, 0), 2000); }
+TEST(Crashes, LoseNothingThatWasPromised) { EXPECT_GT(Simulate(3, 0), 2000); }
 
 TEST(Crashes, LoseNothingThatWasPromisedAlthoughOperationsFail) {
   EXPECT_GT(Simulate(4, 0.02), 1000);

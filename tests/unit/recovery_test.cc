@@ -1,3 +1,4 @@
+#include "base/checksum.h"
 #include "base/text.h"
 #include "storage/batch_line.h"
 #include "storage/manifest.h"
@@ -154,6 +155,12 @@ TEST_F(Recovery, ALogCannotControlTheServer) {
   }
 }
 
+TEST_F(Recovery, ABatchHoldsOnlyWholeTransactions) {
+  const std::string commands = Commands({"SET a 1", "MULTI", "SET b 2"});
+  SetLogOfRedis(BatchLine{0, commands.size(), Crc64(commands), 0}.Format() + commands);
+  EXPECT_THAT(TryToStart(), HasSubstr("ends inside a transaction"));
+}
+
 TEST_F(Recovery, AFlippedBitInTheLogIsRefusedOrHarmless) {
   Start();
   Run("RPUSH l a b");
@@ -223,8 +230,6 @@ TEST_F(Recovery, OtherNamesNeverHideNewerData) {
   EXPECT_THAT(TryToStart({{"appenddirname", "other"}}), HasSubstr("set appenddirname"));
   Start();
   Run("SAVE");
-  Advance(2000);
-  Run("SET k 2");
   EXPECT_THAT(TryToStart({{"appenddirname", "other"}}), HasSubstr("set appenddirname"));
   EXPECT_THAT(TryToStart({{"appendfilename", "other.aof"}}), HasSubstr("appendfilename"));
 
@@ -232,6 +237,28 @@ TEST_F(Recovery, OtherNamesNeverHideNewerData) {
   EXPECT_THAT(TryToStart({{"dbfilename", "other.rdb"}}), HasSubstr("set dbfilename"));
   Start();
   EXPECT_EQ(Run("GET k"), "new");
+}
+
+TEST_F(Recovery, ADumpThatRedisIgnoredIsKept) {
+  for (const bool had_log : {true, false}) {
+    SetFiles({});
+    if (had_log) {
+      StopWithAnOutdatedLog();
+    } else {
+      Start({{"appendonly", "no"}});
+      Run("SAVE");
+      disk_->Put(kManifest, "file appendonly.aof.1.incr.aof seq 1 type i\n");
+    }
+    Files before = disk_->Files();
+    disk_->Put(kFirstIncrement, before[kFirstIncrement] + Commands({"SET theirs 1"}));
+    for (int start = 0; start < 2; ++start) {
+      Start();
+      EXPECT_EQ(Run("GET theirs"), "1");
+      Run("SAVE");
+    }
+    EXPECT_EQ(disk_->Files()["dump.rdb.kept"], before["dump.rdb"]);
+    EXPECT_FALSE(disk_->Files().contains("dump.rdb.kept-2"));
+  }
 }
 
 TEST_F(Recovery, CopiesBesideTheDataAreLeftAlone) {
