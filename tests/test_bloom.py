@@ -148,7 +148,8 @@ def test_a_filter_that_the_system_will_not_map_is_refused(start_server):
     assert client.call("BF.RESERVE", "f", 0.01, 2**30) == NO_MEMORY
 
 
-def test_filters_that_are_still_empty_count_against_the_memory(client):
+def test_filters_that_are_still_empty_count_against_the_memory(start_server):
+    client = start_server("--save", "").connect()
     # Each is about 1.5 GB of pages that are never touched.
     with pytest.raises(ReplyError, match=NO_MEMORY):
         for key in range(4000):

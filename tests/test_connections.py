@@ -181,10 +181,11 @@ def test_a_client_over_maxclients_is_told_and_its_place_can_be_taken_later(start
 def test_out_of_descriptors_it_refuses_clients_and_goes_back_to_sleep(server, client):
     client("PING")
     in_use = len(os.listdir(f"/proc/{server.process.pid}/fd"))
-    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (in_use + 5, in_use + 5))
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (in_use + 37, in_use + 37))
     crowd = [server.connect() for _ in range(100)]
     assert crowd[0]("ECHO", "served") == b"served"
     assert {late.read() for late in crowd[10:]} == {"ERR max number of clients reached"}
+    assert client.pipeline([["SAVE"], ["SET", "k", "v"]]) == ["OK", "OK"]
 
     status = Path(f"/proc/{server.process.pid}/status")
     wait_until(lambda: "S (sleeping)" in status.read_text())
@@ -194,6 +195,38 @@ def test_out_of_descriptors_it_refuses_clients_and_goes_back_to_sleep(server, cl
     for member in crowd:
         member.hang_up()
     assert server.connect()("ECHO", "again") == b"again"
+
+
+def test_with_no_descriptor_at_all_a_client_is_still_told(server, client):
+    client("PING")
+    in_use = len(os.listdir(f"/proc/{server.process.pid}/fd"))
+    limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (in_use, limits[1]))
+    assert {server.connect().read() for _ in range(20)} == {"ERR max number of clients reached"}
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+
+
+def test_past_the_limit_for_all_clients_those_that_hold_the_most_are_closed(start_server):
+    server = start_server("--maxmemory-clients", "30mb")
+    client = server.connect()
+    for _ in range(5):
+        server.connect()("SUBSCRIBE", "news")
+    for _ in range(60):
+        client("PUBLISH", "news", b"x" * MB)
+    assert client.info("stats")["evicted_clients"] == "5"
+    wait_until(lambda: "maxmemory-clients" in server.log())
+    assert peak_megabytes(server) < 100
+
+
+def test_a_wide_request_leaves_no_memory_behind(client):
+    before = int(client.info("memory")["used_memory"])
+    assert client("EXISTS", *["k"] * 1_000_000) == 0
+    wait_until(lambda: int(client.info("memory")["used_memory"]) - before < 8 * MB)
+
+
+def test_a_subscription_has_a_limit_on_stars(client):
+    assert client.call("PSUBSCRIBE", "*a" * 65) == "ERR pattern has more than 64 stars"
+    assert client("PSUBSCRIBE", "*a" * 64)[2] == 1
 
 
 def test_an_idle_client_is_closed_and_a_subscriber_is_not(start_server):

@@ -6,6 +6,7 @@
 #include "engine/admin/admin.h"
 #include "engine/config/config.h"
 #include "engine/connection_commands.h"
+#include "engine/memory/client_memory.h"
 #include "engine/memory/memory_upkeep.h"
 #include "events/notifications.h"
 #include "events/pubsub.h"
@@ -28,6 +29,7 @@ Node::Node(const Clock& clock, uint64_t random_seed)
   AddConnectionCommands(engine_.commands());
   AddAdministration(engine_);
   AddAging(engine_);
+  AddClientMemoryLimit(engine_);
   AddDataCommands(engine_.commands());
 }
 

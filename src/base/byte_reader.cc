@@ -8,7 +8,7 @@
 namespace keybell {
 
 uint64_t ByteReader::Checksum() const {
-  return Crc64({window_.data(), ahead_.data()}, checksum_before_window_);
+  return Crc64(window_.substr(0, window_.size() - ahead_.size()), checksum_before_window_);
 }
 
 void ByteReader::SkipUpTo(uint64_t size) {

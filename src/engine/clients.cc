@@ -1,6 +1,7 @@
 #include "engine/clients.h"
 
 #include "base/log.h"
+#include "base/memory.h"
 
 namespace keybell {
 namespace {
@@ -65,8 +66,9 @@ const OutputLimit& Clients::LimitOf(const Client& client) const {
 }
 
 void Clients::ApplyLimit(Client& client) const {
+  static const size_t ceiling = std::min(OutputQueue::kDefaultLimit, AvailableMemory() / 2);
   const size_t hard = LimitOf(client).hard;
-  client.output.set_limit(hard == 0 ? OutputQueue::kDefaultLimit : hard);
+  client.output.set_limit(hard == 0 ? ceiling : hard);
 }
 
 void Clients::SetSubscriptions(Client& client, Subscriptions subscriptions) {

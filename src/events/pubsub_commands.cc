@@ -57,8 +57,13 @@ Status Subscribe(Call& call) {
     return Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
   }
   if (kKind == kPattern) {
-    for (const std::string_view pattern : call.args_from(1))
-      KB_TRY(Glob::Compile(pattern).status());
+    // Each star takes some hundreds of bytes in the index.
+    constexpr size_t kMaxStars = 64;
+    for (const std::string_view pattern : call.args_from(1)) {
+      KB_TRY(const Glob glob, Glob::Compile(pattern));
+      if (glob.runs().size() > kMaxStars + 1)
+        return Error("ERR pattern has more than {} stars", kMaxStars);
+    }
   }
   Confirmations confirmations(call, kKind);
   for (const std::string_view name : call.args_from(1)) {

@@ -78,6 +78,8 @@ void Batch::Run() {
   extents_.clear();
   shares_.clear();
   words_.Clear();
+  constexpr size_t kMostWordsKept = 256 * 1024;
+  if (words_.words.capacity() > kMostWordsKept) words_ = RequestWords();
 }
 
 }  // namespace keybell

@@ -1,6 +1,7 @@
 #include "net/listeners.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -26,6 +27,14 @@ Descriptor OpenSpare() { return Descriptor(open("/dev/null", O_RDONLY | O_CLOEXE
 
 bool IsShortage(int error) {
   return error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+}
+
+// Descriptors are handed out lowest first, so refusing the highest leaves some for storage.
+bool IsKeptForFiles(const Descriptor& socket) {
+  constexpr rlim_t kKept = 32;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<rlim_t>(socket.get()) + kKept >= limit.rlim_cur;
 }
 
 void SendRefusal(const Descriptor& socket, std::string_view error) {
@@ -127,6 +136,11 @@ void Listeners::AcceptFrom(int listener, FunctionRef<void(Descriptor, Client&)> 
     if (!socket) {
       if (IsShortage(errno)) RefuseForWantOfDescriptors(listener);
       return;
+    }
+    if (IsKeptForFiles(socket)) {
+      Log(LogLevel::kWarning, "Refusing a client: {}", std::strerror(EMFILE));
+      SendRefusal(socket, engine_.clients().Refuse().message());
+      continue;
     }
     const Result<Client*> client = engine_.clients().Connect(PeerOf(socket.get()));
     if (!client.ok()) {

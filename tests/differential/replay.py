@@ -1,5 +1,7 @@
 """Checks a server against the answers that a case has on record."""
 
+import dataclasses
+
 from differential.answers import read_answer
 from differential.session import Session
 from support.resp import ProtocolError
@@ -9,6 +11,9 @@ _CONTEXT_LINES = 12
 
 def differences(case, server, protocol):
     """A report of the steps in which the server departs from the record, or ""."""
+    if server.name != "keybell":
+        # What only we refuse must not run on a peer, whose data would then differ from ours.
+        case = dataclasses.replace(case, steps=[s for s in case.steps if not _only_we_refuse(s)])
     problems, done = {}, 0
     try:
         with Session(server, protocol) as session:
@@ -27,6 +32,10 @@ def differences(case, server, protocol):
         elif 0 < min(problems) - at <= _CONTEXT_LINES:
             lines.append(f"  {step.number}: {step.source}")
     return "\n".join(lines)
+
+
+def _only_we_refuse(step):
+    return "ours" in step.rules and (step.answer or "").startswith("-\"")
 
 
 def _check(step, outcome, name, protocol):

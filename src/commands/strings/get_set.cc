@@ -76,8 +76,8 @@ struct SetOptions {
   Result<bool> Allow(const KeyHandle& key) const {
     if (!comparison.given()) return presence.Allows(static_cast<bool>(key));
     if (!key) return presence.Allows(false) && comparison.HoldsForMissingKey();
-    if (key.entry().type() != Type::kString) return Error(kWrongType);
     if (!presence.Allows(true)) return false;
+    if (key.entry().type() != Type::kString) return Error(kWrongType);
     return comparison.HoldsFor(String(key.entry().value()).view());
   }
 

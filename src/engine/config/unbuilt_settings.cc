@@ -41,7 +41,6 @@ struct Unbuilt {
 // Neglecting one of these would lose data or weaken security. A feature that is built deletes its
 // rows.
 constexpr Unbuilt kUnbuiltSettings[] = {
-    {"maxmemory-clients", "0", IsZero, "limit on all clients' buffers together"},
     {"import-mode", "no", IsNo, "import mode"},
     {"replicaof", "", IsNoOne, "replication", kFixed | kManyWords, "slaveof"},
     {"min-replicas-to-write", "0", IsZero, "replication", 0, "min-slaves-to-write"},

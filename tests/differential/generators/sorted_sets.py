@@ -101,12 +101,14 @@ def add_names(draw):
 @weight(3)
 def by_name(draw):
     span = [draw.choice(_NAME_KEYS), _name_bound(draw), _name_bound(draw)]
-    return draw.one_of(
+    # Spoiled, these could reach a key with unequal scores, where their result is unspecified.
+    command = draw.one_of(
         ["ZRANGE", span, "BYLEX", draw.maybe("REV"), _limit(draw)],
         [draw.one_of("ZRANGEBYLEX", "ZREVRANGEBYLEX"), span, _limit(draw)],
-        Together(["ZRANGESTORE", draw.key(), span, "BYLEX", draw.maybe("REV"), _limit(draw)]),
+        ["ZRANGESTORE", draw.key(), span, "BYLEX", draw.maybe("REV"), _limit(draw)],
         [draw.one_of("ZLEXCOUNT", "ZREMRANGEBYLEX"), span],
     )
+    return Together(command)
 
 
 @weight(2)
