@@ -37,7 +37,7 @@ namespace {
 
 // As in Redis, a stream's groups and counters are not watched, but its making by XGROUP is.
 constexpr EventSet kWatchedChanges =
-    (kAnnouncedChanges | EventSet{Event::kNew}) -
+    (kAnnouncedChanges | EventSet{Event::kNew, Event::kCountCached}) -
     EventSet{Event::kXsetid,      Event::kXgroupCreate,         Event::kXgroupDestroy,
              Event::kXgroupSetid, Event::kXgroupCreateconsumer, Event::kXgroupDelconsumer};
 

@@ -78,8 +78,9 @@ std::optional<BloomLayer::Shape> BloomFilter::NextShape() const {
 
 bool BloomFilter::AddLayer(const BloomLayer::Shape& shape, uint64_t items) {
   std::optional<BloomLayer> layer = BloomLayer::Make(shape, items);
-  if (layer) AddLayer(*std::move(layer));
-  return layer.has_value();
+  if (!layer) return false;
+  AddLayer(*std::move(layer));
+  return true;
 }
 
 void BloomFilter::AddLayer(BloomLayer layer) {
