@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "app/command_line.h"
 #include "app/configuration.h"
@@ -53,8 +54,16 @@ Status Serve(const std::vector<std::string_view>& arguments) {
                        line.action == CommandLine::Action::kRepair);
   }
   KB_TRY(server.Listen());
-  process.WritePidFile();
-  KB_TRY(storage.Start([&server] { server.TurnWithoutWaiting(); }));
+  // Only once the folder is ours, or a server that is refused would remove the other's pid file.
+  bool has_pid_file = false;
+  const auto write_pid_file = [&] {
+    if (!std::exchange(has_pid_file, true)) process.WritePidFile();
+  };
+  KB_TRY(storage.Start([&] {
+    write_pid_file();
+    server.TurnWithoutWaiting();
+  }));
+  write_pid_file();
   if (!engine.stopping())
     Log(LogLevel::kNotice, "Keybell {}: Ready to accept connections", Version());
   launcher.ReportReady();

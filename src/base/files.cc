@@ -91,6 +91,8 @@ class PosixFileSystem final : public FileSystem {
     const int creation = mode == Mode::kCreateEmpty ? O_CREAT | O_EXCL : 0;
     Descriptor fd(open(path.c_str(), access | creation | O_CLOEXEC, S_IRUSR | S_IWUSR));
     if (!fd) return Failure("open", path);
+    // Another program may have made it. Only its owner can change this, so a failure is no error.
+    if (mode == Mode::kUpdate) fchmod(fd.get(), S_IRUSR | S_IWUSR);
     return std::make_shared<PosixFile>(std::move(fd), path);
   }
 

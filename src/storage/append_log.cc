@@ -21,14 +21,22 @@ struct AppendLog::Plan {
   std::optional<Manifest::Part> increment;
   std::shared_ptr<File> increment_file;
   uint64_t position = 0;
+  std::string id;
+  std::string followed_dump;
 };
 
 Status AppendLog::Plan::Prepare(FileSystem& files) {
   KB_TRY(files.Lock());
-  if (!continues) KB_TRY(SyncStoredLog(files, names, {}));
+  // The base names the dump that it is newer than, so that must be the one on disk.
+  KB_TRY(SyncStoredLog(files, names, {}));
+  KB_TRY(const auto dump, files.Stat(names.dump));
+  if (dump && !dump->is_folder) {
+    KB_TRY(const RdbHeader header, HeaderOf(files, names.dump, dump->size));
+    followed_dump = AuxField(header, kAuxDumpId);
+  }
   if (keep_aside) {
     KB_TRY(KeepAside(files, replaces_single_file ? names.log : names.log_folder,
-                     "only clocks say that the dump was newer"));
+                     "it may hold data that the dump lacks"));
   }
   KB_TRY(const auto has_manifest, files.Stat(names.manifest()));
   if (!has_manifest) {
@@ -85,6 +93,7 @@ AppendLog::AppendLog(Engine& engine, const Disk& disk, const FileNames& names, S
 void AppendLog::Inherit(StoredLog stored, bool keep_aside) {
   stored_ = std::move(stored);
   issued_ = stored_.manifest;
+  id_ = stored_.id;
   keep_aside_ = keep_aside;
 }
 
@@ -101,7 +110,8 @@ Status AppendLog::Resume(uint64_t position) {
 }
 
 Status AppendLog::MakeRoom(uint64_t size) {
-  if (!wanted_) return Ok();
+  // Overdue keys stay hidden until the log is closed, and no write may meet one.
+  if (!wanted_) return writer_.trouble().ok() ? Ok() : Error(writer_.trouble().message());
   if (!complete_ && !rewrites_.last().ok()) return Error(rewrites_.last().message());
   return writer_.is_open() ? writer_.MakeRoom(size) : Ok();
 }
@@ -132,6 +142,7 @@ void AppendLog::Rewrite() {
   rewrites_.Begin();
   const auto plan = std::make_shared<Plan>(Plan{names_, keep_aside_, stored_.single_file, complete_,
                                                 stored_.manifest, issued_.NextBase(names_.log)});
+  plan->id = plan->continues ? id_ : NewId();
   if (wanted_) plan->increment = issued_.NextIncrement(names_.log);
   if (plan->continues) {
     plan->manifest.increments.push_back(*plan->increment);
@@ -158,7 +169,10 @@ void AppendLog::TakeBase(const std::shared_ptr<Plan>& plan) {
   plan->increment_file.reset();
   plan->position = writer_.position();
   snapshot_.Start({TemporaryPathFor(names_.InLogFolder(plan->base.name)),
-                   {{"aof-base", "1"}, {kAuxLogPosition, std::to_string(plan->position)}},
+                   {{"aof-base", "1"},
+                    {kAuxLogId, plan->id},
+                    {kAuxFollows, plan->followed_dump},
+                    {kAuxLogPosition, std::to_string(plan->position)}},
                    [this, plan](Result<uint64_t> size) {
                      if (!size.ok()) return EndRewrite(std::move(size).status());
                      Commit(plan, *size);
@@ -182,6 +196,7 @@ void AppendLog::Commit(const std::shared_ptr<Plan>& plan, uint64_t base_size) {
       [this, plan, base_size](Status committed) {
         if (committed.ok()) {
           stored_ = {plan->manifest};
+          id_ = plan->id;
           complete_ = writer_.is_open();
           SetSize(base_size, plan->position);
           size_after_rewrite_ = base_size;

@@ -20,6 +20,10 @@ class AppendLog {
   bool wanted() const { return wanted_; }
   // Whether the files hold all data, and the writer is adding to them.
   bool complete() const { return complete_; }
+  // Of the complete log.
+  const std::string& id() const { return id_; }
+  // Whether the stored log may hold data that was not loaded.
+  bool must_be_kept() const { return keep_aside_; }
   LogWriter& writer() { return writer_; }
   Attempts& rewrites() { return rewrites_; }
 
@@ -28,7 +32,7 @@ class AppendLog {
   // Goes on at the end of the stored log, which has just been loaded, if it has an increment.
   Status Resume(uint64_t position);
 
-  // Whether the log can take a command of this size, or is not wanted.
+  // Whether the log can take a command of this size, or is not wanted and no longer in trouble.
   Status MakeRoom(uint64_t size);
   // Follows `appendonly no`. Only between commands.
   void CloseIfUnwanted();
@@ -68,6 +72,7 @@ class AppendLog {
   StoredLog stored_;  // its manifest is kept current
   // The last names that went into a manifest. After a failure it is unknown which one is on disk.
   Manifest issued_;
+  std::string id_;
   bool keep_aside_ = false;
   bool complete_ = false;
   uint64_t size_at_position_zero_ = 0;

@@ -21,8 +21,12 @@ Status CheckDump(Engine& engine, FileSystem& files, const std::string& path, uin
   return loaded;
 }
 
-Status CheckLog(Engine& engine, FileSystem& files, StoredLog& log, bool repair) {
+Status CheckLog(Engine& engine, FileSystem& files, Survey& survey, bool repair) {
+  StoredLog& log = survey.log;
   KB_TRY(const LogEnd end, Loader(engine, files, {}).LoadLog(log));
+  if (end.position < survey.dump_position) {
+    Log(LogLevel::kWarning, "The snapshot is newer than the sound part of the log");
+  }
   const size_t keys = TakeKeyCount(engine.keyspace());
   if (!end.damage) {
     Log(LogLevel::kNotice, "The log is sound: {} keys", keys);
@@ -48,14 +52,14 @@ Status CheckLog(Engine& engine, FileSystem& files, StoredLog& log, bool repair) 
 
 Status CheckFolder(Engine& engine, FileSystem& files, const FileNames& names, bool repair) {
   if (repair) KB_TRY(files.Lock());
-  KB_TRY(Survey survey, Survey::Take(files, names));
+  KB_TRY(Survey survey, Survey::Take(files, names, true));
   if (survey.newest == Survey::Source::kNothing)
     return Error("the folder has neither {} nor a log", names.dump);
   Status dump = survey.dump ? CheckDump(engine, files, names.dump, survey.dump->size) : Ok();
   // Cutting an outdated log would make it look like the newer one.
   const bool log_counts = survey.newest == Survey::Source::kLog;
   Status log =
-      survey.log.parts.empty() ? Ok() : CheckLog(engine, files, survey.log, repair && log_counts);
+      survey.log.parts.empty() ? Ok() : CheckLog(engine, files, survey, repair && log_counts);
   if (!log_counts && !log.ok()) {
     Log(LogLevel::kWarning, "The log is damaged, but {} is newer, and is what start-up loads",
         names.dump);

@@ -73,25 +73,30 @@ void Dump::Save() {
   if (Status started = Start(); !started.ok()) saves_.End(std::move(started));
 }
 
-// A log that is being written always counts as the newer one, so it must be on disk with all that
-// the dump holds before the dump is. An idle one must stay on disk as the dump describes it.
+// A log that is being written must be on disk with all that the dump holds before the dump is. An
+// idle one must stay on disk as the dump describes it.
 Status Dump::Start() {
   KB_TRY(disk_.files.Lock());
   StoredLog idle;
+  decltype(Snapshot::Plan::aux) aux = {{"aof-base", "0"}, {kAuxDumpId, NewId()}};
   if (log_.complete()) {
     KB_TRY(log_.writer().WritePending());
+    aux.emplace_back(kAuxSupersedes, "");
+    aux.emplace_back(kAuxLogId, log_.id());
+    aux.emplace_back(kAuxLogPosition, std::to_string(log_.writer().position()));
   } else {
     KB_TRY(idle, StoredLog::Find(disk_.files, names_));
+    aux.emplace_back(kAuxSupersedes, idle.Fingerprint());
+    if (!idle.parts.empty() && !log_.must_be_kept()) aux.emplace_back(kAuxLogId, idle.id);
   }
   const auto commit = [this, names = names_, idle, edits = engine_.keyspace().edits()] {
     Commit(names, idle, edits);
   };
-  snapshot_.Start({TemporaryPathFor(names_.dump),
-                   {{"aof-base", "0"}, {kAuxSupersedes, log_.complete() ? "" : idle.Fingerprint()}},
-                   [this, commit](Result<uint64_t> size) {
-                     if (!size.ok()) return saves_.End(std::move(size).status());
-                     log_.complete() ? log_.writer().Sync(commit) : commit();
-                   }});
+  snapshot_.Start(
+      {TemporaryPathFor(names_.dump), std::move(aux), [this, commit](Result<uint64_t> size) {
+         if (!size.ok()) return saves_.End(std::move(size).status());
+         log_.complete() ? log_.writer().Sync(commit) : commit();
+       }});
   return Ok();
 }
 

@@ -10,6 +10,7 @@ namespace keybell {
 void LoadProgress::Begin(uint64_t total_bytes) {
   loading_ = true;
   total_ = total_bytes;
+  loaded_ = 0;
   began_ = clock_.SteadyMicros();
   next_line_ = began_ + kMicrosPerSecond;
 }

@@ -4,6 +4,37 @@
 #include "storage/log_reader.h"
 
 namespace keybell {
+namespace {
+
+// Redis logs these, but they change nothing that Keybell holds.
+bool IsHarmless(Args args) {
+  const auto is = [&](std::string_view name) { return EqualsIgnoringCase(args[0], name); };
+  return is("script") || is("xcfgset") || is("xidmprecord") || is("pfdebug") ||
+         (is("function") && args.size() > 1 && EqualsIgnoringCase(args[1], "flush"));
+}
+
+// The words of an XADD without its IDMP or IDMPAUTO option. None if it has neither.
+std::vector<std::string_view> WithoutIdempotence(Args args) {
+  for (size_t at = 2; at < args.size(); ++at) {
+    const auto is = [&](std::string_view name) { return EqualsIgnoringCase(args[at], name); };
+    if (is("idmp") || is("idmpauto")) {
+      const Args rest = args.subspan(std::min<size_t>(args.size(), at + (is("idmp") ? 3 : 2)));
+      const Args before = args.first(at);
+      std::vector<std::string_view> words(before.begin(), before.end());
+      words.insert(words.end(), rest.begin(), rest.end());
+      return words;
+    }
+    if (is("maxlen") || is("minid") || is("limit")) {
+      ++at;
+      if (at < args.size() && (is("=") || is("~"))) ++at;
+    } else if (!is("nomkstream") && !is("keepref") && !is("delref") && !is("acked")) {
+      break;
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 std::string LogDamage::Describe(const StoredLog& log) const {
   return fmt::format("{}, offset {}: {}", log.parts[part].path, offset, cause);
@@ -20,6 +51,11 @@ Loader::Loader(Engine& engine, FileSystem& files, std::function<Status(size_t)> 
 Loader::~Loader() {
   engine_.keyspace().SetOverdue(Overdue::kExpire);
   engine_.keyspace().observers().Mute(false);
+}
+
+void Loader::Discard() {
+  for (Database& db : engine_.keyspace().databases()) db.Flush(true);
+  db_ = &engine_.keyspace().db(0);
 }
 
 Status Loader::Select(uint64_t db) {
@@ -51,6 +87,7 @@ Result<ByteReader> Loader::Open(const std::string& path, uint64_t size) {
 
 Result<RdbHeader> Loader::LoadSnapshot(const std::string& path, ByteReader& in) {
   Result<RdbHeader> header = ReadRdbHeader(in);
+  if (header.ok()) KB_TRY(CheckIsUnderstood(path, *header));
   const Status loaded = header.ok() ? ReadRdbBody(in, *header, *this) : Error(header.message());
   if (loaded.ok()) return header;
   if (!in.failure().ok()) return Error(in.failure().message());
@@ -66,17 +103,31 @@ Status Loader::LoadDump(const std::string& path, uint64_t size) {
 }
 
 Status Loader::Replay(Args args) {
+  constexpr size_t kShown = 100;
   const auto refusal = [&](std::string_view cause) {
-    constexpr size_t kShown = 100;
-    return Error("cannot replay {}{}: {}", Quote(args[0].substr(0, kShown)),
-                 args.size() > 1 ? " on " + Quote(args[1].substr(0, kShown)) : "", cause);
+    return Error(
+        "cannot replay {}{}: {}; run BGREWRITEAOF on the server that wrote the log, which replaces "
+        "its commands with their result",
+        Quote(args[0].substr(0, kShown)),
+        args.size() > 1 ? " on " + Quote(args[1].substr(0, kShown)) : "", cause);
   };
+  if (IsHarmless(args)) return Ok();
   const Command* command = engine_.commands().Resolve(args);
   if (command == nullptr) return refusal("Keybell has no such command");
   // A file must not be able to configure or stop the server.
   if (!command->Has(kWrite | kReadOnly) && command->name != "select" && command->name != "ping") {
     return refusal("it has no place in a log");
   }
+  if (command->name == "ping" && args.size() > 1 && args[1].starts_with(kRequires)) {
+    return Error("it needs a later version of Keybell, for {}", Quote(args[1].substr(0, kShown)));
+  }
+  std::vector<std::string_view> stripped;
+  if (command->name == "xadd") stripped = WithoutIdempotence(args);
+  if (!stripped.empty()) {
+    if (engine_.commands().Resolve(stripped) == nullptr) return refusal("it has too few arguments");
+    args = stripped;
+  }
+  replayed_ = true;
   const Status ran = engine_.Replay(replayer_, *command, args);
   replayer_.output.Consume(replayer_.output.size());
   return ran.ok() ? Ok() : refusal(ran.message());

@@ -38,6 +38,10 @@ class Loader final : private RdbSink {
   Status LoadDump(const std::string& path, uint64_t size);
   // Loads all before the first damage among the commands. Damage in a snapshot is an error.
   Result<LogEnd> LoadLog(const StoredLog& log);
+  // Whether it has met neither a key nor a command.
+  bool found_nothing() const { return !replayed_ && engine_.keyspace().size() == 0; }
+  // Empties the keyspace again.
+  void Discard();
 
  private:
   Status Select(uint64_t db) override;
@@ -57,6 +61,7 @@ class Loader final : private RdbSink {
   std::function<Status(size_t)> on_read_;
   Database* db_;
   Client replayer_;
+  bool replayed_ = false;
 };
 
 }  // namespace keybell

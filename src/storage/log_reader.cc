@@ -95,6 +95,10 @@ LogReader::Step LogReader::ReadBatch(ByteReader& in, std::string_view text, Appl
   const size_t size = text.size() + line->size;
   const std::string_view batch = in.Peek(size).substr(0, size);
   if (batch.size() < size || Crc64(batch.substr(text.size())) != line->checksum) {
+    const uint64_t end = in.offset() + size;
+    in.SkipUpTo(text.size());
+    if (CommandsRunPast(in, end))
+      return Fault{"another server has added commands to a batch that was torn", false};
     return Fault{"a batch does not match its checksum", true};
   }
   for (std::string_view rest = batch.substr(text.size()); !rest.empty();) {
@@ -109,6 +113,24 @@ LogReader::Step LogReader::ReadBatch(ByteReader& in, std::string_view text, Appl
   in.Skip(size);
   ours_ = true;
   return std::nullopt;
+}
+
+// Redis cuts a torn batch back to a whole command, keeps its line, and appends. No crash leaves
+// sound commands that run on past the end of their batch.
+bool LogReader::CommandsRunPast(ByteReader& in, uint64_t end) {
+  LogReader bare;
+  const auto ignore = [](Args /*command*/) { return Ok(); };
+  while (in.offset() <= end) {
+    const std::string_view line = PeekLine(in, kLongestAnnotation);
+    if (line.starts_with("#TS:")) {
+      in.Skip(line.size());
+      continue;
+    }
+    if (!line.starts_with('*')) return false;
+    const Step step = bare.ReadBareCommand(in, ignore);
+    if (!step.ok() || step->has_value()) return false;
+  }
+  return true;
 }
 
 LogReader::Step LogReader::ReadBareCommand(ByteReader& in, Apply apply) {

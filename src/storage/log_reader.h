@@ -50,6 +50,7 @@ class LogReader {
   Step ReadAnnotation(ByteReader& in, Apply apply);
   Step ReadBatch(ByteReader& in, std::string_view line, Apply apply);
   Step ReadBareCommand(ByteReader& in, Apply apply);
+  static bool CommandsRunPast(ByteReader& in, uint64_t end);
   Fault NotACommand(ByteReader& in) const;
   Status Take(Args command, Apply apply);
 

@@ -92,6 +92,15 @@ Result<Manifest> Manifest::Parse(std::string_view text) {
   return manifest;
 }
 
+bool Manifest::IsOfLaterFormat(std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    if (line.starts_with("#KB") && line.size() > 3 && line[3] > '1' && line[3] <= '9') return true;
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+  }
+  return false;
+}
+
 std::string Manifest::Format() const {
   std::string text = base ? Line(*base, 'b') : "";
   for (const Part& increment : increments) text += Line(increment, 'i');

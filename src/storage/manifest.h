@@ -19,6 +19,7 @@ struct Manifest {
 
   // An error gives the line and the cause.
   static Result<Manifest> Parse(std::string_view text);
+  static bool IsOfLaterFormat(std::string_view text);
   std::string Format() const;
 
   // Names for new files, which differ from all that it lists.

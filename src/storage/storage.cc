@@ -102,7 +102,7 @@ Status Storage::Admit(const Client& /*client*/, const Command& command, Args arg
     return Error("LOADING Redis is loading the dataset in memory");
   }
   if (!command.Has(kWrite)) return Ok();
-  if (log_.wanted()) {
+  if (log_.wanted() || !log_.writer().trouble().ok()) {
     const Status room = log_.MakeRoom(LoggedSize(args));
     if (!room.ok()) return Error("MISCONF Errors writing to the AOF file: {}", room.message());
   }
@@ -136,9 +136,9 @@ Status Storage::Start(const std::function<void()>& serve_clients) {
 Status Storage::Load(const std::function<void()>& serve_clients) {
   // Servers that keep nothing may share a folder that holds nothing.
   if (log_.wanted() || dump_.has_save_points()) KB_TRY(disk_.files.Lock());
-  KB_TRY(Survey survey, Survey::Take(disk_.files, names_));
+  KB_TRY(Survey survey, Survey::Take(disk_.files, names_, log_.wanted()));
   using enum Survey::Source;
-  const bool from_log = survey.newest == kLog;
+  bool from_log = survey.newest == kLog;
   progress_.Begin(from_log ? survey.log.size() : survey.dump.value_or(FileInfo{}).size);
 
   uint64_t position = 0;
@@ -147,8 +147,8 @@ Status Storage::Load(const std::function<void()>& serve_clients) {
     const bool has_both = survey.dump && !survey.log.parts.empty();
     Log(survey.judged_by_clock ? LogLevel::kWarning : LogLevel::kNotice, "Loading {}{}",
         from_log ? "the log" : names_.dump,
-        has_both ? fmt::format(", which is newer than {}{}", from_log ? names_.dump : "the log",
-                               survey.judged_by_clock ? " by their times" : "")
+        has_both ? fmt::format(", rather than {}{}", from_log ? names_.dump : "the log",
+                               survey.judged_by_clock ? ", going by their times" : "")
                  : "");
     int64_t served_at = 0;
     Loader loader(engine_, disk_.files, [&](size_t bytes) {
@@ -159,27 +159,39 @@ Status Storage::Load(const std::function<void()>& serve_clients) {
       }
       return engine_.stopping() ? Error("stopped") : Ok();
     });
-    KB_TRY(from_log ? LoadLog(loader, survey.log, position)
-                    : loader.LoadDump(names_.dump, survey.dump->size));
+    if (from_log) KB_TRY(LoadLog(loader, survey, position));
+    const uint64_t dump_size = survey.dump.value_or(FileInfo{}).size;
+    if (from_log && survey.newest == kDump) {
+      Log(LogLevel::kWarning, "The log lacks what {} holds; loading that instead", names_.dump);
+      from_log = false;
+      loader.Discard();
+      progress_.Begin(dump_size);
+      served_at = progress_.elapsed_micros();
+    }
+    if (!from_log) KB_TRY(loader.LoadDump(names_.dump, dump_size));
     Log(LogLevel::kNotice, "Loaded {} keys in {} ms", engine_.keyspace().size(),
         progress_.elapsed_micros() / kMicrosPerMilli);
   }
 
-  dump_.Inherit(from_log && (survey.judged_by_clock || survey.log_ignored_dump));
-  log_.Inherit(std::move(survey.log), survey.judged_by_clock && !from_log);
+  if (from_log && survey.keep_dump_at_once)
+    KB_TRY(KeepAside(disk_.files, names_.dump, "it may hold data that the log lacks"));
+  dump_.Inherit(from_log && survey.keep_other && !survey.keep_dump_at_once);
+  log_.Inherit(std::move(survey.log), !from_log && survey.keep_other);
   return from_log && log_.wanted() ? log_.Resume(position) : Ok();
 }
 
-Status Storage::LoadLog(Loader& loader, StoredLog& stored, uint64_t& position) const {
+Status Storage::LoadLog(Loader& loader, Survey& survey, uint64_t& position) const {
+  StoredLog& stored = survey.log;
   KB_TRY(const LogEnd end, loader.LoadLog(stored));
   position = end.position;
-  if (!end.damage) return Ok();
-  if (!end.damage->torn || !cut_torn_end_) {
+  if (end.damage && (!end.damage->torn || !cut_torn_end_)) {
     return Error(
         "the log is {} in {}. No file was changed. Restore the folder from a backup, or run "
-        "keybell-server --repair on it, which cuts the log there and keeps a copy of the rest",
-        end.damage->torn ? "torn" : "damaged", end.damage->Describe(stored));
+        "keybell-server --repair on it, which cuts the log there and keeps a copy of the rest{}",
+        end.damage->torn ? "torn" : "damaged", end.damage->Describe(stored),
+        survey.AdviceOnDump(disk_.files, names_));
   }
+  if (survey.Reconsider(position, loader.found_nothing()) || !end.damage) return Ok();
   Log(LogLevel::kWarning, "The log has a torn end, as a crash leaves it, in {}",
       end.damage->Describe(stored));
   return CutLog(disk_.files, stored, end.damage->part, end.damage->offset);

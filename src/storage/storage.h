@@ -42,7 +42,7 @@ class Storage final : private Gate {
 
   void AddSettings();
   Status Load(const std::function<void()>& serve_clients);
-  Status LoadLog(Loader& loader, StoredLog& stored, uint64_t& position) const;
+  Status LoadLog(Loader& loader, Survey& survey, uint64_t& position) const;
   Wake RunJob(const TimeSlice& slice);
   Wake StartDueWork(int64_t now);
   void FinishWork(const std::function<void()>& meanwhile = {});

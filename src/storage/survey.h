@@ -6,15 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/aux_fields.h"
 #include "storage/disk.h"
 #include "storage/manifest.h"
 
 namespace keybell {
-
-// Auxiliary fields of our snapshots. A dump names the idle log that it is newer than, and a log's
-// base gives the position of its first increment.
-inline constexpr std::string_view kAuxSupersedes = "keybell-supersedes";
-inline constexpr std::string_view kAuxLogPosition = "keybell-log-position";
 
 // The log that a data folder holds, if any.
 struct StoredLog {
@@ -32,6 +28,9 @@ struct StoredLog {
   Manifest manifest;
   bool single_file = false;  // as before Redis 7, without a manifest
   std::vector<Part> parts;
+  RdbHeader base{};
+  // For a log that another program started, it is derived from the base.
+  std::string id;
 };
 
 // Of the log that a dump supersedes. Nothing if the dump is not ours, or if that part is damaged.
@@ -42,16 +41,28 @@ Result<std::optional<std::string>> FingerprintIn(FileSystem& files, const std::s
 struct Survey {
   enum class Source : uint8_t { kNothing, kDump, kLog };
 
-  static Result<Survey> Take(FileSystem& files, const FileNames& names);
+  // `log_wanted` decides where nothing else can.
+  static Result<Survey> Take(FileSystem& files, const FileNames& names, bool log_wanted);
+
+  // Call once the log has been read, up to `position`. It is `blank` with no key and no command.
+  // Returns whether that shows the dump to be the newest after all.
+  bool Reconsider(uint64_t position, bool blank);
+  // A sentence to end a message about a damaged log, or nothing.
+  std::string AdviceOnDump(FileSystem& files, const FileNames& names) const;
 
   std::optional<FileInfo> dump;
   StoredLog log;
   Source newest = Source::kNothing;
-  // The folder has both, and another program wrote the dump, so that only clocks tell which is
-  // newer. The other must then be kept, not overwritten.
+  // The folder has both, and neither says that it is the newer.
   bool judged_by_clock = false;
-  // Another program wrote to the log without loading our dump, which must be kept too.
-  bool log_ignored_dump = false;
+  // The other may hold data that the newest lacks, so it must be kept, not overwritten.
+  bool keep_other = false;
+  // The same choice might not be made again once the log has gone on.
+  bool keep_dump_at_once = false;
+
+  // Where the dump was taken in this very log.
+  uint64_t dump_position = 0;
+  bool dump_is_ours_but_unrelated = false;
 };
 
 }  // namespace keybell

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from persistence.folders import NO_LOG, NO_SNAPSHOTS, files_in, flip_a_bit, increment_in
+from support.resp import encode
 from support.server import run_keybell
 
 WORDS = [b"first", b"second", b"third"]
@@ -125,3 +126,42 @@ def test_a_missing_part_of_the_log_is_named(start, refusal, folder, pattern):
     (path,) = folder.glob(f"appendonlydir/{pattern}")
     path.unlink()
     assert f"{path.name} is missing" in refusal()
+
+
+def test_a_sound_snapshot_is_named_and_outlasts_the_repair(start, refusal, folder):
+    write_words(start()).stop()
+    flip_a_bit(increment_in(folder), b"second")
+    assert "dump.rdb is sound" in refusal()
+    assert run_keybell("--repair", folder).returncode == 0
+    assert keys_of(start()) == sorted(WORDS)
+
+
+def test_what_redis_added_to_a_torn_batch_is_not_cut_off(start, refusal, folder):
+    """Redis keeps a batch's line only if a whole command follows it."""
+    server = start(*NO_SNAPSHOTS)
+    server.connect().pipeline([["SET", word, word] for word in WORDS])
+    server.kill()
+    increment = increment_in(folder)
+    increment.write_bytes(increment.read_bytes()[:-3])
+    redis = start("--appendonly", "yes", name="redis")
+    redis.connect()("SET", "theirs", "acknowledged")
+    redis.stop()
+    assert "another server has added" in refusal()
+
+
+@pytest.mark.parametrize(
+    "pattern, mark",
+    [
+        ("dump.rdb", lambda old: old[:9] + b"\xfa\x10keybell-requires\x01x" + old[9:]),
+        ("*/*.base.rdb", lambda old: old[:9] + b"\xfa\x12keybell-requires-y\x01x" + old[9:]),
+        ("*/*.incr.aof", lambda old: old + encode(["PING", "keybell-requires x"])),
+        ("*/*.manifest", lambda old: old + b"#KB2 x\n"),
+    ],
+    ids=["snapshot", "base", "increment", "manifest"],
+)
+def test_what_needs_a_later_version_stops_start_up(start, refusal, folder, pattern, mark):
+    write_words(start()).stop()
+    (path,) = folder.glob(pattern)
+    path.write_bytes(mark(path.read_bytes()))
+    message = refusal()
+    assert path.name in message and "needs a later version" in message

@@ -18,6 +18,20 @@ def test_a_second_server_is_refused(start, refusal, first, second):
     assert client("SAVE") == "OK"
 
 
+def test_a_refused_server_leaves_the_pid_file_alone(start, refusal, tmp_path):
+    start("--pidfile", tmp_path / "pid")
+    first = (tmp_path / "pid").read_text()
+    assert "another server" in refusal("--pidfile", tmp_path / "pid")
+    assert (tmp_path / "pid").read_text() == first
+
+
+def test_an_adopted_increment_becomes_private(start, folder):
+    start("--appendonly", "yes", name="redis").stop()
+    increment_in(folder).chmod(0o644)
+    start()
+    assert stat.S_IMODE(increment_in(folder).stat().st_mode) == 0o600
+
+
 def test_servers_that_keep_nothing_share_a_folder(start, folder):
     for _ in range(2):
         assert start(*NO_LOG, *NO_SNAPSHOTS).connect()("INCR", "k") == 1

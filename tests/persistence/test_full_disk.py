@@ -76,6 +76,15 @@ def test_reads_go_on_and_writes_resume_once_there_is_room(full, start):
     assert start().connect()("LRANGE", "list", 0, -1) == [VALUE] * count + [b"last"]
 
 
+def test_writes_are_refused_until_the_log_that_was_switched_off_is_closed(full):
+    server, count, _ = full
+    client = server.connect()
+    wait_until(lambda: client.info("persistence")["aof_last_write_status"] == "err")
+    replies = client.pipeline([["CONFIG", "SET", "appendonly", "no"], ["RPUSH", "list", "x"]])
+    assert replies[0] == "OK" and replies[1].startswith("MISCONF")
+    wait_until(lambda: client.call("RPUSH", "list", "last") == count + 1)
+
+
 @pytest.mark.parametrize("end", ["kill", "stop"])
 def test_a_restart_on_the_full_disk_serves_all_that_was_acknowledged(full, start, fill_up, end):
     server, count, filler = full

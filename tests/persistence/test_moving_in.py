@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from persistence.folders import NO_LOG, await_saving, fill, increment_in
+from persistence.folders import NO_LOG, await_saving, fill, increment_in, run_all
 from support.content import content
 from support.paths import SHARED_DATA, shared_data
 from support.resp import encode
@@ -161,6 +161,7 @@ def test_what_keybell_cannot_hold_stops_start_up(start, refusal, place, command,
     writer.stop()
     message = refusal()
     assert (command[0] if place == "increment" else kind) in message
+    assert ("BGREWRITEAOF" in message) == (place == "increment")
     assert "culprit" in message or kind == "function"
 
 
@@ -170,3 +171,23 @@ def test_a_database_beyond_the_setting_stops_start_up(start, refusal):
     writer.stop()
     assert "database 20" in refusal()
     assert content(start("--databases", 21)) == {(20, b"k"): ("string", -1, b"v")}
+
+
+def test_commands_that_change_nothing_we_hold_are_skipped(start, folder):
+    writer = start(*LOG, name="redis")
+    commands = [
+        ["XADD", "s", "IDMP", "producer", "one", "*", "idmp", 1],
+        ["XADD", "s", "MAXLEN", "~", 9, "IDMPAUTO", "producer", "*", "n", 2],
+        ["XCFGSET", "s", "IDMP-DURATION", 50],
+        ["FUNCTION", "FLUSH"],
+        ["PFADD", "visitors", "ann"],
+    ]
+    run_all(writer.connect(), commands)
+    records = writer.connect()("XRANGE", "s", "-", "+")
+    writer.stop()
+    others = [["SCRIPT", "FLUSH"], ["PFDEBUG", "TODENSE", "visitors"]]
+    with increment_in(folder).open("ab") as increment:
+        increment.writelines(map(encode, [*others, ["XIDMPRECORD", "s", "p", "i", records[0][0]]]))
+    client = start().connect()
+    assert client("XRANGE", "s", "-", "+") == records
+    assert client("PFCOUNT", "visitors") == 1

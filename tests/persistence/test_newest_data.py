@@ -1,10 +1,11 @@
 """No change of settings, and no turn that Redis takes, makes Keybell serve older data."""
 
 import os
+import time
 
 import pytest
 
-from persistence.folders import NO_LOG, NO_SNAPSHOTS, await_saving, files_in
+from persistence.folders import NO_LOG, NO_SNAPSHOTS, await_saving, files_in, increment_in
 from support.server import ServerError
 
 # A server, `appendonly` at its start, and what CONFIG SET then makes of that.
@@ -91,12 +92,73 @@ def test_an_empty_log_that_redis_started_does_not_cost_the_snapshot(start, folde
     server = start(*NO_LOG)
     server.connect()("SET", "k", "v")
     server.stop()
-    ours = files_in(folder)["dump.rdb"]
     start("--appendonly", "yes", name="redis").stop()
-    server = start()
-    served = server.connect()("GET", "k")
+    theirs = files_in(folder / "appendonlydir")
+    assert start().connect()("GET", "k") == b"v"
+    assert files_in(folder / "appendonlydir.kept") == theirs
+
+
+def test_a_log_that_redis_wrote_without_our_snapshot_wins_but_the_snapshot_is_kept(start, folder):
+    server = start(*NO_LOG)
+    server.connect()("SET", "k", "ours")
     server.stop()
-    assert served == b"v" or ours in files_in(folder).values()
+    ours = files_in(folder)["dump.rdb"]
+    redis = start("--appendonly", "yes", name="redis")
+    redis.connect()("SET", "k", "theirs")
+    redis.stop()
+    assert start().connect()("GET", "k") == b"theirs"
+    assert files_in(folder)["dump.rdb.kept"] == ours
+
+
+def test_a_log_that_we_started_from_the_snapshot_wins_even_if_it_is_blank(start, folder):
+    server = start(*NO_LOG)
+    server.connect()("SET", "k", "v")
+    server.stop()
+    server = start(*NO_SNAPSHOTS)
+    client = server.connect()
+    client.pipeline([["DEL", "k"], ["BGREWRITEAOF"]])
+    await_saving(client)
+    server.kill()
+    assert start().connect()("DBSIZE") == 0
+    assert list(folder.glob("*.kept*")) == []
+
+
+@pytest.mark.parametrize("adopted", [False, True], ids=["our log", "adopted log"])
+@pytest.mark.parametrize("logged", ["no", "yes"], ids=["idle", "live"])
+@pytest.mark.parametrize("flags", [(), NO_LOG], ids=str)
+def test_a_log_that_was_cut_to_before_the_snapshot_loses(start, folder, adopted, logged, flags):
+    if adopted:
+        start("--appendonly", "yes", name="redis").stop()
+    server = start()
+    client = server.connect()
+    client("SET", "early", 1)
+    size = increment_in(folder).stat().st_size
+    client("SET", "late", 2)
+    client("CONFIG", "SET", "appendonly", logged)
+    server.stop()
+    os.truncate(increment_in(folder), size)
+    cut = files_in(folder / "appendonlydir")
+    for each in [flags, ()]:
+        server = start(*each)
+        assert server.connect()("MGET", "early", "late") == [b"1", b"2"]
+        server.stop()
+    assert files_in(folder / "appendonlydir.kept") == cut
+
+
+@pytest.mark.parametrize("appendonly, served", [("no", b"new"), ("yes", b"old")])
+def test_appendonly_decides_once_a_copy_has_lost_the_times(start, folder, appendonly, served):
+    redis = start("--appendonly", "yes", name="redis")
+    client = redis.connect()
+    client.pipeline([["SET", "k", "old"], ["CONFIG", "SET", "appendonly", "no"]])
+    time.sleep(1)  # snapshots give their times to the second
+    client.pipeline([["SET", "k", "new"], ["SAVE"]])
+    redis.stop()
+    for path in folder.rglob("*"):
+        os.utime(path, (time.time() + 5,) * 2)
+    server = start("--appendonly", appendonly)
+    assert server.connect()("GET", "k") == served
+    server.kill()
+    assert (folder / "dump.rdb.kept").exists() == (appendonly == "yes")
 
 
 def test_a_restored_snapshot_does_not_replace_the_log(start, folder):
