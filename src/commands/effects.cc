@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "commands/room.h"
 #include "engine/engine.h"
 #include "types/list.h"
 #include "types/sorted_set.h"
@@ -66,9 +67,11 @@ void LogDeadline(const Call& call, std::string_view name, const KeyHandle& key) 
   call.LogAs({"PEXPIREAT", name, NumberText(key.deadline())});
 }
 
-void StoreAndLogResult(const Call& call, std::string_view key, OwnedValue result, Event event) {
+Status StoreAndLogResult(const Call& call, std::string_view key, OwnedValue result, Event event) {
+  KB_TRY(CheckFits(call, result));
   if (call.logging()) LogValue(call, key, result.type(), result.value());
   call.db.StoreResult(key, std::move(result), event);
+  return Ok();
 }
 
 void ItemsEffect::Start(Words head, Words tail) {

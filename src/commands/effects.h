@@ -25,9 +25,9 @@ void LogJoined(const Call& call, Words head, Args tail);
 void LogString(const Call& call, std::string_view name, const KeyHandle& key);
 void LogDeadline(const Call& call, std::string_view name, const KeyHandle& key);
 
-// Database::StoreResult for a string, list or sorted set that another server might compute
+// StoreIfFits for a string, list or sorted set that another server might compute
 // differently, or not at all. The log gets the result itself.
-void StoreAndLogResult(const Call& call, std::string_view key, OwnedValue result, Event event);
+Status StoreAndLogResult(const Call& call, std::string_view key, OwnedValue result, Event event);
 
 // An effect on any number of items, such as SREM. It copies its words, and splits itself into
 // commands of a modest size.

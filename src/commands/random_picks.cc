@@ -12,6 +12,18 @@ Result<PickCount> ToPickCount(std::string_view text) {
   return PickCount{static_cast<size_t>(count < 0 ? -count : count), count < 0};
 }
 
+Status CheckPickedSize(const Call& call, PickCount picks, const Value& value,
+                       FunctionRef<size_t(Random&)> measure) {
+  if (!picks.repeats) return Ok();
+  // No element is longer than the whole value, but for the text of a number.
+  const size_t longest =
+      kMaxNumberSize + (value.boxed() ? value.object().memory() : value.packed().size());
+  if (picks.count <= call.max_string_size() / longest) return Ok();
+  Random rehearsal = call.random();
+  if (measure(rehearsal) <= call.max_string_size()) return Ok();
+  return Error("ERR the reply would be longer than proto-max-bulk-len");
+}
+
 std::vector<size_t> DistinctIndexes(size_t count, size_t size, Random& random) {
   constexpr size_t kSparse = 32;
   count = std::min(count, size);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "engine/call.h"
 
 namespace keybell {
@@ -19,6 +20,12 @@ struct PickCount {
 };
 
 Result<PickCount> ToPickCount(std::string_view text);
+
+// Refuses repeating picks from `value` that would add up to more than the longest string. `measure`
+// makes the picks and gives their bytes. It gets a copy of the generator, so the reply has the
+// same.
+Status CheckPickedSize(const Call& call, PickCount picks, const Value& value,
+                       FunctionRef<size_t(Random&)> measure);
 
 // `count` different numbers below `size`, or all if there are fewer, in random order. It takes time
 // in proportion to their number.

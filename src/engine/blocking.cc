@@ -11,7 +11,7 @@ struct Waiter {
   Type type;
   bool needs_keys;
   SavedWords words;
-  std::vector<Blocking::Queues::Ticket> tickets;
+  BufferVector<Blocking::Queues::Ticket> tickets;
   decltype(Blocking::waiters_)::iterator place;
   std::optional<decltype(Blocking::retries_)::iterator> retry;
 };
@@ -147,7 +147,7 @@ Wake Blocking::Retry(const TimeSlice& slice) {
 }
 
 void Blocking::MarkReady(int db, std::string_view key, Queues::Queue& queue) {
-  if (!std::exchange(queue.ready, true)) ready_.push_back({db, std::string(key)});
+  if (!std::exchange(queue.ready, true)) ready_.push_back({db, BufferString(key)});
 }
 
 void Blocking::MarkAllReady(int db) {

@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "engine/call.h"
 #include "engine/job.h"
@@ -54,7 +53,7 @@ class Blocking final : private KeyspaceObserver {
   using Queues = KeyQueues<Waiter, Demand>;
   struct ReadyKey {
     int db;
-    std::string key;
+    BufferString key;
   };
 
   void AfterChange(const Change& change) override;
@@ -74,7 +73,7 @@ class Blocking final : private KeyspaceObserver {
   Wake Retry(const TimeSlice& slice);
 
   Engine& engine_;
-  std::deque<ReadyKey> ready_;
+  std::deque<ReadyKey, NodeBufferAllocator<ReadyKey>> ready_;
   Queues queues_;
   // Every waiter, by the steady time at which it gives up.
   std::multimap<int64_t, std::unique_ptr<Waiter>> waiters_;

@@ -30,7 +30,7 @@ size_t Call::max_string_size() const {
   return engine.clients().max_bulk_size();
 }
 size_t Call::memory_left(size_t held) const {
-  return std::min(AvailableMemory(), engine.memory_limit().RoomFor(held));
+  return std::min(AvailableMemory(), engine.memory_limit().RoomFor(client, held));
 }
 void Call::LogAs(Args effect) const {
   if (logging()) journal->Describe(db.index(), effect);

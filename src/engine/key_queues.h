@@ -7,19 +7,32 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/buffer_vector.h"
 #include "base/hash.h"
 
 namespace keybell {
 
+// A BufferAllocator for containers that allocate nodes of their own types.
+template <typename T>
+struct NodeBufferAllocator : BufferAllocator<T> {
+  NodeBufferAllocator() = default;
+  template <typename Other>
+  NodeBufferAllocator(const NodeBufferAllocator<Other>& /*other*/) {}
+};
+
+using BufferString = std::basic_string<char, std::char_traits<char>, BufferAllocator<char>>;
+
 // For each key of each database, who waits on it or watches it, in order of arrival.
-// Each queue is also a `State`, which is for the owner's use.
+// Each queue is also a `State`, which is for the owner's use. None of it counts as data.
 template <typename Member, typename State>
 class KeyQueues {
  public:
+  using Members = std::list<Member*, NodeBufferAllocator<Member*>>;
   struct Queue : State {
-    std::list<Member*> members;
+    Members members;
   };
-  using Queues = std::unordered_map<std::string, Queue, BytesHash, std::equal_to<>>;
+  using Queues = std::unordered_map<BufferString, Queue, BytesHash, std::equal_to<>,
+                                    NodeBufferAllocator<std::pair<const BufferString, Queue>>>;
 
   // A member's place in one queue. It is valid until it is given to Leave.
   struct Ticket {
@@ -28,11 +41,11 @@ class KeyQueues {
 
     int db;
     typename Queues::value_type* queue;
-    typename std::list<Member*>::iterator place;
+    typename Members::iterator place;
   };
 
   Ticket Join(int db, std::string_view key, Member& member) {
-    auto& queue = *In(db).try_emplace(std::string(key)).first;
+    auto& queue = *In(db).try_emplace(BufferString(key)).first;
     auto& members = queue.second.members;
     size_ += members.empty() ? 1 : 0;
     return {db, &queue, members.insert(members.end(), &member)};
@@ -42,7 +55,9 @@ class KeyQueues {
     auto& members = ticket.queue->second.members;
     members.erase(ticket.place);
     if (!members.empty()) return;
-    In(ticket.db).erase(In(ticket.db).find(ticket.key()));
+    Queues& queues = In(ticket.db);
+    queues.erase(queues.find(ticket.key()));
+    if (queues.empty() && queues.bucket_count() > kBucketsKept) queues = Queues();
     --size_;
   }
 
@@ -59,6 +74,8 @@ class KeyQueues {
   size_t size() const { return size_; }
 
  private:
+  static constexpr size_t kBucketsKept = 4096;
+
   // Growing the vector must move the maps and not copy them, or tickets would dangle.
   static_assert(std::is_nothrow_move_constructible_v<Queues>);
 

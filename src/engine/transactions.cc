@@ -15,6 +15,7 @@ struct Transaction {
     size_t words;
   };
 
+  using Name = std::pair<int, std::string_view>;
   struct Watch {
     Transactions::Watchers::Ticket ticket;
     uint64_t changes;
@@ -29,7 +30,8 @@ struct Transaction {
   BufferVector<Queued> queued;
   SavedWords words;
   // By database and key, so that watching a key again takes no memory.
-  std::map<std::pair<int, std::string_view>, Watch> watched;
+  std::map<Name, Watch, std::less<>, NodeBufferAllocator<std::pair<const Name, Watch>>> watched;
+  size_t watched_bytes = 0;
   bool spoiled = false;
 };
 
@@ -190,12 +192,19 @@ void Transactions::End(Client& client) {
 }
 
 Status Transactions::Watch(Call& call) {
+  constexpr size_t kBytesPerWatch = 200;  // about, beside the name
   if (call.client.in_transaction) return Error("ERR WATCH inside MULTI is not allowed");
   Transaction& transaction = StateOf(call.client);
   const int db = call.db.index();
   for (const std::string_view key : call.args_from(1)) {
     call.db.Peek(key);  // a key that is overdue now must not count as expiring later
-    if (transaction.watched.contains({db, key})) continue;
+    if (transaction.watched.contains(Transaction::Name{db, key})) continue;
+    transaction.watched_bytes += kBytesPerWatch + key.size();
+    if (transaction.watched_bytes > engine_.clients().max_input_size()) {
+      // After a mere error, an EXEC that is on its way would run unguarded.
+      engine_.clients().DropForInput(call.client);
+      return Ok();
+    }
     const auto ticket = watchers_.Join(db, key, transaction);
     transaction.watched.insert({{db, ticket.key()}, {ticket, ticket.state().changes}});
   }
@@ -212,6 +221,7 @@ void Transactions::ForgetWatches(Transaction& transaction) {
   if (transaction.watched.empty()) return;
   for (const auto& [name, watch] : transaction.watched) watchers_.Leave(watch.ticket);
   transaction.watched.clear();
+  transaction.watched_bytes = 0;
   if (watchers_.size() == 0) engine_.keyspace().observers().Listen(*this, {});
 }
 

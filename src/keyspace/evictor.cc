@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+
+#include "base/memory.h"
 
 namespace keybell {
 namespace {
@@ -27,6 +30,11 @@ void Evictor::SetPolicy(EvictionPolicy policy, size_t samples) {
   keyspace_.access().SetMode(ModeFor(policy.order));
 }
 
+Evictor::Cursors& Evictor::CursorsOf(const Database& db) {
+  cursors_.resize(keyspace_.database_count());
+  return cursors_[db.index()];
+}
+
 size_t Evictor::CountIn(const Database& db) const {
   return policy_.needs_deadline ? db.store().deadline_count() : db.size();
 }
@@ -47,6 +55,29 @@ int64_t Evictor::RankOf(const Entry& entry) const {
   return keyspace_.access().LastUse(entry);
 }
 
+bool Evictor::CoversAtLeast(size_t bytes) {
+  size_t sum = 0;
+  for (Database& db : keyspace_.databases()) {
+    if (CountIn(db) == 0) continue;
+    const auto add = [&](Entry* entry) {
+      if (!MayEvict(db, *entry)) return;
+      const Value value = entry->value();
+      sum += SizeClassOf(entry->memory()) + (value.boxed() ? value.object().memory() : 0);
+    };
+    // From where the sweep stands, to pass over fewer hashes that have only field deadlines.
+    const uint64_t start = CursorsOf(db).index;
+    uint64_t cursor = start;
+    do {
+      cursor = db.store().deadlines().Scan(cursor, add);
+    } while (cursor != 0 && sum < bytes);
+    for (bool more = start != 0; more && sum < bytes; more = cursor != 0 && cursor != start) {
+      cursor = db.store().deadlines().Scan(cursor, add);
+    }
+    if (sum >= bytes) return true;
+  }
+  return false;
+}
+
 bool Evictor::FreeSomething() {
   if (keyspace_.ExpireEarliest()) return true;
   const Victim victim = Choose();
@@ -59,12 +90,14 @@ Evictor::Victim Evictor::Choose() {
   if (policy_.order == Order::kDeadline) {
     if (const Victim soonest = FindSoonestDue(); soonest.entry != nullptr) return soonest;
   }
+  Victim any;
   for (int i = 0; i < kTries; ++i) {
     const Victim victim = TakeBest();
     if (victim.entry != nullptr) return victim;
-    if (i == 0 && !CanEvict()) return {};
+    if (i == 0) any = FindAny();
+    if (any.entry == nullptr) break;
   }
-  return FindAny();
+  return any;
 }
 
 // In proportion to the keys that the policy covers. Null if there are none.
@@ -128,10 +161,10 @@ void Evictor::Examine(Database& db, size_t count) {
         Consider(db, *entry);
       }
     }
+    if (pool_.empty() && db.store().deadlines().size() > 4 * CountIn(db)) SweepIndex(db);
     return;
   }
-  cursors_.resize(keyspace_.database_count());
-  uint64_t& cursor = cursors_[db.index()];
+  uint64_t& cursor = CursorsOf(db).table;
   for (size_t seen = 0; seen < std::min(count, CountIn(db));) {
     cursor = db.store().table().Scan(cursor, [&](Entry* entry) {
       if (!Covers(*entry)) return;
@@ -139,6 +172,24 @@ void Evictor::Examine(Database& db, size_t count) {
       Consider(db, *entry);
     });
   }
+}
+
+// For an index so full of hashes with only field deadlines that samples seldom hit a key.
+void Evictor::SweepIndex(Database& db) {
+  uint64_t& cursor = CursorsOf(db).index;
+  std::optional<uint64_t> first_find;
+  size_t seen = 0;
+  for (int ends = 0; ends < 2 && seen < std::min(kPoolSize, CountIn(db));) {
+    const uint64_t next = db.store().deadlines().Scan(cursor, [&](Entry* entry) {
+      if (!Covers(*entry)) return;
+      if (seen++ == 0) first_find = cursor;
+      Consider(db, *entry);
+    });
+    cursor = next;
+    ends += cursor == 0 ? 1 : 0;
+  }
+  // If these were all, the rest of the index has none.
+  if (first_find && seen >= CountIn(db)) cursor = *first_find;
 }
 
 void Evictor::Consider(Database& db, Entry& entry) {
@@ -166,12 +217,14 @@ Evictor::Victim Evictor::FindAny() {
     const auto check = [&](Entry* entry) {
       if (found == nullptr && MayEvict(db, *entry)) found = entry;
     };
-    uint64_t cursor = 0;
-    do {
-      cursor = policy_.needs_deadline ? db.store().deadlines().Scan(cursor, check)
-                                      : db.store().table().Scan(cursor, check);
-    } while (cursor != 0 && found == nullptr);
-    if (found != nullptr) return {&db, found};
+    // The cursor stays where it finds a key. Only the second end completes a whole round.
+    uint64_t& cursor = CursorsOf(db).any;
+    for (int ends = 0; ends < 2; ends += cursor == 0 ? 1 : 0) {
+      const uint64_t next = policy_.needs_deadline ? db.store().deadlines().Scan(cursor, check)
+                                                   : db.store().table().Scan(cursor, check);
+      if (found != nullptr) return {&db, found};
+      cursor = next;
+    }
   }
   return {};
 }

@@ -31,6 +31,9 @@ class Evictor {
   void SetPolicy(EvictionPolicy policy, size_t samples);
 
   bool CanEvict() { return FindAny().entry != nullptr; }
+  // Whether the keys that have a deadline and may go take this many bytes. It looks at no more of
+  // them than would have to go.
+  bool CoversAtLeast(size_t bytes);
   // Evicts a key, unless there are overdue ones to expire first. False if no key may go.
   bool FreeSomething();
 
@@ -46,6 +49,14 @@ class Evictor {
     Victim victim;
   };
 
+  // Where the searches of one database go on.
+  struct Cursors {
+    uint64_t table = 0;
+    uint64_t index = 0;
+    uint64_t any = 0;
+  };
+
+  Cursors& CursorsOf(const Database& db);
   size_t CountIn(const Database& db) const;
   bool Covers(const Entry& entry) const;
   bool MayEvict(const Database& db, const Entry& entry) const;
@@ -59,14 +70,15 @@ class Evictor {
 
   bool Sweeps(const Database& db) const;
   void Examine(Database& db, size_t count);
+  void SweepIndex(Database& db);
   void Consider(Database& db, Entry& entry);
 
   Keyspace& keyspace_;
   Random& random_;
   EvictionPolicy policy_;
   size_t samples_ = 1;
-  std::vector<Candidate> pool_;    // the best last
-  std::vector<uint64_t> cursors_;  // by database
+  std::vector<Candidate> pool_;   // the best last
+  std::vector<Cursors> cursors_;  // by database
 };
 
 }  // namespace keybell

@@ -3,6 +3,7 @@
 
 #include "commands/bitmaps/bit_offset.h"
 #include "commands/bitmaps/commands.h"
+#include "commands/room.h"
 #include "commands/string_growth.h"
 #include "engine/call.h"
 #include "types/bitmap.h"
@@ -159,7 +160,7 @@ Status BitOperation(Call& call) {
     OwnedValue result(Type::kString);
     CombineBits(op, sources, String(result.value()).ExtendForOverwrite(size));
     if (!IsClassic(op)) call.LogAs({"SET", call.args[2], String(result.value()).view()});
-    call.db.StoreResult(call.args[2], std::move(result), Event::kSet);
+    KB_TRY(StoreIfFits(call, call.args[2], std::move(result), Event::kSet));
   } else if (KeyHandle destination = call.db.Open(call.args[2])) {
     destination.Delete();
     call.LogAs({"DEL", call.args[2]});

@@ -23,7 +23,7 @@ Status Grow(const Call& call, BloomFilter& filter) {
   if (!filter.scaling()) return Error("ERR non scaling filter is full");
   const std::optional<BloomLayer::Shape> shape = filter.NextShape();
   if (!shape) return Error("ERR problem inserting into filter");
-  if (HasRoomFor(call, shape->bytes()) && filter.AddLayer(*shape)) return Ok();
+  if (HasRoomFor(call, shape->bytes(), filter.memory()) && filter.AddLayer(*shape)) return Ok();
   return Error("ERR Insufficient memory to grow filter");
 }
 

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/memory.h"
+#include "commands/room.h"
 #include "engine/call.h"
 #include "types/bloom.h"
 #include "types/bloom_header.h"
@@ -15,9 +17,10 @@ namespace keybell {
 inline constexpr std::string_view kNoFilter = "ERR not found";
 
 // A filter's pages cost nothing until they are touched, so an allocation that succeeds says nothing
-// of whether the filter fits. A small one is data like any other.
-inline bool HasRoomFor(const Call& call, size_t bytes) {
-  return bytes <= kMiB || bytes <= call.memory_left();
+// of whether the filter fits.
+inline bool HasRoomFor(const Call& call, size_t bytes, size_t held = 0) {
+  constexpr size_t kTooLargeToRound = SIZE_MAX / 4;
+  return bytes < kTooLargeToRound && HasRoomToGrow(call, held, held + SizeClassOf(bytes));
 }
 
 // For a key that is missing. The filter stays only if there is a Commit. The log gets its plan,

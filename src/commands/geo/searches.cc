@@ -61,8 +61,9 @@ Status RunSearch(Call& call, SearchRequest::Form form) {
   KB_TRY(const SearchRequest request, SearchRequest::Read(call, form, set));
   const std::vector<Match> matches = set ? FindMatches(*set, request) : std::vector<Match>();
   if (request.destination) {
-    StoreAndLogResult(call, *request.destination, ToSortedSet(matches, request.store_distances),
-                      form.syntax == kSearch ? Event::kGeosearchstore : Event::kGeoradiusstore);
+    KB_TRY(StoreAndLogResult(
+        call, *request.destination, ToSortedSet(matches, request.store_distances),
+        form.syntax == kSearch ? Event::kGeosearchstore : Event::kGeoradiusstore));
     return call.reply.Integer(matches.size());
   }
   call.reply.Array(matches.size());

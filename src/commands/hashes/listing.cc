@@ -55,15 +55,23 @@ Status PickSeveral(Call& call) {
   KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
   if (!hash) return call.reply.Array(0);
 
+  const auto name_of = [](const Field& field) { return field.name; };
+  const auto measure = [&](Random& random) {
+    size_t bytes = 0;
+    PickElements(*hash, picks, random, name_of, [&](const Field& field) {
+      bytes += field.name.size() + (with_values ? field.value.size() : 0);
+    });
+    return bytes;
+  };
+  KB_TRY(CheckPickedSize(call, picks, hash->value(), measure));
+
   const bool nested = with_values && call.reply.resp3();
   call.reply.Array(PickedCount(picks, hash->size()) * (with_values && !nested ? 2 : 1));
-  PickElements(
-      *hash, picks, call.random(), [](const Field& field) { return field.name; },
-      [&](const Field& field) {
-        if (nested) call.reply.Array(2);
-        call.reply.Bulk(field.name);
-        if (with_values) call.reply.Bulk(field.value);
-      });
+  PickElements(*hash, picks, call.random(), name_of, [&](const Field& field) {
+    if (nested) call.reply.Array(2);
+    call.reply.Bulk(field.name);
+    if (with_values) call.reply.Bulk(field.value);
+  });
   return Ok();
 }
 

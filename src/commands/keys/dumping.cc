@@ -1,5 +1,6 @@
 #include "commands/deadline_argument.h"
 #include "commands/keys/commands.h"
+#include "commands/room.h"
 #include "engine/call.h"
 #include "rdb/payload.h"
 
@@ -73,6 +74,7 @@ Status Restore(Call& call) {
     if (target) target.Delete();
     return call.reply.Ok();
   }
+  KB_TRY(CheckFits(call, value));
   if (call.logging()) LogRestore(call, value, deadline);
   target.Receive(std::move(value), deadline);
   target.Commit(Event::kRestore, {.deadline = deadline});

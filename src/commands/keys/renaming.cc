@@ -1,5 +1,6 @@
 #include "commands/keys/commands.h"
 #include "commands/keys/database_argument.h"
+#include "commands/room.h"
 #include "engine/call.h"
 
 namespace keybell {
@@ -72,7 +73,9 @@ Status Copy(Call& call) {
   if (source == nullptr) return call.reply.Integer(0);
   KeyHandle target = db->Open(call.args[2]);
   if (target && !replace) return call.reply.Integer(0);
-  target.Receive(OwnedValue::CopyOf(source->type(), source->value()), source->deadline());
+  OwnedValue copy = OwnedValue::CopyOf(source->type(), source->value());
+  KB_TRY(CheckFits(call, copy));
+  target.Receive(std::move(copy), source->deadline());
   target.Commit(Event::kCopyTo, {kNever, call.args[1]});
   return call.reply.Integer(1);
 }

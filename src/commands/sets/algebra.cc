@@ -1,6 +1,7 @@
 #include <span>
 #include <vector>
 
+#include "commands/room.h"
 #include "commands/sets/commands.h"
 #include "engine/call.h"
 #include "types/set_algebra.h"
@@ -43,7 +44,7 @@ Status StoreIn(Call& call) {
   KB_TRY(auto sets, ReadSets(call.db, call.args_from(2)));
   OwnedValue result = CombineSets(kOperation, sets);
   const size_t size = Set(result.value()).size();
-  call.db.StoreResult(call.key(), std::move(result), kEvent);
+  KB_TRY(StoreIfFits(call, call.key(), std::move(result), kEvent));
   return call.reply.Integer(size);
 }
 

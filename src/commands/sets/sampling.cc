@@ -50,10 +50,17 @@ Status PickSeveral(Call& call) {
   KB_TRY(const PickCount picks, ToPickCount(call.args[2]));
   KB_TRY(const auto set, call.db.Read<Set>(call.key()));
   if (!set) return call.reply.Array(0);
+  const auto name_of = [](std::string_view member) { return member; };
+  const auto measure = [&](Random& random) {
+    size_t bytes = 0;
+    PickElements(*set, picks, random, name_of,
+                 [&](std::string_view member) { bytes += member.size(); });
+    return bytes;
+  };
+  KB_TRY(CheckPickedSize(call, picks, set->value(), measure));
   call.reply.Array(PickedCount(picks, set->size()));
-  PickElements(
-      *set, picks, call.random(), [](std::string_view member) { return member; },
-      [&](std::string_view member) { call.reply.Bulk(member); });
+  PickElements(*set, picks, call.random(), name_of,
+               [&](std::string_view member) { call.reply.Bulk(member); });
   return Ok();
 }
 

@@ -6,6 +6,7 @@
 
 #include "commands/effects.h"
 #include "commands/index_range.h"
+#include "commands/room.h"
 #include "commands/sort/key_pattern.h"
 #include "engine/call.h"
 #include "types/list.h"
@@ -176,14 +177,17 @@ Status Store(Call& call, const Elements& elements, Options& options) {
     for (KeyPattern& get : options.gets) {
       const std::string_view value = get.Find(call.db, element).value_or("");
       unchecked += ListRun::SizeFor(value);
-      if (unchecked > kBytesPerCheck && call.memory_left() < 2 * std::exchange(unchecked, 0)) {
-        return Error("OOM the result of SORT does not fit in memory");
+      if (unchecked > kBytesPerCheck) {
+        KB_TRY(CheckFits(call, result));
+        if (call.memory_left() < 2 * std::exchange(unchecked, 0)) {
+          return Error("OOM the result of SORT does not fit in memory");
+        }
       }
       list.Push(End::kBack, value);
     }
   }
   const size_t size = list.size();
-  StoreAndLogResult(call, *options.destination, std::move(result), Event::kSortstore);
+  KB_TRY(StoreAndLogResult(call, *options.destination, std::move(result), Event::kSortstore));
   return call.reply.Integer(size);
 }
 

@@ -1,4 +1,5 @@
 #include "commands/effects.h"
+#include "commands/room.h"
 #include "commands/sorted_sets/combination.h"
 #include "commands/sorted_sets/commands.h"
 #include "commands/sorted_sets/member_writer.h"
@@ -95,9 +96,9 @@ Status CombineAndStore(Call& call) {
   Combination combination(std::move(formula.operands), formula.aggregate);
   const Combination::Members members = (combination.*kOperation)();
   if (formula.aggregate == Aggregate::kCount) {  // which Valkey lacks
-    StoreAndLogResult(call, call.key(), SortedSet::Build(members), kEvent);
+    KB_TRY(StoreAndLogResult(call, call.key(), SortedSet::Build(members), kEvent));
   } else {
-    call.db.StoreResult(call.key(), SortedSet::Build(members), kEvent);
+    KB_TRY(StoreIfFits(call, call.key(), SortedSet::Build(members), kEvent));
   }
   return call.reply.Integer(members.size());
 }

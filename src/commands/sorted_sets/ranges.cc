@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "commands/effects.h"
+#include "commands/room.h"
 #include "commands/sorted_sets/commands.h"
 #include "commands/sorted_sets/member_range.h"
 #include "commands/sorted_sets/member_writer.h"
@@ -110,7 +111,7 @@ Status StoreRange(Call& call) {
     members.reserve(count);
     set->Walk(first, count, kAscending, [&](ScoredMember member) { members.push_back(member); });
   }
-  call.db.StoreResult(call.key(), SortedSet::Build(members), Event::kZrangestore);
+  KB_TRY(StoreIfFits(call, call.key(), SortedSet::Build(members), Event::kZrangestore));
   return call.reply.Integer(members.size());
 }
 

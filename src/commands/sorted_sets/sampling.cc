@@ -16,7 +16,8 @@ ScoredMember MemberAt(const SortedSet& set, size_t rank) {
   return found;
 }
 
-void Pick(const SortedSet& set, PickCount picks, Random& random, const MemberWriter& write) {
+template <typename Visit>
+void Pick(const SortedSet& set, PickCount picks, Random& random, const Visit& visit) {
   // Listing all members is quicker than seeking a large share of them.
   constexpr size_t kLargeShare = 8;
   const size_t size = set.size();
@@ -25,7 +26,7 @@ void Pick(const SortedSet& set, PickCount picks, Random& random, const MemberWri
     all.reserve(size);
     set.ForEach([&all](ScoredMember member) { all.push_back(member); });
   }
-  const auto pick = [&](size_t rank) { write(all.empty() ? MemberAt(set, rank) : all[rank]); };
+  const auto pick = [&](size_t rank) { visit(all.empty() ? MemberAt(set, rank) : all[rank]); };
   if (picks.repeats) {
     for (size_t i = 0; i < picks.count; ++i) pick(random.Below(size));
   } else {
@@ -48,6 +49,12 @@ Status RandomMembers(Call& call) {
   KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
   if (!set) return call.reply.Array(0);
 
+  const auto measure = [&](Random& random) {
+    size_t bytes = 0;
+    Pick(*set, picks, random, [&](ScoredMember member) { bytes += member.name.size(); });
+    return bytes;
+  };
+  KB_TRY(CheckPickedSize(call, picks, set->value(), measure));
   if (!picks.repeats) picks.count = std::min(picks.count, set->size());
   Pick(*set, picks, call.random(), MemberWriter(call.reply, picks.count, with_scores));
   return Ok();

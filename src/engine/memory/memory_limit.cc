@@ -86,6 +86,7 @@ Status MemoryLimit::ApplyPolicy() {
 Status MemoryLimit::ApplyLimit() {
   if (keyspace_.size() == 0 && !Paused()) baseline_ = DataMemory();
   lowest_ = SIZE_MAX;
+  before_transaction_ = DataMemory();  // a transaction may be what sets the limit
   keyspace_.set_spare_memory(SIZE_MAX);
   engine_.SwitchGate(*this, limit_ != 0);
   return Ok();
@@ -99,22 +100,55 @@ bool MemoryLimit::Paused() const {
 
 size_t MemoryLimit::capacity() const { return limit_ - std::min(limit_, baseline_); }
 
-size_t MemoryLimit::RoomFor(size_t held) {
-  if (limit_ == 0 || keyspace_.overdue() != Overdue::kExpire) return SIZE_MAX;
-  if (Paused() || evictor_.CanEvict()) return capacity() - std::min(capacity(), held);
+bool MemoryLimit::Applies() const { return limit_ != 0 && keyspace_.overdue() == Overdue::kExpire; }
+
+// Nothing is evicted during a transaction, so what it adds must fit all at once.
+size_t MemoryLimit::GrowthOfTransaction(const Client& client) const {
+  if (!client.in_transaction) return 0;
+  return std::max(DataMemory(), before_transaction_) - before_transaction_;
+}
+
+size_t MemoryLimit::RoomBeside(size_t kept) {
+  if (!Applies()) return SIZE_MAX;
+  if (Paused() || evictor_.CanEvict()) return capacity() - std::min(capacity(), kept);
   return limit_ - std::min(limit_, DataMemory());
+}
+
+// What is held may be part of the growth, so the two are not added.
+size_t MemoryLimit::RoomFor(const Client& client, size_t held) {
+  return RoomBeside(std::max(held, GrowthOfTransaction(client)));
+}
+
+bool MemoryLimit::CouldHold(const Client& client, size_t size) const {
+  return !Applies() || std::max(size, GrowthOfTransaction(client)) <= capacity();
+}
+
+bool MemoryLimit::CouldMakeRoom(size_t size) {
+  if (!Applies() || Paused()) return true;
+  const size_t spare = limit_ - std::min(limit_, DataMemory());
+  return size <= spare || CouldFree(size, size - spare);
+}
+
+// A small write costs few keys if it fails after all, and is not worth the search.
+bool MemoryLimit::CouldFree(size_t size, size_t excess) {
+  constexpr size_t kLargeWrite = 64 * kKiB;
+  return size < kLargeWrite || !kPolicies[policy_].needs_deadline || evictor_.CoversAtLeast(excess);
 }
 
 Status MemoryLimit::Admit(const Client& client, const Command& command, Args args) {
   if (!client.in_transaction) return command.Has(kDenyOom) ? MakeRoom(SizeOf(args)) : Ok();
   if (command.Has(kDenyOom)) return CheckRoom(SizeOf(args));
+  if (command.name != "exec") return Ok();
   // A transaction makes room for all its writes at once, before the first of them runs.
-  const size_t size = command.name == "exec" ? SizeOfQueuedWrites(client) : 0;
-  return size > 0 ? MakeRoom(size) : Ok();
+  if (const size_t size = SizeOfQueuedWrites(client); size > 0) {
+    KB_TRY(MakeRoom(size));
+  }
+  before_transaction_ = DataMemory();
+  return Ok();
 }
 
 Status MemoryLimit::CheckRoom(size_t size) {
-  const bool fits = DataMemory() + size <= limit_ || size <= RoomFor(0);
+  const bool fits = DataMemory() + size <= limit_ || size <= RoomBeside(0);
   return fits ? Ok() : Error(kOutOfMemory);
 }
 
@@ -131,6 +165,7 @@ Status MemoryLimit::MakeRoom(size_t size) {
   if (paused) return Ok();
 
   const size_t goal = std::clamp(data, limit_, std::max(limit_, lowest_) + limit_ / kTolerance);
+  if (!CouldFree(size, data + size - goal)) return Error(kOutOfMemory);
   do {
     if (!evictor_.FreeSomething()) {
       lowest_ = SIZE_MAX;

@@ -19,7 +19,12 @@ class MemoryLimit final : private Gate {
   size_t limit() const { return limit_; }
   std::string_view policy_name() const;
   // See Call::memory_left.
-  size_t RoomFor(size_t held);
+  size_t RoomFor(const Client& client, size_t held);
+  // Whether a value of this size, and all that the client's running transaction has allocated,
+  // would each fit in an empty server.
+  bool CouldHold(const Client& client, size_t size) const;
+  // False if `size` more bytes need more than a volatile policy's keys can give.
+  bool CouldMakeRoom(size_t size);
 
  private:
   void AddSettings();
@@ -28,6 +33,10 @@ class MemoryLimit final : private Gate {
 
   bool Paused() const;
   size_t capacity() const;
+  bool Applies() const;
+  size_t GrowthOfTransaction(const Client& client) const;
+  size_t RoomBeside(size_t kept);
+  bool CouldFree(size_t size, size_t excess);
   Status Admit(const Client& client, const Command& command, Args args) override;
   Status MakeRoom(size_t size);
   Status CheckRoom(size_t size);
@@ -46,6 +55,8 @@ class MemoryLimit final : private Gate {
   // The least that the data has been since the limit last came into force. What lies between that
   // and the limit is no write's fault, and is left to the job.
   size_t lowest_ = SIZE_MAX;
+  // The data when the latest EXEC was admitted.
+  size_t before_transaction_ = 0;
 };
 
 }  // namespace keybell
