@@ -41,7 +41,7 @@ def test_a_sort_result_above_the_limit_is_refused(cache, copies):
     cache("RPUSH", "l", *["big"] * copies)
     cache("SET", "d", "old")
     sort = ["SORT", "l", "BY", "nosort", "GET", "*", "STORE", "d"]
-    assert refused(cache.call(*sort, "GET", "*"))
+    assert refused(cache.call(*sort))
     assert cache("GET", "d") == b"old"
     assert cache(*sort, "LIMIT", 0, 50) == 50
     assert evicted(cache) == 0

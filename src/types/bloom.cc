@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/memory.h"
+
 namespace keybell {
 
 // With each layer at half the rate of the last, all of them together stay under the rate asked for.
@@ -84,7 +86,7 @@ bool BloomFilter::AddLayer(const BloomLayer::Shape& shape, uint64_t items) {
 }
 
 void BloomFilter::AddLayer(BloomLayer layer) {
-  bytes_ += layer.shape().bytes();
+  bytes_ += SizeClassOf(layer.shape().bytes());
   layers_.push_back(std::move(layer));
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/compactor.h"
+#include "base/memory.h"
 
 namespace keybell {
 namespace {
@@ -26,7 +27,7 @@ ListChain::ListChain(ListRun first) : links_(kFewestLinks) {
 inline void ListChain::Tally(const ListBlock& block, int sign) {
   count_ += sign * block.count();
   bytes_ += sign * block.size();
-  capacity_ += sign * block.capacity();
+  capacity_ += sign * SizeClassOf(block.capacity());
 }
 
 template <typename Change>
