@@ -48,7 +48,7 @@ class LogReader {
   using Step = Result<std::optional<Fault>>;
 
   Step ReadAnnotation(ByteReader& in, Apply apply);
-  Step ReadBatch(ByteReader& in, std::string_view line, Apply apply);
+  Step ReadBatch(ByteReader& in, std::string_view text, Apply apply);
   Step ReadBareCommand(ByteReader& in, Apply apply);
   static bool CommandsRunPast(ByteReader& in, uint64_t end);
   Fault NotACommand(ByteReader& in) const;

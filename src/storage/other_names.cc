@@ -19,7 +19,7 @@ std::optional<std::string> OtherLogIn(FileSystem& files, const FileNames& names,
   const auto listed = files.List(folder);
   if (!listed.ok()) return std::nullopt;
   for (const std::string& name : *listed) {
-    const std::string path = fmt::format("{}/{}", folder, name);
+    std::string path = fmt::format("{}/{}", folder, name);
     if (path == names.manifest() || name.starts_with(FileNames::kTemporary) ||
         !name.ends_with(".manifest")) {
       continue;

@@ -86,16 +86,19 @@ Field TimedFields::Sample(Random& random) const {
   return FieldOf(records().At(random.Below(size())));
 }
 
+int64_t TimedFields::next_deadline() const {
+  const auto stored = static_cast<int64_t>(next_deadline_);
+  return stored == kStoredNever ? kNever : stored;
+}
+
 void TimedFields::Count(int64_t deadline) {
-  if (deadline == kNever || deadline > next_deadline_) return;
-  due_next_ = deadline == next_deadline_ ? due_next_ + 1 : 1;
-  next_deadline_ = deadline;
+  if (deadline < next_deadline()) next_deadline_ = deadline;
 }
 
 void TimedFields::NoteChange(int64_t old_deadline, int64_t deadline) {
   Count(deadline);
-  if (old_deadline == kNever || old_deadline != next_deadline_ || --due_next_ > 0) return;
-  next_deadline_ = kNever;
+  if (old_deadline == kNever || old_deadline != next_deadline()) return;
+  next_deadline_ = kStoredNever;
   records().ForEach([&](const Record& record) { Count(FieldOf(record).deadline); });
 }
 
@@ -126,10 +129,10 @@ bool TimedFields::Erase(std::string_view name) {
 
 std::vector<std::string> TimedFields::RemoveDue(int64_t through, size_t limit) {
   std::vector<std::string> names;
-  while (names.size() < limit && due_next_ > 0 && next_deadline_ <= through) {
+  while (names.size() < limit && next_deadline() != kNever && next_deadline() <= through) {
     const size_t first = names.size();
     records().ForEach([&](const Record& record) {
-      if (names.size() < limit && FieldOf(record).deadline == next_deadline_) {
+      if (names.size() < limit && FieldOf(record).deadline == next_deadline()) {
         names.emplace_back(record.name);
       }
     });
@@ -141,7 +144,6 @@ std::vector<std::string> TimedFields::RemoveDue(int64_t through, size_t limit) {
 std::unique_ptr<Object> TimedFields::Clone() const {
   auto copy = std::make_unique<TimedFields>();
   Editor(*copy).packed().Pack({bytes_, size_});
-  copy->due_next_ = due_next_;
   copy->next_deadline_ = next_deadline_;
   return copy;
 }

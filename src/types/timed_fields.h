@@ -36,7 +36,7 @@ class TimedFields final : public BoxedHash {
   bool Prefetch(std::string_view element, int step, uint64_t& memo) const override;
   bool Compact(Compactor& compactor, CompactionCursor& cursor) override;
   bool relocatable() const override { return true; }
-  int64_t next_deadline() const override { return next_deadline_; }
+  int64_t next_deadline() const override;
   std::vector<std::string> RemoveDue(int64_t through, size_t limit) override;
 
  private:
@@ -48,9 +48,9 @@ class TimedFields final : public BoxedHash {
   void Count(int64_t deadline);
 
   char* bytes_ = nullptr;
-  uint32_t size_ = 0;
-  uint32_t due_next_ = 0;  // how many fields have the next deadline
-  int64_t next_deadline_ = kNever;
+  // One word, which keeps the object in the allocator's 32-byte class.
+  uint64_t size_ : 16 = 0;
+  uint64_t next_deadline_ : 48 = (uint64_t{1} << 48) - 1;  // stored as a field's is
 };
 
 }  // namespace keybell

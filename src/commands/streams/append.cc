@@ -165,10 +165,11 @@ Status SetId(Call& call) {
       added = count;
     } else if (reader.Accept("maxdeletedid", 1)) {
       const std::string_view text = reader.Next();
-      max_deleted = reader.Take(ToStreamId(text));
-      if (max_deleted == StreamId()) max_deleted.reset();
-      if (StandsForNoDeletions(call, text)) max_deleted = StreamId();
-      if (id < max_deleted.value_or(StreamId())) {
+      const StreamId given = reader.Take(ToStreamId(text));
+      max_deleted = given == StreamId() ? std::nullopt : std::optional(given);
+      if (StandsForNoDeletions(call, text)) {
+        max_deleted = StreamId();
+      } else if (id < given) {
         reader.Fail(
             "ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id");
       }
