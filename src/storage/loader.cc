@@ -166,7 +166,7 @@ Result<LogEnd> Loader::LoadLog(const StoredLog& log) {
     if (!*read) continue;
     auto& [offset, cause, may_be_torn] = **read;
     // A base was whole before the manifest named it.
-    bool torn = may_be_torn && !(part == 0 && log.manifest.base);
+    bool torn = may_be_torn && (part > 0 || !log.manifest.base);
     if (torn) {
       KB_TRY(torn, WasNeverSynced(log, part, offset, reader.position()));
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "types/bit_field.h"
 #include "types/bitmap.h"
@@ -239,8 +240,11 @@ TEST(BloomFilter, ACloneHasEveryItemAndAccountsForEveryLayer) {
   for (int i = 0; i < 20'000; ++i) ASSERT_TRUE(clone.Contains(hash(i)));
   EXPECT_EQ(clone.items(), filter.items());
   EXPECT_EQ(clone.layer_count(), 8U);
-  EXPECT_GT(clone.memory(), filter.plan().bytes());
-  EXPECT_LT(clone.memory(), filter.plan().bytes() + kKiB);
+  const BloomPlan plan = filter.plan();
+  size_t allocated = 0;
+  for (const auto& layer : plan.layers) allocated += SizeClassOf(layer.shape.bytes());
+  EXPECT_GT(clone.memory(), allocated);
+  EXPECT_LT(clone.memory(), allocated + kKiB);
 }
 
 }  // namespace
