@@ -47,9 +47,11 @@ DensePlacement::~DensePlacement() {}
 
 #include <fmt/core.h>
 #include <jemalloc/jemalloc.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <array>
+#include <thread>
 
 // Idle pages go within a quarter of a second.
 const char* malloc_conf = "dirty_decay_ms:250,muzzy_decay_ms:0,max_background_threads:1";
@@ -125,7 +127,14 @@ PageUse PageUse::Now() {
           Read<size_t>(idle_pages.c_str()) * page_size, Read<size_t>("stats.resident")};
 }
 
-void ReleasePagesInBackground() { Write("background_thread", true); }
+void ReleasePagesInBackground() {
+  // The allocator's thread inherits this one's policy, and so yields a shared core to commands.
+  std::jthread([] {
+    const sched_param none{};
+    sched_setscheduler(0, SCHED_IDLE, &none);
+    Write("background_thread", true);
+  }).join();
+}
 
 void ReleasePagesNow() {
   mallctl(fmt::format("arena.{}.purge", MALLCTL_ARENAS_ALL).c_str(), nullptr, nullptr, nullptr, 0);

@@ -61,8 +61,12 @@ Engine::Engine(const Clock& clock, uint64_t random_seed)
 Engine::~Engine() = default;
 
 void Engine::AddKeyspaceJobs() {
-  AddJob([this](const TimeSlice& slice) -> Wake {
-    const int64_t next = keyspace_.Expire(slice);
+  AddJob([this, seen = uint64_t{0}](const TimeSlice& slice) mutable -> Wake {
+    // Only to keep up with busy writers does expiry need its whole slice.
+    constexpr uint64_t kFewCommands = 32;
+    const bool quiet = commands_processed_ - seen < kFewCommands;
+    seen = commands_processed_;
+    const int64_t next = keyspace_.Expire(quiet ? TimeSlice(clock_, kSliceMicros / 4) : slice);
     if (next <= keyspace_.now()) return Wake::Now();
     return {.wall = next > kNever / kMicrosPerMilli ? kNever : next * kMicrosPerMilli};
   });
