@@ -14,6 +14,8 @@ namespace {
 
 // A reply this short takes less room than its request, so running it beats leaving it unread.
 constexpr size_t kLongestSmallReply = 16;
+// Copying this much makes any command a slow one.
+constexpr size_t kSlowOutput = 256 * kKiB;
 
 // Leaves out the events of the keys that a command touches, or that it makes room for.
 [[maybe_unused]] EventSet WithoutIncidental(EventSet raised) {
@@ -216,7 +218,8 @@ void Engine::Run(std::span<Request> requests) {
     ++request.client->commands;
     Execute(*request.client, request.command, request.args);
     blocking_->ServeReady();
-    if (request.command == nullptr || request.command->Has(kFast | kBrief)) continue;
+    const bool quick = request.command == nullptr || request.command->Has(kFast | kBrief);
+    if (quick && request.client->uncollected < kSlowOutput) continue;
     keyspace_.ReadClock();
     if (stopping_ || std::abs(keyspace_.now_micros() - started) > kSliceMicros) return;
   }

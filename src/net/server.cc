@@ -69,7 +69,11 @@ void Server::ServeReady() {
     Connection& connection = *ready_.front();
     ready_.pop_front();
     connection.Receive();
-    while (!over && batch_.Gather(connection)) {
+    // Much input is run at once, while it is still in the cache, and counts against the slice.
+    constexpr size_t kMuchInput = 64 * kKiB;
+    for (bool more = true; more && !over;) {
+      more = batch_.Gather(connection);
+      if (!more && connection.client().input.size() < kMuchInput) break;
       batch_.Run();
       over = slice.IsOver() || engine_.stopping();
     }
