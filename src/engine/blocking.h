@@ -73,7 +73,7 @@ class Blocking final : private KeyspaceObserver {
   Wake Retry(const TimeSlice& slice);
 
   Engine& engine_;
-  std::deque<ReadyKey, NodeBufferAllocator<ReadyKey>> ready_;
+  std::deque<ReadyKey, BufferAllocator<ReadyKey>> ready_;
   Queues queues_;
   // Every waiter, by the steady time at which it gives up.
   std::multimap<int64_t, std::unique_ptr<Waiter>> waiters_;

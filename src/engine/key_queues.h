@@ -12,14 +12,6 @@
 
 namespace keybell {
 
-// A BufferAllocator for containers that allocate nodes of their own types.
-template <typename T>
-struct NodeBufferAllocator : BufferAllocator<T> {
-  NodeBufferAllocator() = default;
-  template <typename Other>
-  NodeBufferAllocator(const NodeBufferAllocator<Other>& /*other*/) {}
-};
-
 using BufferString = std::basic_string<char, std::char_traits<char>, BufferAllocator<char>>;
 
 // For each key of each database, who waits on it or watches it, in order of arrival.
@@ -27,12 +19,12 @@ using BufferString = std::basic_string<char, std::char_traits<char>, BufferAlloc
 template <typename Member, typename State>
 class KeyQueues {
  public:
-  using Members = std::list<Member*, NodeBufferAllocator<Member*>>;
+  using Members = std::list<Member*, BufferAllocator<Member*>>;
   struct Queue : State {
     Members members;
   };
   using Queues = std::unordered_map<BufferString, Queue, BytesHash, std::equal_to<>,
-                                    NodeBufferAllocator<std::pair<const BufferString, Queue>>>;
+                                    BufferAllocator<std::pair<const BufferString, Queue>>>;
 
   // A member's place in one queue. It is valid until it is given to Leave.
   struct Ticket {

@@ -30,7 +30,7 @@ struct Transaction {
   BufferVector<Queued> queued;
   SavedWords words;
   // By database and key, so that watching a key again takes no memory.
-  std::map<Name, Watch, std::less<>, NodeBufferAllocator<std::pair<const Name, Watch>>> watched;
+  std::map<Name, Watch, std::less<>, BufferAllocator<std::pair<const Name, Watch>>> watched;
   size_t watched_bytes = 0;
   bool spoiled = false;
 };
