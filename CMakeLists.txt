@@ -26,17 +26,20 @@ endif()
 
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(keybell-dependencies INTERFACE)
 target_include_directories(keybell-dependencies INTERFACE src)
 target_link_libraries(keybell-dependencies INTERFACE Boost::headers fmt::fmt Threads::Threads
-                      PkgConfig::libuv PkgConfig::xxhash PkgConfig::isal PkgConfig::lzf)
+                      PkgConfig::libuv PkgConfig::xxhash PkgConfig::isal PkgConfig::lzf
+                      PkgConfig::luajit OpenSSL::SSL)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "_main\\.cc$")

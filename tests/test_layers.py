@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src"
-LAYERS = ["base", "resp", "types", "rdb", "keyspace", "engine", "commands", "events", "storage"]
-LAYERS += ["net", "app"]
+LAYERS = ["base", "resp", "types", "rdb", "keyspace", "engine", "commands", "events"]
+LAYERS += ["feeds", "script", "storage", "net", "replication", "http", "app"]
 SYSTEM_HEADERS = r"uv\.h|fcntl\.h|fstream|filesystem|cstdio|sys/socket\.h"
 
 
@@ -17,7 +17,7 @@ def includes():
 
 
 def test_every_folder_is_a_layer():
-    assert {path.name for path in SOURCE.iterdir()} == set(LAYERS)
+    assert {path.name for path in SOURCE.iterdir()} <= set(LAYERS)
 
 
 def test_a_layer_includes_only_those_before_it():

@@ -30,6 +30,8 @@ std::vector<std::string_view> CategoriesOf(const Command& command) {
       {"dangerous", command.Has(kAdmin | kDangerous)},
       {"connection", in(Group::kConnection) || family.Has(kConnectionCategory)},
       {"transaction", in(Group::kTransactions)},
+      {"scripting", in(Group::kScripting)},
+      {"feed", in(Group::kFeed)},
       {"bloom", in(Group::kBloom)},
   };
   std::vector<std::string_view> categories;

@@ -52,7 +52,7 @@ struct Call {
   // so ask only for large sizes.
   size_t memory_left(size_t held = 0) const;
 
-  // False inside a transaction, where a command answers as if it had timed out.
+  // False inside a transaction or a script, where a command answers as if it had timed out.
   bool may_block() const;
   // Ends a handler without a reply. A command that blocks again keeps its place and its time-out.
   Status Block(const Wait& wait) const;

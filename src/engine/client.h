@@ -14,7 +14,10 @@
 namespace keybell {
 
 struct Command;
+struct Replica;
+struct Tracker;
 struct Transaction;
+struct User;
 struct Waiter;
 
 // The far end of a connection.
@@ -24,6 +27,7 @@ struct Peer {
   int fd = -1;
   bool on_this_host = true;
   bool unix_socket = false;
+  bool tls = false;
 };
 
 struct Subscriptions {
@@ -47,6 +51,15 @@ struct Client {
     kDropped,    // closes at once
   };
 
+  enum class Role : uint8_t {
+    kOrdinary,
+    kReplica,  // is sent the journal
+    kPrimary,  // the link to this server's primary
+  };
+
+  // As CLIENT REPLY sets it.
+  enum class Replies : uint8_t { kOn, kOff, kSkipNext, kSkipThis };
+
   // Output from `start` on waits for the log to reach `position`. See OutputHolds.
   struct Hold {
     uint64_t start;
@@ -60,6 +73,10 @@ struct Client {
                          : std::min(output.size(), holds.front().start - bytes_sent);
   }
 
+  // The connection on whose behalf this runs: itself, unless it makes a script's calls.
+  Client& principal() { return caller != nullptr ? *caller : *this; }
+  const Client& principal() const { return caller != nullptr ? *caller : *this; }
+
   Reply reply() { return {output, protocol}; }
   bool CanRun() const { return state == State::kReady && uncollected <= kMaxUncollected; }
 
@@ -70,6 +87,8 @@ struct Client {
   bool subscribed = false;
   bool in_transaction = false;  // from MULTI to the end of EXEC
   bool awaits_attention = false;
+  Role role = Role::kOrdinary;
+  Replies replies = Replies::kOn;
   int db = 0;
   size_t uncollected = 0;
   const Command* last_command = nullptr;
@@ -91,7 +110,17 @@ struct Client {
   std::string library_name;
   std::string library_version;
   Subscriptions subscriptions;
+  bool monitors = false;
+  bool no_evict = false;
+  bool no_touch = false;
 
+  // Only for the client that makes a script's calls. Once a script has written, it runs to its end.
+  Client* caller = nullptr;
+  bool script_has_written = false;
+
+  User* user = nullptr;                // null for the server's own clients, which may do anything
+  Tracker* tracker = nullptr;          // owned by Tracking
+  Replica* replica = nullptr;          // owned by replication
   Transaction* transaction = nullptr;  // owned by Transactions
   Waiter* waiter = nullptr;            // owned by Blocking
   void* connection = nullptr;          // for whoever carries its bytes

@@ -30,6 +30,8 @@ enum class Group : uint8_t {
   kTransactions,
   kConnection,
   kServer,
+  kScripting,
+  kFeed,
 };
 
 enum CommandFlag : uint32_t {
@@ -61,6 +63,8 @@ enum CommandFlag : uint32_t {
   kBrief = 1 << 24,            // not called fast, but as quick: the clock need not be read after it
   kWhileSubscribed = 1 << 25,  // allowed in RESP2's subscriber mode
   kNeverQueued = 1 << 26,      // runs at once inside MULTI
+  kMayReplicate = 1 << 27,     // no write, but it can reach replicas
+  kNoMandatoryKeys = 1 << 28,  // its key specs may find none
 };
 
 // What a command does with a key, as COMMAND reports it: one of the first four, and any others.
@@ -96,6 +100,8 @@ struct KeySpec {
   int8_t share = 0;
   // In place of all that: gives the key's index, or 0 if there is none.
   size_t (*find)(Args) = nullptr;
+  // With kVariableFlags: the flags that these arguments need.
+  int (*flags_for)(Args) = nullptr;
 };
 
 constexpr KeySpec Key(int8_t index, int flags) { return {static_cast<uint16_t>(flags), index}; }

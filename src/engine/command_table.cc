@@ -75,7 +75,8 @@ const Command* CommandTable::Find(std::string_view name) const {
 }
 
 Command& CommandTable::AddRow(Group group, const CommandRow& row, void* owner) {
-  Command& command = *commands_.emplace_back(std::make_unique<Command>(Command{row, group, owner}));
+  Command& command = *commands_.emplace_back(
+      std::make_unique<Command>(Command{row, group, owner, commands_.size()}));
   const KeySpec& key = row.keys[0];
   command.has_one_key_first = key && !row.keys[1] && key == Key(1, key.flags & ~kNotKey);
   const size_t bar = row.name.find('|');

@@ -23,6 +23,7 @@ struct Command : CommandRow {
 
   Group group;
   void* owner;
+  size_t index = 0;  // in CommandTable::all()
   bool has_one_key_first = false;
   const Command* container = nullptr;
   std::vector<const Command*> subcommands;

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "engine/blocking.h"
 #include "engine/memory/memory_limit.h"
 #include "engine/transactions.h"
@@ -37,7 +38,7 @@ size_t Call::memory_left(size_t held) const {
 void Call::LogAs(Args effect) const {
   if (logging()) journal->Describe(db.index(), effect);
 }
-bool Call::may_block() const { return !client.in_transaction; }
+bool Call::may_block() const { return !client.in_transaction && client.caller == nullptr; }
 Status Call::Block(const Wait& wait) const { return engine.blocking().Block(*this, wait); }
 
 Engine::Engine(const Clock& clock, uint64_t random_seed)
@@ -87,7 +88,23 @@ void Engine::AddKeyspaceJobs() {
 
 void Engine::SwitchGate(Gate& gate, bool on) {
   std::erase(gates_, &gate);
-  if (on) gates_.push_back(&gate);
+  if (on) gates_.insert(std::ranges::upper_bound(gates_, gate.stage(), {}, &Gate::stage), &gate);
+}
+
+void Engine::SwitchDeferrer(Deferrer& deferrer, bool on) {
+  std::erase(deferrers_, &deferrer);
+  if (on) deferrers_.push_back(&deferrer);
+}
+
+void Engine::SwitchWatcher(CommandWatcher& watcher, bool on) {
+  std::erase(watchers_, &watcher);
+  if (on) watchers_.push_back(&watcher);
+}
+
+// From the last, so that a watcher may switch itself off.
+[[gnu::noinline]] void Engine::TellWatchers(void (CommandWatcher::*hook)(const Call&),
+                                            const Call& call) const {
+  for (size_t i = watchers_.size(); i-- > 0;) (watchers_[i]->*hook)(call);
 }
 
 Status Engine::Admit(const Client& client, const Command& command, Args args) {
@@ -126,12 +143,14 @@ void Engine::Invoke(Client& client, const Command& command, Args args) {
             client,
             *this,
             journal_.on() ? &journal_ : nullptr};
+  if (!watchers_.empty()) TellWatchers(&CommandWatcher::BeforeCommand, call);
   if (const Status status = command.handler(call); !status.ok()) [[unlikely]] {
     ReplyWithError(client, status);
   }
   assert((WithoutIncidental(keyspace_.observers().TakeRaised()) - command.events).empty() &&
          "the command raised an event that its row does not list");
   journal_.EndCommand(call.db.index(), args);
+  if (!watchers_.empty()) TellWatchers(&CommandWatcher::AfterCommand, call);
   ++commands_processed_;
 }
 
@@ -140,6 +159,16 @@ Status Engine::Replay(Client& client, const Command& command, Args args) {
   Status status = command.handler(call);
   keyspace_.observers().TakeRaised();
   return status;
+}
+
+Status Engine::ApplyNote(int db, std::string_view note) {
+  constexpr size_t kShown = 100;
+  for (Annex* annex : annexes_) {
+    KB_TRY(const bool applied, annex->ApplyNote(db, note));
+    if (applied) return Ok();
+  }
+  if (!note.starts_with(kRequires)) return Ok();
+  return Error("it needs a later version of Keybell, for {}", Quote(note.substr(0, kShown)));
 }
 
 [[gnu::flatten]] void Engine::Execute(Client& client, const Command* command, Args args) {
@@ -165,8 +194,10 @@ Status Engine::Replay(Client& client, const Command& command, Args args) {
 bool Engine::Defer(const Request& request) {
   Client& client = *request.client;
   if (request.command == nullptr) return false;
-  const auto must_wait = [this](int db, const Command& command, Args args) {
-    return deferrer_->MustWait(keyspace_.db(db), command, args);
+  const auto must_wait = [&](int db, const Command& command, Args args) {
+    return std::ranges::any_of(deferrers_, [&](Deferrer* deferrer) {
+      return deferrer->MustWait(client, keyspace_.db(db), command, args);
+    });
   };
   const bool waits = client.in_transaction ? request.command->name == "exec" &&
                                                  Transactions::AnyQueued(client, must_wait)
@@ -210,7 +241,7 @@ void Engine::Run(std::span<Request> requests) {
   const int64_t started = keyspace_.now_micros();
   for (Request& request : requests) {
     if (!request.client->CanRun()) continue;
-    if (deferrer_ != nullptr && Defer(request)) [[unlikely]] {
+    if (!deferrers_.empty() && Defer(request)) [[unlikely]] {
       continue;
     }
     request.ran = true;

@@ -8,12 +8,15 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "engine/annex.h"
 #include "engine/call.h"
 #include "engine/clients.h"
 #include "engine/command_table.h"
+#include "engine/hooks.h"
 #include "engine/info.h"
 #include "engine/job.h"
 #include "engine/journal.h"
+#include "engine/output_holds.h"
 #include "engine/prefetcher.h"
 #include "engine/request.h"
 #include "engine/settings.h"
@@ -24,26 +27,6 @@ namespace keybell {
 class Blocking;
 class MemoryLimit;
 class Transactions;
-
-// One link of the admission chain: it may refuse a command before that runs or is queued, and again
-// before its transaction runs.
-class Gate {
- public:
-  virtual Status Admit(const Client& client, const Command& command, Args args) = 0;
-
- protected:
-  ~Gate() = default;
-};
-
-// Can make a request wait, unstarted, until Engine::ResumeDeferred. A transaction waits at its
-// EXEC.
-class Deferrer {
- public:
-  virtual bool MustWait(Database& db, const Command& command, Args args) = 0;
-
- protected:
-  ~Deferrer() = default;
-};
 
 // How to stop: whether to save a snapshot first, if not as the settings say, and whether to stop
 // although that fails.
@@ -68,6 +51,7 @@ class Engine {
   Settings& settings() { return settings_; }
   Info& info() { return info_; }
   Journal& journal() { return journal_; }
+  OutputHolds& holds() { return holds_; }
   Blocking& blocking() { return *blocking_; }
   MemoryLimit& memory_limit() { return *memory_limit_; }
   Transactions& transactions() { return *transactions_; }
@@ -75,11 +59,13 @@ class Engine {
   void AddJob(Job job) { jobs_.push_back(std::move(job)); }
   // One job that runs after all others and after all commands of a turn, before output leaves.
   void SetLastJob(Job job) { last_job_ = std::move(job); }
-  // Null for none.
-  void SetDeferrer(Deferrer* deferrer) { deferrer_ = deferrer; }
-  void ResumeDeferred();
-  // A gate that has nothing to refuse should be switched off, so that it costs nothing.
+  // A hook that has nothing to do should be switched off, so that it costs nothing.
   void SwitchGate(Gate& gate, bool on);
+  void SwitchDeferrer(Deferrer& deferrer, bool on);
+  void SwitchWatcher(CommandWatcher& watcher, bool on);
+  void ResumeDeferred();
+  void AddAnnex(Annex& annex) { annexes_.push_back(&annex); }
+  const std::vector<Annex*>& annexes() const { return annexes_; }
 
   // Runs the requests in order, and marks those that ran. It passes over clients that cannot run,
   // and stops early if slow commands use up a slice. Each client's requests must be adjacent.
@@ -95,6 +81,8 @@ class Engine {
 
   // Repeats a command of the log: no admission, no figures, and an error is returned.
   Status Replay(Client& client, const Command& command, Args args);
+  // Gives the argument of a logged PING to the annex that it is for.
+  Status ApplyNote(int db, std::string_view note);
 
   uint64_t commands_processed() const { return commands_processed_; }
 
@@ -111,6 +99,7 @@ class Engine {
  private:
   void AddKeyspaceJobs();
   bool Defer(const Request& request);
+  void TellWatchers(void (CommandWatcher::*hook)(const Call&), const Call& call) const;
   void Refuse(Client& client, Args args, const Status& refusal);
   void ReplyWithError(Client& client, const Status& error);
 
@@ -122,11 +111,14 @@ class Engine {
   Keyspace keyspace_;
   Journal journal_{keyspace_};
   Clients clients_;
+  OutputHolds holds_{clients_, journal_};
   Prefetcher prefetcher_;
   std::vector<Gate*> gates_;
+  std::vector<Deferrer*> deferrers_;
+  std::vector<CommandWatcher*> watchers_;
+  std::vector<Annex*> annexes_;
   std::vector<Job> jobs_;
   Job last_job_;
-  Deferrer* deferrer_ = nullptr;
   std::vector<uint64_t> deferred_ids_;
   std::function<Status(const StopRequest&)> before_stop_;
   Status failure_;

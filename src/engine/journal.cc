@@ -50,8 +50,14 @@ void Journal::BeginEffect(int db) {
 }
 
 void Journal::Append(int db, Args effect) {
+  if (!on_) return;
   BeginEffect(db);
   Encode(pending_, effect);
+}
+
+void Journal::Note(int db, std::string_view note) {
+  const std::string_view ping[] = {"PING", note};
+  Append(db, ping);
 }
 
 void Journal::CloseUnit() {

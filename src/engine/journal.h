@@ -27,6 +27,10 @@ class Journal final : private KeyspaceObserver {
   void EndCommand(int db, Args args) {
     if (on_) SettleCommand(db, args);
   }
+  // An effect that is no command's own, such as a feed's record. It joins the present unit.
+  void Append(int db, Args effect);
+  // The same for what is Keybell's alone. It travels as a PING, and comes to Annex::ApplyNote.
+  void Note(int db, std::string_view note);
   // The effects since the last call stand or fall together.
   void EndUnit() {
     if (effects_in_unit_ > 0) CloseUnit();
@@ -46,7 +50,6 @@ class Journal final : private KeyspaceObserver {
   void AfterChange(const Change& change) override;
   void SettleCommand(int db, Args args);
   void BeginEffect(int db);
-  void Append(int db, Args effect);
   void CloseUnit();
 
   Keyspace& keyspace_;

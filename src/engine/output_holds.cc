@@ -2,19 +2,35 @@
 
 namespace keybell {
 
-void OutputHolds::HoldAll(uint64_t position) {
-  for (Client* client : clients_.awaiting_attention()) {
-    if (client->output_end() <= client->earlier_output_end) continue;
-    if (client->holds.empty()) {
-      held_ids_.push_back(client->id);
-    } else if (client->holds.back().position >= position) {
-      continue;
-    }
-    client->holds.push_back({client->earlier_output_end, position});
+void OutputHolds::AwaitSync(const Client& client) {
+  const uint64_t id = client.principal().id;
+  if (selective_ && (chosen_ids_.empty() || chosen_ids_.back() != id)) chosen_ids_.push_back(id);
+}
+
+void OutputHolds::Hold(Client& client, uint64_t position) {
+  if (client.output_end() <= client.earlier_output_end) return;
+  if (client.holds.empty()) {
+    held_ids_.push_back(client.id);
+  } else if (client.holds.back().position >= position) {
+    return;
   }
+  client.holds.push_back({client.earlier_output_end, position});
+}
+
+void OutputHolds::HoldAll(uint64_t position) {
+  for (Client* client : clients_.awaiting_attention()) Hold(*client, position);
+}
+
+void OutputHolds::HoldChosen(uint64_t position) {
+  for (const uint64_t id : chosen_ids_) {
+    Client* client = clients_.Find(id);
+    if (client != nullptr && position > released_) Hold(*client, position);
+  }
+  chosen_ids_.clear();
 }
 
 void OutputHolds::Release(uint64_t position) {
+  released_ = position;
   std::erase_if(held_ids_, [&](uint64_t id) {
     Client* client = clients_.Find(id);
     if (client == nullptr) return true;

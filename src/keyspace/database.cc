@@ -56,9 +56,11 @@ const Entry* Database::RandomEntry(Random& random) {
 void Database::Flush(bool wait) {
   ++commons_.edits;
   commons_.observers.BeforeFlush(*this);
-  if (size() == 0) return;
-  auto flushed = std::exchange(store_, std::make_shared<EntryStore>(commons_));
-  if (!wait) commons_.disposer.Dispose(std::move(flushed));
+  if (size() > 0) {
+    auto flushed = std::exchange(store_, std::make_shared<EntryStore>(commons_));
+    if (!wait) commons_.disposer.Dispose(std::move(flushed));
+  }
+  commons_.observers.AfterFlush(*this);
 }
 
 void Database::SwapWith(Database& other) {
@@ -87,7 +89,7 @@ Entry* Database::StandInFor(const Entry& entry, uint64_t hash) {
     copy.Forget();
   }
   Object& fields = stand_in->value().object();
-  fields.RemoveDue(commons_.now - 1, SIZE_MAX);
+  fields.RemoveDue(commons_.now - 1, SIZE_MAX, nullptr);
   return fields.vacant() ? nullptr : stand_in;
 }
 
@@ -101,7 +103,9 @@ Entry* Database::Expire(Entry& entry, uint64_t hash, int64_t through, size_t max
     const int64_t first = live->element_deadline();
     KeyHandle handle = HandleFor(key, hash, live);
     live->value().object().Thaw();
-    const std::vector<std::string> removed = live->value().object().RemoveDue(first, max_elements);
+    ElementLog* log = handle.witness_ != nullptr ? handle.witness_->element_log : nullptr;
+    const std::vector<std::string> removed =
+        live->value().object().RemoveDue(first, max_elements, log);
     for (const std::string& element : removed) commons_.observers.AddElement(element);
     commons_.stats.expired_elements += removed.size();
     RecordLateness(first);

@@ -37,7 +37,20 @@ size_t Keyspace::size() const {
   return keys;
 }
 
-void Keyspace::SetOverdue(Overdue overdue) {
+void Keyspace::PauseExpiry(Pause reason, bool paused) {
+  const auto bit = static_cast<uint8_t>(reason);
+  pauses_ = paused ? pauses_ | bit : pauses_ & ~bit;
+  SettleOverdue();
+}
+
+void Keyspace::KeepOverdue(bool keep) {
+  keeps_overdue_ = keep;
+  SettleOverdue();
+}
+
+void Keyspace::SettleOverdue() {
+  using enum Overdue;
+  const Overdue overdue = keeps_overdue_ ? kKeep : pauses_ != 0 ? kHide : kExpire;
   if (std::exchange(commons_.overdue, overdue) != Overdue::kHide || overdue == Overdue::kHide)
     return;
   for (Database& db : databases_) db.ForgetStandIns();

@@ -35,9 +35,15 @@ class Keyspace {
   KeyspaceStats& stats() { return commons_.stats; }
 
   uint64_t edits() const { return commons_.edits; }
+  // For a command that changes stored state other than keys, so that it is logged.
+  void CountEdit() { ++commons_.edits; }
   Overdue overdue() const { return commons_.overdue; }
-  // Expiry and eviction pause unless it is kExpire.
-  void SetOverdue(Overdue overdue);
+  // While any reason holds, expiry and eviction pause, and overdue keys are hidden.
+  enum class Pause : uint8_t { kDisk = 1, kClients = 2, kReplica = 4, kFailover = 8 };
+  void PauseExpiry(Pause reason, bool paused);
+  bool IsPausedFor(Pause reason) const { return (pauses_ & static_cast<uint8_t>(reason)) != 0; }
+  // For stored data and a primary's commands, which must find every key. It overrides the pauses.
+  void KeepOverdue(bool keep);
 
   // A table that would need more than this to grow waits a while.
   void set_spare_memory(size_t bytes) { commons_.spare_memory = bytes; }
@@ -56,7 +62,11 @@ class Keyspace {
   bool FinishResizes(const TimeSlice& slice);
 
  private:
+  void SettleOverdue();
+
   const Clock& clock_;
+  uint8_t pauses_ = 0;
+  bool keeps_overdue_ = false;
   Commons commons_;
   std::vector<Database> databases_;
 };

@@ -17,11 +17,13 @@ void Observers::Listen(KeyspaceObserver& observer, Interest interest) {
 void Observers::Mute(bool muted) {
   muted_ = muted;
   wanted_ = {};
+  witnessing_ = nullptr;
   if (muted) return;
   for (const Listener& listener : listeners_) {
     wanted_.events = wanted_.events | listener.interest.events;
     wanted_.elements |= listener.interest.elements;
     wanted_.before_change |= listener.interest.before_change;
+    if (listener.interest.witnesses) witnessing_ = listener.observer;
   }
 }
 
@@ -45,6 +47,10 @@ bool Observers::MayEvict(const Database& db, const Entry& entry) const {
 
 void Observers::BeforeFlush(const Database& db) const {
   for (const Listener& listener : listeners_) listener.observer->BeforeFlush(db);
+}
+
+void Observers::AfterFlush(const Database& db) const {
+  for (const Listener& listener : listeners_) listener.observer->AfterFlush(db);
 }
 
 void Observers::AfterSwap(const Database& first, const Database& second) const {

@@ -16,11 +16,18 @@ class Observers {
 
   // While stored data is loaded, nobody hears of single keys.
   void Mute(bool muted);
+  bool muted() const { return muted_; }
 
   void BeforeChange(const Database& db, const Entry& entry) {
     if (wanted_.before_change) [[unlikely]] {
       TellBeforeChange(db, entry);
     }
+  }
+  Witness* WitnessFor(int db, std::string_view key, uint64_t hash) const {
+    if (witnessing_ == nullptr) [[likely]] {
+      return nullptr;
+    }
+    return witnessing_->WitnessFor(db, key, hash);
   }
   // Adds to the elements of the next Change.
   void NoteElement(std::string_view element) {
@@ -37,10 +44,15 @@ class Observers {
 #endif
     if (wanted_.events.Has(event)) TellAfterChange({event, type, db, key, deadline, other});
   }
+  // For a change that no command makes.
+  void Relay(Change change) const {
+    if (wanted_.events.Has(change.event)) TellAfterChange(std::move(change));
+  }
   void ForgetElements() { elements_.clear(); }
 
   bool MayEvict(const Database& db, const Entry& entry) const;
   void BeforeFlush(const Database& db) const;
+  void AfterFlush(const Database& db) const;
   void AfterSwap(const Database& first, const Database& second) const;
 
   // The events since the last call, heard or not. Only builds with assertions keep them.
@@ -56,6 +68,7 @@ class Observers {
   void TellAfterChange(Change&& change) const;
 
   Interest wanted_;
+  KeyspaceObserver* witnessing_ = nullptr;
   bool muted_ = false;
   std::vector<Listener> listeners_;
   std::vector<std::string_view> elements_;

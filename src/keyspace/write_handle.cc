@@ -9,9 +9,30 @@ void KeyHandle::CreateTentatively(Type type) {
   tentative_ = true;
 }
 
-void KeyHandle::Abandon() {
+void KeyHandle::Close() {
+  if (witness_ != nullptr) witness_->Leave();
+  if (!tentative_) return;
   store_->Unlink(*entry_, hash_);
   store_->Destroy(entry_);
+}
+
+void KeyHandle::TellLoss(bool replaced) {
+  if (entry_ != nullptr && !tentative_) witness_->Losing(type_, entry_->value());
+  if (replaced) witness_->Gaining();
+}
+
+[[gnu::noinline]] void KeyHandle::TellWitness(Event event, const Details& details) {
+  const Value value = entry_ != nullptr ? entry_->value() : Value();
+  witness_->Saw({event, type_, db_, key_, details.deadline, details.other},
+                entry_ != nullptr ? &value : nullptr);
+}
+
+[[gnu::always_inline]] inline void KeyHandle::Announce(Event event, const Details& details) {
+  commons_->observers.AfterChange(event, type_, db_, key_, details.deadline, details.other);
+  if (!kRemarks.Has(event)) commons_->observers.ForgetElements();
+  if (witness_ != nullptr) [[unlikely]] {
+    TellWitness(event, details);
+  }
 }
 
 inline KeyHandle::Replaced KeyHandle::Install(Type type, const Value& value, int64_t deadline) {
@@ -31,6 +52,7 @@ inline void KeyHandle::RemarkOn(Replaced replaced) {
 }
 
 void KeyHandle::Put(std::string_view string, int64_t deadline) {
+  ShowLoss(true);
   if (string.size() <= String::kMaxPacked) {
     const Value packed(const_cast<char*>(string.data()), string.size(), false);
     return RemarkOn(Install(Type::kString, packed, deadline));
@@ -48,17 +70,31 @@ void KeyHandle::Put(std::string_view string, int64_t deadline) {
 }
 
 void KeyHandle::Put(OwnedValue value, int64_t deadline) {
+  ShowLoss(true);
   RemarkOn(Install(value.type(), value.value(), deadline));
   value.Forget();
 }
 
 void KeyHandle::Receive(OwnedValue value, int64_t deadline) {
+  ShowLoss(true);
   late_remarks_ = Install(value.type(), value.value(), deadline);
   value.Forget();
   Announce(Event::kNew);
 }
 
+void KeyHandle::PutOverdue(Event event, Type type, const Value& value, int64_t deadline) {
+  ShowLoss(true);
+  if (Witness* witness = std::exchange(witness_, nullptr)) {
+    witness->Saw({event, type, db_, key_}, &value);
+    witness->Losing(type, value);
+    witness->Saw({Event::kExpired, type, db_, key_, deadline}, nullptr);
+    witness->Leave();
+  }
+  if (entry_ != nullptr) Delete();
+}
+
 OwnedValue KeyHandle::Take() {
+  ShowLoss(false);
   OwnedValue value = OwnedValue::Adopt(type_, entry_->value());
   store_->Unlink(*entry_, hash_);
   Entry::Free(std::exchange(entry_, nullptr));
@@ -66,14 +102,12 @@ OwnedValue KeyHandle::Take() {
 }
 
 void KeyHandle::Commit(Event event, const Details& details) {
-  Observers& observers = commons_->observers;
   if (event != Event::kHexpired) {
     ++commons_->edits;
     commons_->access.Changed(entry_);
   }
   if (std::exchange(tentative_, false)) Announce(Event::kNew);
-  observers.AfterChange(event, type_, db_, key_, details.deadline, details.other);
-  observers.ForgetElements();
+  Announce(event, details);
   if (late_remarks_ != Replaced::kNothing) [[unlikely]] {
     RemarkOn(std::exchange(late_remarks_, Replaced::kNothing));
   }
@@ -85,10 +119,11 @@ void KeyHandle::Commit(Event event, const Details& details) {
 }
 
 void KeyHandle::Remove(Event event, int64_t deadline) {
+  ShowLoss(false);
   Entry* entry = std::exchange(entry_, nullptr);
   store_->Unlink(*entry, hash_);
   // The key may be a view of the entry, which must therefore go last.
-  commons_->observers.AfterChange(event, type_, db_, key_, deadline);
+  Announce(event, {deadline, {}});
   store_->Destroy(entry);
 }
 

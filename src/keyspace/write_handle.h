@@ -23,13 +23,14 @@ class KeyHandle {
         key_(other.key_),
         hash_(other.hash_),
         entry_(other.entry_),
+        witness_(std::exchange(other.witness_, nullptr)),
         type_(other.type_),
         tentative_(std::exchange(other.tentative_, false)),
         late_remarks_(other.late_remarks_) {}
   KeyHandle& operator=(KeyHandle&&) = delete;
   ~KeyHandle() {
-    if (tentative_) [[unlikely]] {
-      Abandon();
+    if (tentative_ || witness_ != nullptr) [[unlikely]] {
+      Close();
     }
   }
 
@@ -43,6 +44,9 @@ class KeyHandle {
   void Put(OwnedValue value, int64_t deadline = kNever);
   // The same for a value from another key, which counts as a new key wherever it lands.
   void Receive(OwnedValue value, int64_t deadline);
+  // For a value that `event` brings with a deadline that has passed. The key is deleted, if it
+  // exists, and only feeds learn of the value and its expiry. It commits by itself.
+  void PutOverdue(Event event, Type type, const Value& value, int64_t deadline);
 
   // The rest need a key that exists.
 
@@ -65,9 +69,9 @@ class KeyHandle {
   void Commit(Event event, const Details& details);
 
   // These commit by themselves.
-  void Delete() {
+  void Delete(Event cause = Event::kDel) {
     ++commons_->edits;
-    Remove(Event::kDel, kNever);
+    Remove(cause, kNever);
   }
   // Sets a deadline or, if that has passed, deletes the key.
   void ExpireAt(int64_t deadline);
@@ -89,14 +93,23 @@ class KeyHandle {
         key_(key),
         hash_(hash),
         entry_(entry),
+        witness_(commons.observers.WitnessFor(db, key, hash)),
         type_(entry != nullptr ? entry->type() : Type::kString) {}
 
   // Adds an empty value, which goes again unless there is a Commit.
   void CreateTentatively(Type type);
-  void Abandon();
+  void Close();
+  // Tells the witness that the whole value is about to go, or to be replaced.
+  void ShowLoss(bool replaced) {
+    if (witness_ != nullptr) [[unlikely]] {
+      TellLoss(replaced);
+    }
+  }
+  void TellLoss(bool replaced);
+  void TellWitness(Event event, const Details& details);
   Replaced Install(Type type, const Value& value, int64_t deadline);
   void RemarkOn(Replaced replaced);
-  void Announce(Event event) { commons_->observers.AfterChange(event, type_, db_, key_); }
+  void Announce(Event event, const Details& details = {kNever, {}});
   void Remove(Event event, int64_t deadline);
 
   Commons* commons_;
@@ -105,6 +118,7 @@ class KeyHandle {
   std::string_view key_;
   uint64_t hash_;
   Entry* entry_;
+  Witness* witness_;
   Type type_;
   bool tentative_ = false;
   Replaced late_remarks_ = Replaced::kNothing;
@@ -150,6 +164,7 @@ class Handle {
   friend class Database;
 
   explicit Handle(KeyHandle&& key) : key_(std::move(key)) {
+    if constexpr (T::kType == Type::kString) key_.ShowLoss(true);
     Follow();
     if (value_.value().boxed()) value_.value().object().Thaw();
   }
@@ -160,7 +175,10 @@ class Handle {
     return key_;
   }
   void Follow() {
-    if (key_) value_ = T(key_.entry_->value(*key_.store_));
+    if (!key_) return;
+    Value value = key_.entry_->value(*key_.store_);
+    if (key_.witness_ != nullptr) value.set_log(key_.witness_->element_log);
+    value_ = T(value);
   }
 
   KeyHandle key_;

@@ -74,6 +74,8 @@ class BodyReader {
         ReadSizes();
         break;
       case RdbOpcode::kFunctions:
+        if (const std::string_view code = in_.String(); in_.ok()) return sink_.AddLibrary(code);
+        break;
       case RdbOpcode::kEarlyFunctions:
         RefuseFunctions();
         break;

@@ -42,6 +42,8 @@ class RdbSink {
   virtual void AddString(std::string_view key, std::string_view string, int64_t deadline) = 0;
   // Never a vacant collection.
   virtual void AddValue(std::string_view key, OwnedValue value, int64_t deadline) = 0;
+  // The source of a library of functions.
+  virtual Status AddLibrary(std::string_view /*code*/) { return Ok(); }
 
  protected:
   ~RdbSink() = default;

@@ -40,6 +40,12 @@ void AppendRdbAux(std::string& out, std::string_view name, std::string_view valu
   output.String(value);
 }
 
+void AppendRdbLibrary(std::string& out, std::string_view code) {
+  RdbOutput output(out);
+  output.Byte(RdbOpcode::kFunctions);
+  output.String(code);
+}
+
 void AppendRdbSelect(std::string& out, int db) {
   RdbOutput output(out);
   output.Byte(RdbOpcode::kSelect);

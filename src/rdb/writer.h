@@ -17,6 +17,7 @@ inline constexpr int kRdbVersionWithFieldDeadlines = 12;
 // The parts of a file, in order: a header, any others, and the end, then 8 bytes of checksum.
 void AppendRdbHeader(std::string& out, int version);
 void AppendRdbAux(std::string& out, std::string_view name, std::string_view value);
+void AppendRdbLibrary(std::string& out, std::string_view code);
 // The records after it belong to this database. A file may return to one.
 void AppendRdbSelect(std::string& out, int db);
 // A hint for the selected database.

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "engine/annex.h"
 
 namespace keybell {
 

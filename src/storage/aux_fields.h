@@ -17,9 +17,6 @@ inline constexpr std::string_view kAuxFollows = "keybell-follows";
 inline constexpr std::string_view kAuxLogId = "keybell-log-id";
 inline constexpr std::string_view kAuxLogPosition = "keybell-log-position";
 
-// Starts a field's name, or a logged PING's argument, that no reader may skip.
-inline constexpr std::string_view kRequires = "keybell-requires";
-
 std::string NewId();
 // Empty if there is no such field.
 std::string_view AuxField(const RdbHeader& header, std::string_view name);

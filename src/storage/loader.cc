@@ -44,16 +44,17 @@ Loader::Loader(Engine& engine, FileSystem& files, std::function<Status(size_t)> 
     : engine_(engine), files_(files), on_read_(std::move(on_read)), db_(&engine.keyspace().db(0)) {
   replayer_.in_transaction = true;  // so that nothing blocks
   engine.keyspace().ReadClock();
-  engine.keyspace().SetOverdue(Overdue::kKeep);
+  engine.keyspace().KeepOverdue(true);
   engine.keyspace().observers().Mute(true);
 }
 
 Loader::~Loader() {
-  engine_.keyspace().SetOverdue(Overdue::kExpire);
+  engine_.keyspace().KeepOverdue(false);
   engine_.keyspace().observers().Mute(false);
 }
 
 void Loader::Discard() {
+  for (Annex* annex : engine_.annexes()) annex->Discard();
   for (Database& db : engine_.keyspace().databases()) db.Flush(true);
   db_ = &engine_.keyspace().db(0);
 }
@@ -80,6 +81,16 @@ void Loader::AddValue(std::string_view key, OwnedValue value, int64_t deadline) 
   db_->Open(key).Put(std::move(value), deadline);
 }
 
+Status Loader::AddLibrary(std::string_view code) {
+  for (Annex* annex : engine_.annexes()) {
+    KB_TRY(const bool loaded, annex->LoadLibrary(code));
+    if (loaded) return Ok();
+  }
+  // The first line of the code names the library.
+  return Error("Keybell cannot hold the function library {}",
+               Quote(code.substr(0, code.find('\n'))));
+}
+
 Result<ByteReader> Loader::Open(const std::string& path, uint64_t size) {
   KB_TRY(auto file, files_.Open(path, FileSystem::Mode::kRead));
   return ByteReader(std::move(file), size, on_read_);
@@ -88,7 +99,10 @@ Result<ByteReader> Loader::Open(const std::string& path, uint64_t size) {
 Result<RdbHeader> Loader::LoadSnapshot(const std::string& path, ByteReader& in) {
   Result<RdbHeader> header = ReadRdbHeader(in);
   if (header.ok()) KB_TRY(CheckIsUnderstood(path, *header));
-  const Status loaded = header.ok() ? ReadRdbBody(in, *header, *this) : Error(header.message());
+  Status loaded = header.ok() ? ReadRdbBody(in, *header, *this) : Error(header.message());
+  for (Annex* annex : engine_.annexes()) {
+    if (loaded.ok()) loaded = annex->LoadFields(header->aux);
+  }
   if (loaded.ok()) return header;
   if (!in.failure().ok()) return Error(in.failure().message());
   return Error(
@@ -118,9 +132,7 @@ Status Loader::Replay(Args args) {
   if (!command->Has(kWrite | kReadOnly) && command->name != "select" && command->name != "ping") {
     return refusal("it has no place in a log");
   }
-  if (command->name == "ping" && args.size() > 1 && args[1].starts_with(kRequires)) {
-    return Error("it needs a later version of Keybell, for {}", Quote(args[1].substr(0, kShown)));
-  }
+  if (command->name == "ping" && args.size() > 1) return engine_.ApplyNote(replayer_.db, args[1]);
   std::vector<std::string_view> stripped;
   if (command->name == "xadd") stripped = WithoutIdempotence(args);
   if (!stripped.empty()) {

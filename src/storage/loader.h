@@ -49,6 +49,7 @@ class Loader final : private RdbSink {
   void Foresee(std::string_view key) override;
   void AddString(std::string_view key, std::string_view string, int64_t deadline) override;
   void AddValue(std::string_view key, OwnedValue value, int64_t deadline) override;
+  Status AddLibrary(std::string_view code) override;
 
   Result<ByteReader> Open(const std::string& path, uint64_t size);
   Result<RdbHeader> LoadSnapshot(const std::string& path, ByteReader& in);

@@ -18,6 +18,8 @@ void LogWriter::Open(std::shared_ptr<File> file, uint64_t size, uint64_t positio
   file_size_ = reserved_ = size;
   position_ = synced_ = position;
   written_changes_ = synced_changes_ = engine_.journal().position();
+  holds_.Release(synced_changes_);
+  holds_.set_selective(true);
 }
 
 Status LogWriter::MoveTo(std::shared_ptr<File> file) {
@@ -47,6 +49,7 @@ void LogWriter::Close() {
   Sync({});
   worker_.Finish();
   engine_.journal().Switch(false);
+  holds_.set_selective(false);
   SetTrouble(Ok());
 }
 
@@ -57,7 +60,7 @@ void LogWriter::SetTrouble(Status trouble) {
     } else {
       Log(LogLevel::kWarning, "Refusing writes until the log can take them: {}", trouble.message());
     }
-    engine_.keyspace().SetOverdue(trouble.ok() ? Overdue::kExpire : Overdue::kHide);
+    engine_.keyspace().PauseExpiry(Keyspace::Pause::kDisk, !trouble.ok());
   }
   trouble_ = std::move(trouble);
 }
@@ -127,6 +130,7 @@ Wake LogWriter::EndTurn(int64_t now) {
   HoldForUnwritten();
   if (policy_ == kSyncAlways && written_changes_ > synced_changes_)
     holds_.HoldAll(written_changes_);
+  holds_.HoldChosen(policy_ == kSyncAuto ? written_changes_ : 0);
 
   const Wake wake = SyncByPolicy(now);
   if (!trouble_.ok()) return Earlier(wake, {.steady = next_retry_});
@@ -135,7 +139,8 @@ Wake LogWriter::EndTurn(int64_t now) {
 
 Wake LogWriter::SyncByPolicy(int64_t now) {
   if (written_changes_ == synced_changes_ || syncing()) return {};
-  if (!std::exchange(hurried_, false) && !holds_.any()) {
+  const bool demanded = policy_ == kSyncAuto && holds_.sync_demanded();
+  if (!std::exchange(hurried_, false) && !holds_.any() && !demanded) {
     if (policy_ == kSyncNever) return {};
     if (policy_ != kSyncAlways && now < next_periodic_sync_) return {.steady = next_periodic_sync_};
   }

@@ -41,7 +41,7 @@ class LogWriter {
   // depends on changes that cannot be written stays held.
   void Close();
   // Lets out the replies to changes that could not be written, once no log is promised.
-  void ReleaseOutput() { holds_.Release(UINT64_MAX); }
+  void ReleaseOutput() { holds_.Release(engine_.journal().position()); }
 
   // Whether the log can take a command of this size, besides the others of this turn or
   // transaction. Failing that, no write may run.
@@ -82,7 +82,7 @@ class LogWriter {
 
   Engine& engine_;
   Worker& worker_;
-  OutputHolds holds_{engine_.clients()};
+  OutputHolds& holds_ = engine_.holds();
   int policy_ = kSyncAuto;
 
   std::shared_ptr<File> file_;

@@ -77,7 +77,7 @@ void Snapshot::Start(Plan plan) {
   }
   WriteHead(plan);
   engine_.keyspace().observers().Listen(*this, {.before_change = true});
-  engine_.SetDeferrer(this);
+  engine_.SwitchDeferrer(*this, true);
 }
 
 void Snapshot::WriteHead(const Plan& plan) {
@@ -89,6 +89,12 @@ void Snapshot::WriteHead(const Plan& plan) {
   AppendRdbAux(out, "used-mem", NumberText(static_cast<int64_t>(UsedMemory())));
   AppendRdbAux(out, "keybell-ver", Version());
   for (const auto& [name, value] : plan.aux) AppendRdbAux(out, name, value);
+  Annex::Fields fields;
+  for (const Annex* annex : engine_.annexes()) annex->SaveFields(fields);
+  for (const auto& [name, value] : fields) AppendRdbAux(out, name, value);
+  for (const Annex* annex : engine_.annexes()) {
+    annex->SaveLibraries([&out](std::string_view code) { AppendRdbLibrary(out, code); });
+  }
   for (const auto& [store, db] : sources_) {
     AppendRdbSizes(InDatabase(main_, db), store->table().size(), store->deadline_count());
   }
@@ -203,7 +209,7 @@ Wake Snapshot::Continue(const TimeSlice& slice) {
 void Snapshot::End() {
   walking_ = false;
   engine_.keyspace().observers().Listen(*this, {});
-  engine_.SetDeferrer(nullptr);
+  engine_.SwitchDeferrer(*this, false);
   engine_.ResumeDeferred();
   for (Source& source : std::exchange(sources_, {})) flushed_.push_back(std::move(source.store));
   for (auto& store : std::exchange(flushed_, {})) {
@@ -248,7 +254,7 @@ void Snapshot::BeforeFlush(const Database& db) {
   SetAside(share);
 }
 
-bool Snapshot::MustWait(Database& db, const Command& command, Args args) {
+bool Snapshot::MustWait(const Client& /*client*/, Database& db, const Command& command, Args args) {
   if (!command.Has(kWrite)) return false;
   if (backlog_ > kWriterBacklog) return true;
   // Renames, deadlines and the like leave the value itself alone.

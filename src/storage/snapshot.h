@@ -61,7 +61,7 @@ class Snapshot final : private KeyspaceObserver, private Deferrer {
 
   void BeforeChange(const Database& db, const Entry& entry) override;
   void BeforeFlush(const Database& db) override;
-  bool MustWait(Database& db, const Command& command, Args args) override;
+  bool MustWait(const Client& client, Database& db, const Command& command, Args args) override;
 
   void WriteHead(const Plan& plan);
   void Walk();

@@ -60,7 +60,8 @@ uint64_t LoggedSize(Args args) {
 }  // namespace
 
 Storage::Storage(Engine& engine, const Disk& disk)
-    : engine_(engine),
+    : Gate(Stage::kDisk),
+      engine_(engine),
       disk_(disk),
       progress_(engine.clock()),
       snapshot_(engine, disk),
@@ -119,7 +120,7 @@ Status Storage::Start(const std::function<void()>& serve_clients) {
   if (engine_.stopping()) return Ok();
   KB_TRY(std::move(loaded));
   // Expiry waits until the log is known to take its deletions.
-  engine_.keyspace().SetOverdue(Overdue::kKeep);
+  engine_.keyspace().KeepOverdue(true);
   if (log_.wanted() && !log_.complete()) {
     log_.Rewrite();
     FinishWork(serve_clients);
@@ -127,7 +128,7 @@ Status Storage::Start(const std::function<void()>& serve_clients) {
       return Error("cannot start the log: {}", log_.rewrites().last().message());
   }
   log_.writer().EndTurn(engine_.clock().SteadyMicros());
-  engine_.keyspace().SetOverdue(log_.writer().trouble().ok() ? Overdue::kExpire : Overdue::kHide);
+  engine_.keyspace().KeepOverdue(false);
   progress_.End();
   started_ = true;
   return Ok();

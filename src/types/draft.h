@@ -32,7 +32,10 @@ class Draft final : private ValueHome {
  private:
   static constexpr size_t kCheapToCopy = 2 * kKiB;
 
-  bool pays() const { return !original_.boxed() && original_.packed().size() <= kCheapToCopy; }
+  bool pays() const {
+    return !original_.boxed() && original_.log() == nullptr &&
+           original_.packed().size() <= kCheapToCopy;
+  }
 
   char* Resize(void*& /*block*/, size_t /*size*/, size_t /*keep*/, bool /*boxed*/) override {
     return bytes_;

@@ -128,10 +128,11 @@ bool FieldTable::Erase(std::string_view name) {
   return item != nullptr;
 }
 
-std::vector<std::string> FieldTable::RemoveDue(int64_t through, size_t limit) {
+std::vector<std::string> FieldTable::RemoveDue(int64_t through, size_t limit, ElementLog* log) {
   std::vector<std::string> names;
   while (names.size() < limit && !deadlines_.empty() && deadlines_.earliest() <= through) {
     Item* item = deadlines_.earliest_item();
+    if (log != nullptr) log->Removed(item->key(), FieldOf(*item).value);
     Remove(HashBytes(names.emplace_back(item->key())), item);
   }
   return names;

@@ -32,7 +32,7 @@ class FieldTable final : public BoxedHash {
   bool Compact(Compactor& compactor, CompactionCursor& cursor) override;
   bool relocatable() const override { return true; }
   int64_t next_deadline() const override { return deadlines_.earliest(); }
-  std::vector<std::string> RemoveDue(int64_t through, size_t limit) override;
+  std::vector<std::string> RemoveDue(int64_t through, size_t limit, ElementLog* log) override;
 
  private:
   class Item;

@@ -127,13 +127,14 @@ bool TimedFields::Erase(std::string_view name) {
   return true;
 }
 
-std::vector<std::string> TimedFields::RemoveDue(int64_t through, size_t limit) {
+std::vector<std::string> TimedFields::RemoveDue(int64_t through, size_t limit, ElementLog* log) {
   std::vector<std::string> names;
   while (names.size() < limit && next_deadline() != kNever && next_deadline() <= through) {
     const size_t first = names.size();
     records().ForEach([&](const Record& record) {
       if (names.size() < limit && FieldOf(record).deadline == next_deadline()) {
         names.emplace_back(record.name);
+        if (log != nullptr) log->Removed(record.name, FieldOf(record).value);
       }
     });
     for (size_t i = first; i < names.size(); ++i) Erase(names[i]);

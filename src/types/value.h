@@ -33,6 +33,17 @@ class Freezer {
   ~Freezer() = default;
 };
 
+// Hears of the elements that edits remove from a collection, and add. The content is a field's
+// value, a member's score or a list's element, which has no name.
+class ElementLog {
+ public:
+  virtual void Removed(std::string_view name, std::string_view content) = 0;
+  virtual void Added(std::string_view name, std::string_view content) = 0;
+
+ protected:
+  ~ElementLog() = default;
+};
+
 // A value that is too large or too intricate to be packed into its entry.
 class Object {
  public:
@@ -56,7 +67,10 @@ class Object {
   virtual int64_t next_deadline() const { return kNever; }
   // Removes at most `limit` elements whose deadline is `through` or earlier, the earliest first,
   // and returns their names.
-  virtual std::vector<std::string> RemoveDue(int64_t /*through*/, size_t /*limit*/) { return {}; }
+  virtual std::vector<std::string> RemoveDue(int64_t /*through*/, size_t /*limit*/,
+                                             ElementLog* /*log*/) {
+    return {};
+  }
 
   // Shows the compactor a few more of its blocks, and returns whether any are left.
   virtual bool Compact(Compactor& /*compactor*/, CompactionCursor& /*cursor*/) { return false; }
@@ -109,6 +123,9 @@ class Value {
 
   bool boxed() const { return boxed_; }
   void* block() const { return block_; }
+  // Null unless somebody wants to hear.
+  ElementLog* log() const { return log_; }
+  void set_log(ElementLog* log) { log_ = log; }
 
   std::string_view packed() const { return {data_, size_}; }
   char* packed_data() { return data_; }
@@ -135,6 +152,7 @@ class Value {
   bool boxed_ = false;
   ValueHome* home_ = nullptr;
   void* block_ = nullptr;
+  ElementLog* log_ = nullptr;
 };
 
 // A value that belongs to no key: a result being built, or one on its way between keys.

@@ -52,7 +52,7 @@ TEST_F(Effects, AnOverdueKeyIsDeletedBeforeTheCommandThatMeetsIt) {
 }
 
 TEST_F(Effects, AReplayStoresDeadlinesThatHavePassed) {
-  engine().keyspace().SetOverdue(Overdue::kKeep);
+  engine().keyspace().KeepOverdue(true);
   Run("SET a 1 PXAT 7");
   Run("MSETEX 1 b 1 PXAT 7");
   Run("HSETEX h PXAT 7 FIELDS 2 f 1 g 1");
@@ -64,10 +64,10 @@ TEST_F(Effects, AReplayStoresDeadlinesThatHavePassed) {
 
 TEST_F(Effects, ACountIsNotCachedWhileNothingMayBeWritten) {
   Run("PFADD h a b");
-  engine().keyspace().SetOverdue(Overdue::kHide);
+  engine().keyspace().PauseExpiry(Keyspace::Pause::kDisk, true);
   EXPECT_EQ(LogOf("PFCOUNT h"), "");
   EXPECT_EQ(Run("PFCOUNT h"), "2");
-  engine().keyspace().SetOverdue(Overdue::kExpire);
+  engine().keyspace().PauseExpiry(Keyspace::Pause::kDisk, false);
   EXPECT_EQ(LogOf("PFCOUNT h"), "PFCOUNT h");
 }
 

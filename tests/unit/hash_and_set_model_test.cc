@@ -164,7 +164,7 @@ class HashModel {
   void RemoveDue(int64_t through) {
     constexpr size_t kLimit = 5;
     Object& object = hash_.value().object();
-    const Strings removed = object.RemoveDue(through, kLimit);
+    const Strings removed = object.RemoveDue(through, kLimit, nullptr);
     ASSERT_LE(removed.size(), kLimit);
     for (const std::string& name : removed) {
       ASSERT_EQ(model_.at(name).second, Earliest());

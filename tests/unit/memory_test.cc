@@ -260,12 +260,13 @@ TEST_F(Memory, OverdueKeysGoBeforeLiveOnes) {
 TEST_F(Memory, NothingIsEvictedWhileExpiryPauses) {
   Fill("ab");
   Limit("allkeys-lru", -1);
-  for (const Overdue overdue : {Overdue::kHide, Overdue::kKeep}) {
-    engine().keyspace().SetOverdue(overdue);
+  for (const bool keep : {true, false}) {
+    engine().keyspace().KeepOverdue(keep);
+    engine().keyspace().PauseExpiry(Keyspace::Pause::kDisk, !keep);
     RunJobs();
     EXPECT_EQ(Evicted(), "");
   }
-  engine().keyspace().SetOverdue(Overdue::kExpire);
+  engine().keyspace().PauseExpiry(Keyspace::Pause::kDisk, false);
   RunJobs();
   EXPECT_THAT(Evicted(), SizeIs(1));
 }

@@ -43,10 +43,11 @@ constexpr FlagName kKeyFlagNames[] = {{kRO, "RO"},
                                       {kVariableFlags, "variable_flags"}};
 // By Group.
 constexpr std::string_view kGroupNames[] = {
-    "generic",     "string", "list", "set",    "sorted-set",   "hash",       "stream", "bitmap",
-    "hyperloglog", "geo",    "bf",   "pubsub", "transactions", "connection", "server"};
+    "generic",      "string",     "list",        "set",       "sorted-set", "hash",
+    "stream",       "bitmap",     "hyperloglog", "geo",       "bf",         "pubsub",
+    "transactions", "connection", "server",      "scripting", "feed"};
 
-static_assert(static_cast<size_t>(Group::kServer) == std::size(kGroupNames) - 1);
+static_assert(static_cast<size_t>(Group::kFeed) == std::size(kGroupNames) - 1);
 
 std::vector<std::string_view> NamesOf(uint32_t flags, std::span<const FlagName> names) {
   std::vector<std::string_view> found;

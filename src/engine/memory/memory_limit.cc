@@ -42,7 +42,8 @@ size_t SizeOfQueuedWrites(const Client& client) {
 }  // namespace
 
 MemoryLimit::MemoryLimit(Engine& engine)
-    : engine_(engine),
+    : Gate(Stage::kMemory),
+      engine_(engine),
       keyspace_(engine.keyspace()),
       evictor_(keyspace_, engine.random()),
       policy_(std::size(kPolicies) - 1),

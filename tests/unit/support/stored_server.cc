@@ -117,7 +117,7 @@ std::string StoredServer::Run(std::string_view line) {
 Contents StoredServer::contents() {
   Keyspace& keyspace = engine().keyspace();
   const Overdue overdue = keyspace.overdue();
-  keyspace.SetOverdue(Overdue::kKeep);
+  keyspace.KeepOverdue(true);
   Session reader = Connect();
   Contents contents;
   for (Database& db : keyspace.databases()) {
@@ -133,7 +133,7 @@ Contents StoredServer::contents() {
     }
   }
   reader.Close();
-  keyspace.SetOverdue(overdue);
+  keyspace.KeepOverdue(overdue == Overdue::kKeep);
   return contents;
 }
 
