@@ -117,6 +117,7 @@ struct Client {
   // Only for the client that makes a script's calls. Once a script has written, it runs to its end.
   Client* caller = nullptr;
   bool script_has_written = false;
+  bool script_ignores_oom = false;
 
   User* user = nullptr;                // null for the server's own clients, which may do anything
   Tracker* tracker = nullptr;          // owned by Tracking

@@ -171,9 +171,7 @@ Status Engine::ApplyNote(int db, std::string_view note) {
   return Error("it needs a later version of Keybell, for {}", Quote(note.substr(0, kShown)));
 }
 
-[[gnu::flatten]] void Engine::Execute(Client& client, const Command* command, Args args) {
-  const size_t output_before = client.output.size();
-  clients_.BeginReply(client);
+inline void Engine::Dispatch(Client& client, const Command* command, Args args) {
   client.last_command = command;
   if (command == nullptr) [[unlikely]] {
     Refuse(client, args, commands_.Explain(args));
@@ -184,6 +182,12 @@ Status Engine::ApplyNote(int db, std::string_view note) {
   } else {
     Invoke(client, *command, args);
   }
+}
+
+[[gnu::flatten]] void Engine::Execute(Client& client, const Command* command, Args args) {
+  const size_t output_before = client.output.size();
+  clients_.BeginReply(client);
+  Dispatch(client, command, args);
   if (const size_t output = client.output.size(); output > output_before + kLongestSmallReply) {
     client.uncollected += output - output_before;
   }
@@ -218,6 +222,12 @@ void Engine::ResumeDeferred() {
 }
 
 Status Engine::Stop(const StopRequest& request) {
+  if (busy_ && journal_.in_unit()) {
+    // Half a script is not kept, and nobody may hear of what is lost with it.
+    journal_.EndUnit();
+    journal_.Switch(false);
+    for (auto& [id, client] : clients_.all()) clients_.Drop(client);
+  }
   if (before_stop_ && !stopping_) KB_TRY(before_stop_(request));
   stopping_ = true;
   return Ok();
@@ -230,10 +240,39 @@ void Engine::Fail(Status cause) {
   stopping_ = true;
 }
 
+bool Engine::ServeWhileBusy(Client& running) {
+  if (!busy_turn_) return false;
+  const bool all_logged = !journal_.in_unit();
+  if (all_logged && last_job_) {
+    last_job_(TimeSlice(clock_, kSliceMicros));
+    holds_.AwaitSync(running);  // in case it was, since its reply is yet to come
+  }
+  if (stopping_) return false;
+  was_busy_ = busy_ = true;
+  const bool signalled = busy_turn_(running, all_logged);
+  busy_ = false;
+  return signalled;
+}
+
+void Engine::RunWhileBusy(std::span<Request> requests) {
+  for (Request& request : requests) {
+    if (!request.client->CanRun() || stopping_) continue;
+    request.ran = true;
+    if (request.args.empty()) continue;
+    ++request.client->commands;
+    Dispatch(*request.client, request.command, request.args);
+    clients_.Attend(*request.client);
+  }
+}
+
 void Engine::Run(std::span<Request> requests) {
   for (Request& request : requests) {
     if (!request.args.empty()) request.command = commands_.Resolve(request.args);
   }
+  if (busy_) [[unlikely]] {
+    return RunWhileBusy(requests);
+  }
+  was_busy_ = false;
   prefetcher_.Warm(requests, keyspace_);
 
   // All these requests have arrived by now and none has been answered, so one reading serves them.
@@ -252,6 +291,7 @@ void Engine::Run(std::span<Request> requests) {
     const bool quick = request.command == nullptr || request.command->Has(kFast | kBrief);
     if (quick && request.client->uncollected < kSlowOutput) continue;
     keyspace_.ReadClock();
+    if (was_busy_) return;  // the other requests have been given back
     if (stopping_ || std::abs(keyspace_.now_micros() - started) > kSliceMicros) return;
   }
 }

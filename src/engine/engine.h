@@ -79,6 +79,17 @@ class Engine {
   Status Admit(const Client& client, const Command& command, Args args);
   void Invoke(Client& client, const Command& command, Args args);
 
+  // A script that keeps the thread for long calls this often, between its commands. Other clients'
+  // requests are then answered inside its unit and on its clock, so a gate must refuse all that are
+  // not kAllowBusy. Returns whether a signal has asked the server to stop.
+  bool ServeWhileBusy(Client& running);
+  // `turn` does that. Unless `all_logged`, this turn's earlier output may not leave.
+  void OnBusy(std::function<bool(Client& running, bool all_logged)> turn) {
+    busy_turn_ = std::move(turn);
+  }
+  // True within such a turn.
+  bool busy() const { return busy_; }
+
   // Repeats a command of the log: no admission, no figures, and an error is returned.
   Status Replay(Client& client, const Command& command, Args args);
   // Gives the argument of a logged PING to the annex that it is for.
@@ -98,6 +109,8 @@ class Engine {
 
  private:
   void AddKeyspaceJobs();
+  void Dispatch(Client& client, const Command* command, Args args);
+  void RunWhileBusy(std::span<Request> requests);
   bool Defer(const Request& request);
   void TellWatchers(void (CommandWatcher::*hook)(const Call&), const Call& call) const;
   void Refuse(Client& client, Args args, const Status& refusal);
@@ -121,6 +134,7 @@ class Engine {
   Job last_job_;
   std::vector<uint64_t> deferred_ids_;
   std::function<Status(const StopRequest&)> before_stop_;
+  std::function<bool(Client&, bool)> busy_turn_;
   Status failure_;
   std::unique_ptr<Blocking> blocking_;
   std::unique_ptr<Transactions> transactions_;
@@ -129,6 +143,8 @@ class Engine {
   uint64_t commands_processed_ = 0;
   uint64_t error_replies_ = 0;
   bool stopping_ = false;
+  bool busy_ = false;
+  bool was_busy_ = false;  // during the present Run
 };
 
 }  // namespace keybell

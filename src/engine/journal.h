@@ -36,6 +36,8 @@ class Journal final : private KeyspaceObserver {
     if (effects_in_unit_ > 0) CloseUnit();
   }
 
+  bool in_unit() const { return effects_in_unit_ > 0; }
+
   // The number of bytes so far, of which the last ones are pending.
   uint64_t position() const { return taken_ + pending_.size(); }
   std::string_view pending() const { return pending_.view(); }

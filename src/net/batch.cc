@@ -54,6 +54,24 @@ void Batch::Reject(Connection& connection, Outcome outcome) {
   engine_.clients().Finish(client);
 }
 
+// Takes what has run out of each connection's input, and leaves the rest to be parsed again.
+void Batch::Settle(const Client* except) {
+  size_t start = 0;
+  for (Share& share : shares_) {
+    size_t next = std::exchange(start, share.end);
+    if (share.connection == nullptr || &share.connection->client() == except) continue;
+    Connection& connection = *std::exchange(share.connection, nullptr);
+    size_t bytes = 0;
+    for (; next < share.end && requests_[next].ran; ++next) bytes += extents_[next].bytes;
+    connection.client().input.Consume(bytes);
+    if (next == share.end) continue;
+    connection.parser().Restart();
+    connection.set_backlog(true);
+  }
+}
+
+void Batch::Release(const Client& running) { Settle(&running); }
+
 void Batch::Run() {
   if (requests_.empty()) return;
   const std::string_view* word = words_.words.data();
@@ -64,16 +82,7 @@ void Batch::Run() {
 
   engine_.Run(requests_);
 
-  size_t next = 0;
-  for (const auto [connection, end] : shares_) {
-    size_t bytes = 0;
-    for (; next < end && requests_[next].ran; ++next) bytes += extents_[next].bytes;
-    connection->client().input.Consume(bytes);
-    if (next == end) continue;
-    connection->parser().Restart();
-    connection->set_backlog(true);
-    next = end;
-  }
+  Settle(nullptr);
   requests_.clear();
   extents_.clear();
   shares_.clear();

@@ -19,13 +19,15 @@ class Batch {
   // gathered from once between runs, and its input must not move meanwhile.
   bool Gather(Connection& connection);
   void Run();
+  // While a request of `running` keeps the engine busy, lets go of all other connections.
+  void Release(const Client& running);
 
  private:
   static constexpr size_t kMaxRequests = 64;
 
   // A connection's share of the requests.
   struct Share {
-    Connection* connection;
+    Connection* connection;  // null once it is settled
     size_t end;
   };
   struct Extent {
@@ -33,6 +35,7 @@ class Batch {
     size_t words;
   };
 
+  void Settle(const Client* except);
   void Reject(Connection& connection, RequestParser::Outcome outcome);
 
   Engine& engine_;

@@ -25,6 +25,8 @@ Server::Server(Engine& engine)
       steady_alarm_(loop_, CLOCK_MONOTONIC),
       listeners_(loop_, engine),
       batch_(engine) {
+  engine.OnBusy(
+      [this](Client& running, bool all_logged) { return TurnWhileBusy(running, all_logged); });
   for (const int signal : {SIGTERM, SIGINT}) {
     loop_.OnSignal(signal, [this, signal] {
       Log(LogLevel::kNotice, "Received {}, stopping", signal == SIGTERM ? "SIGTERM" : "SIGINT");
@@ -37,11 +39,15 @@ void Server::Run() {
   while (!engine_.stopping()) Turn(true);
 }
 
-void Server::Turn(bool may_wait) {
+void Server::Accept() {
   listeners_.Accept([this](Descriptor socket, Client& client) {
     connections_.try_emplace(client.id, loop_, std::move(socket), engine_.clients(), client,
                              ready_);
   });
+}
+
+void Server::Turn(bool may_wait) {
+  Accept();
   const uint64_t commands_before = engine_.commands_processed();
   ServeReady();
   // If the data cannot be made safe, storage logs why and the server goes on.
@@ -59,6 +65,44 @@ void Server::Turn(bool may_wait) {
     steady_alarm_.RingBy(wake.steady);
   }
   loop_.Turn(idle);
+}
+
+// Runs inside a request of `running`, whose connection it leaves alone, as it does those with
+// output that may reveal what is not logged yet. The interrupted slice is over, so others may be
+// closed.
+bool Server::TurnWhileBusy(const Client& running, bool all_logged) {
+  const auto must_wait = [&](const Client& client) {
+    return &client == &running || client.role != Client::Role::kOrdinary ||
+           (!all_logged && client.output_end() > client.earlier_output_end);
+  };
+  const auto attend = [&](Client& client) {
+    client.earlier_output_end = client.output_end();
+    if (client.output.overflowed()) return;
+    if (!static_cast<Connection*>(client.connection)->Attend()) {
+      connections_.erase(uint64_t{client.id});
+    }
+  };
+
+  batch_.Release(running);
+  attending_ = engine_.clients().awaiting_attention();
+  for (Client* client : attending_) {
+    if (!must_wait(*client)) attend(*client);
+  }
+  loop_.Turn(false);
+  Accept();
+  for (size_t left = ready_.size(); left > 0 && !engine_.stopping(); --left) {
+    Connection& connection = *ready_.front();
+    ready_.pop_front();
+    if (must_wait(connection.client())) {
+      ready_.push_back(&connection);
+      continue;
+    }
+    connection.Receive();
+    busy_batch_.Gather(connection);
+    busy_batch_.Run();
+    if (!engine_.stopping()) attend(connection.client());
+  }
+  return signal_ != 0;
 }
 
 void Server::ServeReady() {

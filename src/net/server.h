@@ -29,6 +29,8 @@ class Server {
 
  private:
   void Turn(bool may_wait);
+  bool TurnWhileBusy(const Client& running, bool all_logged);
+  void Accept();
   void ServeReady();
   void AttendToClients(bool busy);
 
@@ -38,6 +40,7 @@ class Server {
   Alarm steady_alarm_;
   Listeners listeners_;
   Batch batch_;
+  Batch busy_batch_{engine_};
   Connection::ReadyQueue ready_;
   std::unordered_map<uint64_t, Connection> connections_;
   std::vector<Client*> attending_;

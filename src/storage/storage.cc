@@ -98,16 +98,18 @@ void Storage::AddSettings() {
        "Cut off the torn end that a crash leaves on the log. With no, it stops start-up."});
 }
 
-Status Storage::Admit(const Client& /*client*/, const Command& command, Args args) {
+Status Storage::Admit(const Client& client, const Command& command, Args args) {
   if (progress_.loading() && !command.Has(kLoading)) [[unlikely]] {
     return Error("LOADING Redis is loading the dataset in memory");
   }
   if (!command.Has(kWrite)) return Ok();
   if (log_.wanted() || !log_.writer().trouble().ok()) {
     const Status room = log_.MakeRoom(LoggedSize(args));
-    if (!room.ok()) return Error("MISCONF Errors writing to the AOF file: {}", room.message());
+    if (!room.ok() && !client.script_has_written) {
+      return Error("MISCONF Errors writing to the AOF file: {}", room.message());
+    }
   }
-  if (!dump_.stops_writes()) return Ok();
+  if (!dump_.stops_writes() || client.script_has_written) return Ok();
   return Error(
       "MISCONF Writes are refused, as stop-writes-on-bgsave-error says, until a snapshot can be "
       "saved: {}",
@@ -250,7 +252,8 @@ Status Storage::PrepareToStop(const StopRequest& request) {
   if (started_) {
     log_.CloseIfUnwanted();
     Status safe;
-    if (log_.wanted() && !log_.complete()) {
+    // In the middle of a script, the data is in no state to be stored.
+    if (log_.wanted() && !log_.complete() && !engine_.busy()) {
       log_.Rewrite();
       FinishWork();
       if (!log_.complete())

@@ -103,9 +103,9 @@ size_t MemoryLimit::capacity() const { return limit_ - std::min(limit_, baseline
 
 bool MemoryLimit::Applies() const { return limit_ != 0 && keyspace_.overdue() == Overdue::kExpire; }
 
-// Nothing is evicted during a transaction, so what it adds must fit all at once.
+// Nothing is evicted during a transaction or a script, so what it adds must fit all at once.
 size_t MemoryLimit::GrowthOfTransaction(const Client& client) const {
-  if (!client.in_transaction) return 0;
+  if (!client.in_transaction && client.caller == nullptr) return 0;
   return std::max(DataMemory(), before_transaction_) - before_transaction_;
 }
 
@@ -137,7 +137,19 @@ bool MemoryLimit::CouldFree(size_t size, size_t excess) {
 }
 
 Status MemoryLimit::Admit(const Client& client, const Command& command, Args args) {
-  if (!client.in_transaction) return command.Has(kDenyOom) ? MakeRoom(SizeOf(args)) : Ok();
+  if (client.caller != nullptr) {
+    const bool exempt = client.script_has_written || client.script_ignores_oom;
+    return command.Has(kDenyOom) && !exempt ? CheckRoom(SizeOf(args)) : Ok();
+  }
+  if (!client.in_transaction) {
+    if (command.Has(kDenyOom)) return MakeRoom(SizeOf(args));
+    if (command.group == Group::kScripting && command.Has(kMayReplicate)) {
+      // A script may only read, so it is its first write that fails for want of room.
+      static_cast<void>(MakeRoom(SizeOf(args.subspan(1))));
+      before_transaction_ = DataMemory();
+    }
+    return Ok();
+  }
   if (command.Has(kDenyOom)) return CheckRoom(SizeOf(args));
   if (command.name != "exec") return Ok();
   // A transaction makes room for all its writes at once, before the first of them runs.

@@ -55,7 +55,7 @@ class MemoryLimit final : private Gate {
   // The least that the data has been since the limit last came into force. What lies between that
   // and the limit is no write's fault, and is left to the job.
   size_t lowest_ = SIZE_MAX;
-  // The data when the latest EXEC was admitted.
+  // The data when the latest EXEC or script was admitted.
   size_t before_transaction_ = 0;
 };
 
