@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 
+from support.certificates import Authority
 from support.paths import require_peer
 from support.server import Server
 
@@ -33,6 +34,12 @@ def server(start_server):
 @pytest.fixture
 def client(server):
     return server.connect()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    """For `start_server(tls=authority)` and `server.connect_tls(authority.context())`."""
+    return Authority(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture(params=[2, 3], ids=["resp2", "resp3"])

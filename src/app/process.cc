@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "engine/engine.h"
 #include "net/event_loop.h"
+#include "net/tls/context.h"
 
 namespace keybell {
 namespace {
@@ -29,6 +30,7 @@ std::string Absolute(const std::string& path) {
 }  // namespace
 
 void Process::Prepare() {
+  CountTlsMemoryAsBuffers();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);
   // A socket that took the number of a closed standard stream would get the log.

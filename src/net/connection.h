@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "engine/clients.h"
+#include "net/byte_stream.h"
 #include "net/event_loop.h"
 #include "resp/request_parser.h"
 
@@ -15,8 +16,7 @@ class Connection {
   // The connections that have input to read or to run, each at most once.
   using ReadyQueue = std::deque<Connection*>;
 
-  Connection(EventLoop& loop, Descriptor socket, Clients& clients, Client& client,
-             ReadyQueue& ready);
+  Connection(EventLoop& loop, Socket socket, Clients& clients, Client& client, ReadyQueue& ready);
   ~Connection();
 
   Client& client() const { return client_; }
@@ -40,7 +40,7 @@ class Connection {
   Client& client_;
   ReadyQueue& ready_;
   RequestParser parser_;
-  Watcher watcher_;
+  ByteStream stream_;
   bool queued_ = false;
   bool backlog_ = false;
   bool readable_ = false;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "base/memory.h"
 
 namespace keybell {
 
@@ -29,7 +30,14 @@ EventLoop::~EventLoop() {
   uv_loop_close(loop_.get());
 }
 
-void EventLoop::Turn(bool wait) { uv_run(loop_.get(), wait ? UV_RUN_ONCE : UV_RUN_NOWAIT); }
+void EventLoop::Turn(bool wait) {
+  for (Watcher* watcher : with_input_) {
+    if (!watcher->wanted_.readable) continue;
+    watcher->callback_({.readable = true});
+    wait = false;
+  }
+  uv_run(loop_.get(), wait ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+}
 
 void EventLoop::Wake() { uv_async_send(waker_.get()); }
 
@@ -43,15 +51,52 @@ void EventLoop::OnSignal(int signal, std::function<void()> callback) {
       [](uv_signal_t* handle, int) { static_cast<Signal*>(handle->data)->callback(); }, signal);
 }
 
+void EventLoop::RunInBackground(std::function<void()> work, std::function<void()> done) {
+  struct Task {
+    uv_work_t request;
+    std::function<void()> work;
+    std::function<void()> done;
+  };
+  auto* task = new Task{{}, std::move(work), std::move(done)};
+  task->request.data = task;
+  uv_queue_work(
+      loop_.get(), &task->request,
+      [](uv_work_t* request) {
+        static_cast<Task*>(request->data)->work();
+        SettleMemory();
+      },
+      [](uv_work_t* request, int) {
+        std::unique_ptr<Task>(static_cast<Task*>(request->data))->done();
+      });
+}
+
 Watcher::Watcher(EventLoop& loop, Descriptor descriptor, std::function<void(Readiness)> callback)
-    : descriptor_(std::move(descriptor)), poll_(new uv_poll_t), callback_(std::move(callback)) {
+    : loop_(loop),
+      descriptor_(std::move(descriptor)),
+      poll_(new uv_poll_t),
+      callback_(std::move(callback)) {
   KB_CHECK(uv_poll_init(loop.loop_.get(), poll_, fd()) == 0);
   poll_->data = this;
 }
 
 Watcher::~Watcher() {
-  uv_close(reinterpret_cast<uv_handle_t*>(poll_),
+  if (poll_ != nullptr) Release();
+}
+
+Descriptor Watcher::Release() {
+  SetHasInput(false);
+  uv_close(reinterpret_cast<uv_handle_t*>(std::exchange(poll_, nullptr)),
            [](uv_handle_t* handle) { delete reinterpret_cast<uv_poll_t*>(handle); });
+  return std::move(descriptor_);
+}
+
+void Watcher::SetHasInput(bool has_input) {
+  if (std::exchange(has_input_, has_input) == has_input) return;
+  if (has_input) {
+    loop_.with_input_.insert(this);
+  } else {
+    loop_.with_input_.erase(this);
+  }
 }
 
 void Watcher::Want(Readiness wanted) {

@@ -4,6 +4,7 @@
 #include <ctime>
 #include <functional>
 #include <memory>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct uv_loop_s;
 struct uv_poll_s;
 
 namespace keybell {
+
+class Watcher;
 
 // Callbacks only take note of what is ready. The work happens between turns, so that it may turn
 // the loop itself.
@@ -28,6 +31,8 @@ class EventLoop {
   // Ends a wait. Any thread may call it.
   void Wake();
   void OnSignal(int signal, std::function<void()> callback);
+  // Runs `work` on one of libuv's threads, and then calls back `done`.
+  void RunInBackground(std::function<void()> work, std::function<void()> done);
 
  private:
   friend class Watcher;
@@ -36,6 +41,7 @@ class EventLoop {
   std::unique_ptr<uv_loop_s> loop_;
   std::unique_ptr<uv_async_s> waker_;
   std::vector<std::unique_ptr<Signal>> signals_;
+  std::unordered_set<Watcher*> with_input_;
 };
 
 struct Readiness {
@@ -56,12 +62,20 @@ class Watcher {
 
   int fd() const { return descriptor_.get(); }
   void Want(Readiness wanted);
+  // While this is set it counts as readable, for input that has left the descriptor already.
+  void SetHasInput(bool has_input);
+  // Stops watching for good, and gives up the descriptor.
+  Descriptor Release();
 
  private:
+  friend class EventLoop;
+
+  EventLoop& loop_;
   Descriptor descriptor_;
   uv_poll_s* poll_;
   std::function<void(Readiness)> callback_;
   Readiness wanted_;
+  bool has_input_ = false;
 };
 
 // Wakes the loop at a time on one of the kernel's clocks. Unlike libuv's timers it is good to the

@@ -5,9 +5,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -37,10 +39,7 @@ bool IsKeptForFiles(const Descriptor& socket) {
   return static_cast<rlim_t>(socket.get()) + kKept >= limit.rlim_cur;
 }
 
-void SendRefusal(const Descriptor& socket, std::string_view error) {
-  const std::string line = fmt::format("-{}\r\n", error);
-  send(socket.get(), line.data(), line.size(), MSG_NOSIGNAL);
-}
+std::string ErrorLine(std::string_view error) { return fmt::format("-{}\r\n", error); }
 
 SettingValue PermissionsValue(unsigned& permissions) {
   return {[&permissions] { return fmt::format("{:o}", permissions); },
@@ -57,21 +56,68 @@ SettingValue PermissionsValue(unsigned& permissions) {
 
 }  // namespace
 
-Listeners::Listeners(EventLoop& loop, Engine& engine) : loop_(loop), engine_(engine) {
+struct Listeners::Listener {
+  Listener(Listeners& owner, Descriptor socket, Place at)
+      : watcher(owner.loop_, std::move(socket),
+                [this, &owner](Readiness) { ready = owner.any_ready_ = true; }),
+        place(std::move(at)) {
+    watcher.Want({.readable = true});
+  }
+  ~Listener() {
+    if (place.port.number == 0) unlink(place.address.c_str());
+  }
+
+  // A handshake would need the descriptor for longer, so a peer that expects one is not told.
+  void TurnAway(Descriptor socket, int shortage) const {
+    Log(LogLevel::kWarning, "Refusing a client: {}", std::strerror(shortage));
+    const std::string refusal = place.service->refusal ? place.service->refusal() : "";
+    if (!place.port.tls) Socket{std::move(socket)}.SendAndForget(refusal);
+  }
+
+  Watcher watcher;
+  Place place;
+  bool ready = false;
+};
+
+Listeners::Listeners(EventLoop& loop, Engine& engine, Tls& tls,
+                     std::function<void(Socket, Client&)> attach)
+    : loop_(loop),
+      engine_(engine),
+      tls_(tls),
+      attach_(std::move(attach)),
+      handshakes_(loop, engine.clock()) {
   AddSettings(engine.settings());
-  engine.info().Add("Server", [this](InfoWriter& out) { out.Field("tcp_port", port_); });
-  engine.AddJob([this](const TimeSlice& slice) -> Wake {
-    if (slice.start() >= resume_at_) Listen(true);
-    return {.steady = resume_at_};
+  for (const bool secure : {false, true}) {
+    AddService({"", [this, secure] { return Port{secure ? tls_port_ : port_, secure}; },
+                [this](Socket socket, Peer peer) { Admit(std::move(socket), std::move(peer)); },
+                [this] { return ErrorLine(engine_.clients().Refuse().message()); }});
+  }
+  engine.info().Add(
+      "Server", [this](InfoWriter& out) { out.Field("tcp_port", port_ != 0 ? port_ : tls_port_); });
+  engine.AddJob([this](const TimeSlice& slice) {
+    if (slice.start() >= resume_at_) {
+      for (Listener& listener : listeners_) listener.watcher.Want({.readable = true});
+      resume_at_ = kNever;
+    }
+    return Earlier({.steady = resume_at_}, handshakes_.wake());
   });
 }
 
+Listeners::~Listeners() = default;
+
+void Listeners::AddService(Service service) {
+  tls_.AddUser([port = service.port] { return port().number != 0 && port().tls; });
+  services_.push_back(std::move(service));
+}
+
 void Listeners::AddSettings(Settings& settings) {
-  const auto reopen = [this] { return open_ ? Reopen() : Ok(); };
+  const auto update = [this] { return Update(); };
   settings.Add({"bind", TextValue(bind_),
                 "The addresses to listen on. * and ::* are all; a leading - makes one optional.",
-                kManyWords, reopen});
-  settings.Add({"port", IntegerValue(port_, 0, UINT16_MAX), "The TCP port; 0 is none.", 0, reopen});
+                kManyWords, update});
+  settings.Add({"port", IntegerValue(port_, 0, UINT16_MAX), "The TCP port; 0 is none.", 0, update});
+  settings.Add({"tls-port", IntegerValue(tls_port_, 0, UINT16_MAX),
+                "The TCP port for TLS; 0 is none.", 0, update});
   settings.Add(
       {"unixsocket", TextValue(unix_socket_), "The path of a Unix socket to listen on.", kFixed});
   settings.Add({"unixsocketperm", PermissionsValue(unix_socket_permissions_),
@@ -85,85 +131,108 @@ void Listeners::AddSettings(Settings& settings) {
 Status Listeners::Open() {
   open_ = true;
   spare_ = OpenSpare();
-  return Reopen();
+  return Update();
 }
 
-Status Listeners::Reopen() {
-  Close();
-  const auto addresses = SplitWords(port_ == 0 ? "" : bind_);
+Result<std::vector<Listeners::Place>> Listeners::WantedPlaces() const {
+  const auto addresses = SplitWords(bind_);
   if (!addresses) return Error("bind has unbalanced quotes");
-  for (const std::string& address : *addresses) {
-    KB_TRY(Descriptor socket, ListenOnTcp(address, port_, backlog_));
-    const std::string_view host =
-        std::string_view(address).substr(address.starts_with('-') ? 1 : 0);
-    if (socket) Add(std::move(socket), fmt::format("{} port {}", host, port_));
+  std::vector<Place> places;
+  for (const Service& service : services_) {
+    const Port port = service.port();
+    if (port.number == 0) continue;
+    for (const std::string& address : *addresses) places.push_back({&service, address, port});
   }
-  if (!unix_socket_.empty()) {
-    KB_TRY(Descriptor socket, ListenOnUnixSocket(unix_socket_, unix_socket_permissions_, backlog_));
-    socket_file_ = unix_socket_;
-    Add(std::move(socket), unix_socket_);
+  if (!unix_socket_.empty()) places.push_back({&services_.front(), unix_socket_, {}});
+  return places;
+}
+
+Status Listeners::Update() {
+  if (!open_) return Ok();
+  KB_TRY(tls_.Prepare());
+  KB_TRY(std::vector<Place> places, WantedPlaces());
+  listeners_.remove_if(
+      [&](const Listener& listener) { return std::erase(places, listener.place) == 0; });
+  for (const Place& place : places) KB_TRY(ListenAt(place));
+  if (listeners_.empty() || (port_ == 0 && tls_port_ == 0 && unix_socket_.empty())) {
+    return Error("nothing to listen on: set port and bind, or unixsocket");
   }
-  if (watchers_.empty()) return Error("nothing to listen on: set port and bind, or unixsocket");
-  Listen(true);
   return Ok();
 }
 
-void Listeners::Close() {
-  watchers_.clear();
-  ready_.clear();
-  if (!socket_file_.empty()) unlink(std::exchange(socket_file_, {}).c_str());
+Status Listeners::ListenAt(const Place& place) {
+  const auto& [service, address, port] = place;
+  KB_TRY(Descriptor socket, port.number == 0
+                                ? ListenOnUnixSocket(address, unix_socket_permissions_, backlog_)
+                                : ListenOnTcp(address, port.number, backlog_));
+  if (!socket) return Ok();
+  listeners_.emplace_back(*this, std::move(socket), place);
+  std::string where = address;
+  if (port.number != 0)
+    where =
+        fmt::format("{} port {}", address.substr(address.starts_with('-') ? 1 : 0), port.number);
+  if (!service->name.empty()) where.append(" for ").append(service->name);
+  Log(LogLevel::kNotice, "Listening on {}{}", where, port.tls ? " with TLS" : "");
+  return Ok();
 }
 
-void Listeners::Add(Descriptor socket, const std::string& description) {
-  const int fd = socket.get();
-  watchers_.emplace_back(loop_, std::move(socket), [this, fd](Readiness) { ready_.push_back(fd); });
-  Log(LogLevel::kNotice, "Listening on {}", description);
+void Listeners::Pause(Listener& listener) {
+  listener.watcher.Want({});
+  resume_at_ = std::min(resume_at_, engine_.clock().SteadyMicros() + kPauseMicros);
 }
 
-void Listeners::Listen(bool on) {
-  for (Watcher& watcher : watchers_) watcher.Want({.readable = on});
-  resume_at_ = on ? kNever : engine_.clock().SteadyMicros() + kPauseMicros;
+void Listeners::Accept() {
+  if (std::exchange(any_ready_, false)) {
+    for (Listener& listener : listeners_) {
+      if (std::exchange(listener.ready, false)) AcceptFrom(listener);
+    }
+  }
+  handshakes_.Advance();
 }
 
-void Listeners::Accept(FunctionRef<void(Descriptor, Client&)> accepted) {
-  for (const int listener : ready_) AcceptFrom(listener, accepted);
-  ready_.clear();
-}
-
-void Listeners::AcceptFrom(int listener, FunctionRef<void(Descriptor, Client&)> accepted) {
+void Listeners::AcceptFrom(Listener& listener) {
+  const Place& place = listener.place;
   for (int count = 0; count < kAcceptsPerTurn; ++count) {
-    Descriptor socket = AcceptOne(listener);
+    if (place.port.tls && !handshakes_.HasPlace()) return Pause(listener);
+    Descriptor socket = AcceptOne(listener.watcher.fd());
     if (!socket) {
       if (IsShortage(errno)) RefuseForWantOfDescriptors(listener);
       return;
     }
     if (IsKeptForFiles(socket)) {
-      Log(LogLevel::kWarning, "Refusing a client: {}", std::strerror(EMFILE));
-      SendRefusal(socket, engine_.clients().Refuse().message());
+      listener.TurnAway(std::move(socket), EMFILE);
       continue;
     }
-    const Result<Client*> client = engine_.clients().Connect(PeerOf(socket.get()));
-    if (!client.ok()) {
-      SendRefusal(socket, client.message());
-      continue;
+    Peer peer = PeerOf(socket.get());
+    peer.tls = place.port.tls;
+    if (!peer.unix_socket) TuneTcp(socket.get(), keepalive_seconds_);
+    if (peer.tls) {
+      auto session = tls_.Accept(socket.get());
+      handshakes_.Add({std::move(socket), std::move(session)}, std::move(peer),
+                      place.service->take);
+    } else {
+      place.service->take({std::move(socket)}, std::move(peer));
     }
-    if (!(*client)->peer.unix_socket) TuneTcp(socket.get(), keepalive_seconds_);
-    accepted(std::move(socket), **client);
   }
 }
 
 // A peer that is left waiting keeps the listener ready, and the loop would spin.
-void Listeners::RefuseForWantOfDescriptors(int listener) {
+void Listeners::RefuseForWantOfDescriptors(Listener& listener) {
   const int shortage = errno;
   spare_ = Descriptor();
-  if (const Descriptor socket = AcceptOne(listener)) {
-    Log(LogLevel::kWarning, "Refusing a client: {}", std::strerror(shortage));
-    SendRefusal(socket, engine_.clients().Refuse().message());
+  if (Descriptor socket = AcceptOne(listener.watcher.fd())) {
+    listener.TurnAway(std::move(socket), shortage);
   } else if (IsShortage(errno)) {
     Log(LogLevel::kWarning, "Cannot accept clients for now: {}", std::strerror(errno));
-    Listen(false);
+    Pause(listener);
   }
   spare_ = OpenSpare();
+}
+
+void Listeners::Admit(Socket socket, Peer peer) {
+  const Result<Client*> client = engine_.clients().Connect(std::move(peer));
+  if (!client.ok()) return socket.SendAndForget(ErrorLine(client.message()));
+  attach_(std::move(socket), **client);
 }
 
 }  // namespace keybell

@@ -1,6 +1,7 @@
 #include "net/server.h"
 
 #include <csignal>
+#include <utility>
 
 #include "base/log.h"
 
@@ -23,7 +24,10 @@ Server::Server(Engine& engine)
     : engine_(engine),
       wall_alarm_(loop_, CLOCK_REALTIME),
       steady_alarm_(loop_, CLOCK_MONOTONIC),
-      listeners_(loop_, engine),
+      tls_(engine),
+      listeners_(loop_, engine, tls_,
+                 [this](Socket socket, Client& client) { Attach(std::move(socket), client); }),
+      dialer_(loop_, engine, tls_),
       batch_(engine) {
   engine.OnBusy(
       [this](Client& running, bool all_logged) { return TurnWhileBusy(running, all_logged); });
@@ -35,19 +39,21 @@ Server::Server(Engine& engine)
   }
 }
 
+Status Server::Listen() {
+  KB_TRY(tls_.Start());
+  return listeners_.Open();
+}
+
+void Server::Attach(Socket socket, Client& client) {
+  connections_.try_emplace(client.id, loop_, std::move(socket), engine_.clients(), client, ready_);
+}
+
 void Server::Run() {
   while (!engine_.stopping()) Turn(true);
 }
 
-void Server::Accept() {
-  listeners_.Accept([this](Descriptor socket, Client& client) {
-    connections_.try_emplace(client.id, loop_, std::move(socket), engine_.clients(), client,
-                             ready_);
-  });
-}
-
 void Server::Turn(bool may_wait) {
-  Accept();
+  listeners_.Accept();
   const uint64_t commands_before = engine_.commands_processed();
   ServeReady();
   // If the data cannot be made safe, storage logs why and the server goes on.
@@ -89,7 +95,7 @@ bool Server::TurnWhileBusy(const Client& running, bool all_logged) {
     if (!must_wait(*client)) attend(*client);
   }
   loop_.Turn(false);
-  Accept();
+  listeners_.Accept();
   for (size_t left = ready_.size(); left > 0 && !engine_.stopping(); --left) {
     Connection& connection = *ready_.front();
     ready_.pop_front();

@@ -8,8 +8,10 @@
 #include "engine/engine.h"
 #include "net/batch.h"
 #include "net/connection.h"
+#include "net/dialer.h"
 #include "net/event_loop.h"
 #include "net/listeners.h"
+#include "net/tls/tls.h"
 
 namespace keybell {
 
@@ -19,7 +21,14 @@ class Server {
  public:
   explicit Server(Engine& engine);
 
-  Status Listen() { return listeners_.Open(); }
+  EventLoop& loop() { return loop_; }
+  Tls& tls() { return tls_; }
+  Listeners& listeners() { return listeners_; }
+  const Dialer& dialer() const { return dialer_; }
+
+  Status Listen();
+  // From now on carries the client's bytes over the socket, and disconnects it when that ends.
+  void Attach(Socket socket, Client& client);
   // Returns once the engine stops, which SIGTERM and SIGINT make it do.
   void Run();
   // One turn, for work that keeps the thread for long and still wants clients to be answered.
@@ -30,7 +39,6 @@ class Server {
  private:
   void Turn(bool may_wait);
   bool TurnWhileBusy(const Client& running, bool all_logged);
-  void Accept();
   void ServeReady();
   void AttendToClients(bool busy);
 
@@ -38,7 +46,9 @@ class Server {
   EventLoop loop_;
   Alarm wall_alarm_;
   Alarm steady_alarm_;
+  Tls tls_;
   Listeners listeners_;
+  Dialer dialer_;
   Batch batch_;
   Batch busy_batch_{engine_};
   Connection::ReadyQueue ready_;

@@ -9,8 +9,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
+#include <memory>
 
 namespace keybell {
 namespace {
@@ -54,6 +56,24 @@ bool IsAbandonedSocket(const Address& address) {
   return connect(probe.get(), &address.any, sizeof(address.file)) != 0 && errno == ECONNREFUSED;
 }
 
+using AddressList = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
+
+// A null `host` is every address of this one.
+Result<AddressList> Resolve(const char* host, int port, int family) {
+  const addrinfo wanted{.ai_flags = AI_PASSIVE, .ai_family = family, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host, std::to_string(port).c_str(), &wanted, &found)) {
+    return Error(gai_strerror(error));
+  }
+  return AddressList(found, freeaddrinfo);
+}
+
+Result<size_t> Transferred(ssize_t size) {
+  if (size >= 0) return static_cast<size_t>(size);
+  if (errno == EAGAIN || errno == EINTR) return size_t{0};
+  return Error(std::strerror(errno));
+}
+
 }  // namespace
 
 Result<Descriptor> ListenOnTcp(std::string_view address, int port, int backlog) {
@@ -61,12 +81,9 @@ Result<Descriptor> ListenOnTcp(std::string_view address, int port, int backlog) 
   const std::string name(address.substr(optional ? 1 : 0));
   const char* host = name == "*" || name == "::*" ? nullptr : name.c_str();
   const int family = name.find(':') == std::string::npos ? AF_INET : AF_INET6;
-  const addrinfo wanted{.ai_flags = AI_PASSIVE, .ai_family = family, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(host, std::to_string(port).c_str(), &wanted, &found)) {
-    return Error("cannot listen on {}: {}", name, gai_strerror(error));
-  }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> resolved(found, freeaddrinfo);
+  const Result<AddressList> found = Resolve(host, port, family);
+  if (!found.ok()) return Error("cannot listen on {}: {}", name, found.message());
+  const AddressList& resolved = *found;
 
   Descriptor listener(socket(family, kStream, 0));
   if (listener) {
@@ -97,6 +114,70 @@ Result<Descriptor> ListenOnUnixSocket(const std::string& path, unsigned permissi
     return Error("cannot listen on {}: {}", path, std::strerror(errno));
   }
   return listener;
+}
+
+bool IsIpAddress(const std::string& host) {
+  in6_addr address{};
+  return inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+         inet_pton(AF_INET6, host.c_str(), &address) == 1;
+}
+
+Result<std::vector<Route>> FindRoutes(const std::string& host, int port,
+                                      const std::string& source) {
+  const Result<AddressList> remotes = Resolve(host.c_str(), port, AF_UNSPEC);
+  if (!remotes.ok()) return Error("cannot find {}: {}", host, remotes.message());
+  std::vector<Route> routes;
+  for (const addrinfo* remote = remotes->get(); remote != nullptr; remote = remote->ai_next) {
+    Route route{.size = remote->ai_addrlen};
+    std::memcpy(&route.remote, remote->ai_addr, route.size);
+    if (!source.empty()) {
+      const Result<AddressList> local = Resolve(source.c_str(), 0, remote->ai_family);
+      if (!local.ok()) continue;
+      std::memcpy(&route.local, (*local)->ai_addr, route.size);
+    }
+    routes.push_back(route);
+  }
+  if (routes.empty()) return Error("cannot reach {} from bind-source-addr {}", host, source);
+  return routes;
+}
+
+Result<Descriptor> StartConnecting(const Route& route) {
+  Descriptor link(socket(route.remote.ss_family, kStream, 0));
+  if (!link) return Error(std::strerror(errno));
+  if (route.local.ss_family != AF_UNSPEC &&
+      bind(link.get(), reinterpret_cast<const sockaddr*>(&route.local), route.size) != 0) {
+    return Error("bind-source-addr: {}", std::strerror(errno));
+  }
+  if (connect(link.get(), reinterpret_cast<const sockaddr*>(&route.remote), route.size) != 0 &&
+      errno != EINPROGRESS) {
+    return Error(std::strerror(errno));
+  }
+  return link;
+}
+
+Status OutcomeOfConnecting(int fd) {
+  int error = 0;
+  socklen_t size = sizeof(error);
+  getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
+  return error == 0 ? Ok() : Error(std::strerror(error));
+}
+
+Result<size_t> ReceiveSome(int fd, std::span<char> room) {
+  const ssize_t size = recv(fd, room.data(), room.size(), 0);
+  if (size == 0) return Error(kClosedByPeer);
+  return Transferred(size);
+}
+
+Result<size_t> SendSome(int fd, std::span<const std::string_view> pieces) {
+  if (pieces.size() == 1)
+    return Transferred(send(fd, pieces[0].data(), pieces[0].size(), MSG_NOSIGNAL));
+  std::array<iovec, kMostPiecesPerSend> vectors;
+  const size_t count = std::min(pieces.size(), vectors.size());
+  for (size_t i = 0; i < count; ++i) {
+    vectors[i] = {const_cast<char*>(pieces[i].data()), pieces[i].size()};
+  }
+  const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = count};
+  return Transferred(sendmsg(fd, &message, MSG_NOSIGNAL));
 }
 
 Peer PeerOf(int fd) {

@@ -14,13 +14,16 @@ class ReplyError(Exception):
 class Client:
     """One connection, to a (host, port) pair or to the path of a Unix socket.
 
-    A read raises EOFError on a closed connection and TimeoutError on a silent one.
+    A read raises EOFError on a closed connection and TimeoutError on a silent one. `tls` is an
+    ssl.SSLContext.
     """
 
-    def __init__(self, address, protocol=2, timeout=PATIENCE):
+    def __init__(self, address, protocol=2, timeout=PATIENCE, tls=None):
         if isinstance(address, tuple):
             self.socket = socket.create_connection(address, timeout)
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if tls:
+                self.socket = tls.wrap_socket(self.socket, server_hostname=address[0])
         else:
             self.socket = socket.socket(socket.AF_UNIX)
             self.socket.settimeout(timeout)

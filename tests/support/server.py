@@ -33,10 +33,11 @@ class Server:
     """A server that is ready for commands. `name` is "keybell", "redis" or "valkey".
 
     `config` is the path of a configuration file, and `popen` goes to subprocess.Popen. With
-    `await_data=False`, a server that is still loading counts as ready.
+    `await_data=False`, a server that is still loading counts as ready. With an Authority as `tls`,
+    it also listens on `tls_port`.
     """
 
-    def __init__(self, *flags, name="keybell", config=None, await_data=True, **popen):
+    def __init__(self, *flags, name="keybell", config=None, await_data=True, tls=None, **popen):
         self.name = name
         self._scratch = tempfile.TemporaryDirectory(prefix=f"{name}-")
         self.directory = Path(self._scratch.name)
@@ -45,6 +46,7 @@ class Server:
         self._flags = ([] if name == "keybell" else _PEER_FLAGS) + list(flags)
         self._await_data = await_data
         self._popen = popen
+        self._tls = tls
         self._clients = []
         self.start()
 
@@ -52,9 +54,18 @@ class Server:
     def address(self):
         return ("127.0.0.1", self.port)
 
+    @property
+    def tls_address(self):
+        return ("127.0.0.1", self.tls_port)
+
     def connect(self, protocol=2, **options):
         """A new client, which is closed when the server stops."""
         self._clients.append(Client(self.address, protocol, **options))
+        return self._clients[-1]
+
+    def connect_tls(self, context, protocol=2, **options):
+        """The same on the TLS port, of a server that was started with `tls`."""
+        self._clients.append(Client(self.tls_address, protocol, tls=context, **options))
         return self._clients[-1]
 
     def log(self):
@@ -111,6 +122,9 @@ class Server:
         self.port = free_port()
         self._ended = False
         words = [program(self.name), *self._config, "--port", self.port]
+        if self._tls:
+            self.tls_port = free_port()
+            words += ["--tls-port", self.tls_port, *self._tls.flags()]
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in words + self._flags],

@@ -49,7 +49,6 @@ constexpr Unbuilt kUnbuiltSettings[] = {
     {"aclfile", "", IsEmpty, "access control lists", kFixed},
     {"user", "", IsUnrestrictedDefaultUser, "access control lists", kFileOnly | kManyWords},
     {"rename-command", "", Never, "renamed commands", kFileOnly | kManyWords},
-    {"tls-port", "0", IsZero, "TLS"},
     {"rdma-port", "0", IsZero, "RDMA"},
     {"unixsocketgroup", "", IsEmpty, "choice of the socket file's group", kFixed},
     {"socket-mark-id", "0", IsZero, "socket marks", kFixed},

@@ -1,0 +1,40 @@
+#include "net/byte_stream.h"
+
+#include <utility>
+
+#include "net/sockets.h"
+
+namespace keybell {
+
+void Socket::SendAndForget(std::string_view bytes) const {
+  static_cast<void>(tls ? tls->Write({&bytes, 1}) : SendSome(descriptor.get(), {&bytes, 1}));
+}
+
+ByteStream::ByteStream(EventLoop& loop, Socket socket, std::function<void(Readiness)> callback)
+    : watcher_(loop, std::move(socket.descriptor), std::move(callback)),
+      tls_(std::move(socket.tls)) {
+  if (tls_) watcher_.SetHasInput(tls_->has_input());
+}
+
+Result<size_t> ByteStream::Read(std::span<char> room) {
+  if (!tls_) return ReceiveSome(fd(), room);
+  Result<size_t> size = tls_->Read(room);
+  watcher_.SetHasInput(tls_->has_input());
+  return size;
+}
+
+Result<size_t> ByteStream::Write(std::span<const std::string_view> pieces) {
+  return tls_ ? tls_->Write(pieces) : SendSome(fd(), pieces);
+}
+
+Result<bool> ByteStream::Handshake() {
+  if (!tls_) return true;
+  KB_TRY(const bool complete, tls_->Handshake());
+  if (!complete) Want({.readable = !tls_->has_unsent(), .writable = tls_->has_unsent()});
+  watcher_.SetHasInput(tls_->has_input());
+  return complete;
+}
+
+Socket ByteStream::Release() { return {watcher_.Release(), std::move(tls_)}; }
+
+}  // namespace keybell
