@@ -28,6 +28,8 @@ class Annex {
   // These two return whether it was for this annex. A note is what Journal::Note was given.
   virtual Result<bool> LoadLibrary(std::string_view /*code*/) { return false; }
   virtual Result<bool> ApplyNote(int /*db*/, std::string_view /*note*/) { return false; }
+  // Called at start-up, once everything is loaded. An error stops it.
+  virtual Status CheckLoaded() { return Ok(); }
   // All keys are about to be thrown away, for other data to be loaded.
   virtual void Discard() {}
 

@@ -107,6 +107,12 @@ void Engine::SwitchWatcher(CommandWatcher& watcher, bool on) {
   for (size_t i = watchers_.size(); i-- > 0;) (watchers_[i]->*hook)(call);
 }
 
+[[gnu::noinline]] Status Engine::RunWatched(Call& call) const {
+  TellWatchers(&CommandWatcher::BeforeCommand, call);
+  for (CommandWatcher* watcher : watchers_) KB_TRY(watcher->Check(call));
+  return call.command.handler(call);
+}
+
 Status Engine::Admit(const Client& client, const Command& command, Args args) {
   if (!clients_.MayRunCommands(client) && !command.Has(kNoAuth)) [[unlikely]] {
     return Error("NOAUTH Authentication required.");
@@ -143,8 +149,8 @@ void Engine::Invoke(Client& client, const Command& command, Args args) {
             client,
             *this,
             journal_.on() ? &journal_ : nullptr};
-  if (!watchers_.empty()) TellWatchers(&CommandWatcher::BeforeCommand, call);
-  if (const Status status = command.handler(call); !status.ok()) [[unlikely]] {
+  const Status status = watchers_.empty() ? command.handler(call) : RunWatched(call);
+  if (!status.ok()) [[unlikely]] {
     ReplyWithError(client, status);
   }
   assert((WithoutIncidental(keyspace_.observers().TakeRaised()) - command.events).empty() &&

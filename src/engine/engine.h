@@ -112,6 +112,7 @@ class Engine {
   void Dispatch(Client& client, const Command* command, Args args);
   void RunWhileBusy(std::span<Request> requests);
   bool Defer(const Request& request);
+  Status RunWatched(Call& call) const;
   void TellWatchers(void (CommandWatcher::*hook)(const Call&), const Call& call) const;
   void Refuse(Client& client, Args args, const Status& refusal);
   void ReplyWithError(Client& client, const Status& error);

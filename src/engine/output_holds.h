@@ -21,6 +21,8 @@ class OutputHolds {
   bool IsUnsynced(uint64_t mark) const {
     return selective_ && std::min(mark, journal_.position()) > released_;
   }
+  // Whether there is a log, under that setting.
+  bool selective() const { return selective_; }
   bool sync_demanded() const { return IsUnsynced(demanded_); }
   // Makes this turn's output to the client wait for a sync of all changes so far.
   void AwaitSync(const Client& client);

@@ -115,8 +115,19 @@ void Settings::Add(Setting setting) {
     if (setting.alias.empty()) setting.alias = other->alias;
     rows_.erase(rows_.begin() + (other - rows_.data()));
   }
+  for (const auto& [name, check] : constraints_) {
+    if (name != setting.name) continue;
+    setting.apply = [first = check, then = std::move(setting.apply)]() -> Status {
+      KB_TRY(first());
+      return then ? then() : Ok();
+    };
+  }
   std::string default_value = setting.value.get();
   rows_.push_back({std::move(setting), std::move(default_value)});
+}
+
+void Settings::Constrain(std::string_view name, std::function<Status()> check) {
+  constraints_.emplace_back(name, std::move(check));
 }
 
 const Settings::Row* Settings::Find(std::string_view name) const {

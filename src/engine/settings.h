@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/result.h"
@@ -82,6 +83,9 @@ class Settings {
   // A kNoEffect or kUnbuilt row yields to a real one of its name, whichever is added first.
   void Add(Setting setting);
 
+  // Has a setting that is yet to be added take only values that pass `check`.
+  void Constrain(std::string_view name, std::function<Status()> check);
+
   // By name or alias, in any case.
   const Row* Find(std::string_view name) const;
   const std::vector<Row>& all() const { return rows_; }
@@ -91,6 +95,7 @@ class Settings {
 
  private:
   std::vector<Row> rows_;
+  std::vector<std::pair<std::string_view, std::function<Status()>>> constraints_;
 };
 
 }  // namespace keybell

@@ -57,6 +57,7 @@ Notifications::Notifications(Engine& engine, PubSub& pubsub)
 }
 
 void Notifications::AfterChange(const Change& change) {
+  if (change.type == Type::kStream && exempt_ && exempt_(change.db, change.key)) return;
   const FamilySet families = published_in_[static_cast<size_t>(change.event)];
   const Prefixes& prefixes = PrefixesOf(change.db);
   const std::string_view event = InfoOf(change.event).name;

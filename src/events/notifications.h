@@ -3,6 +3,7 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ class Notifications final : private KeyspaceObserver {
  public:
   Notifications(Engine& engine, PubSub& pubsub);
 
+  // Keeps quiet about the streams for which `test` holds.
+  void Exempt(std::function<bool(int db, std::string_view key)> test) { exempt_ = std::move(test); }
+
  private:
   using FamilySet = std::bitset<kFamilies.size()>;
   // Each family's channels in one database start so, as in "__keyspace@0__:".
@@ -40,6 +44,7 @@ class Notifications final : private KeyspaceObserver {
 
   Observers& observers_;
   PubSub& pubsub_;
+  std::function<bool(int, std::string_view)> exempt_;
   NotificationFlags flags_;
   bool warned_ = false;  // since the flags last changed
   // By event: how many subscriptions might receive it in each family, and where it is published.

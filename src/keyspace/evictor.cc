@@ -14,6 +14,8 @@ using Order = EvictionPolicy::Order;
 constexpr size_t kPoolSize = 32;
 // Before a search that gives up on choosing well, and takes any key.
 constexpr int kTries = 16;
+// A search gives up after this many keys that must stay, and the next one goes on from there.
+constexpr size_t kMostSpared = 4096;
 
 AccessTracker::Mode ModeFor(Order order) {
   if (order == Order::kLastUse) return AccessTracker::Mode::kUse;
@@ -59,18 +61,23 @@ bool Evictor::CoversAtLeast(size_t bytes) {
   size_t sum = 0;
   for (Database& db : keyspace_.databases()) {
     if (CountIn(db) == 0) continue;
+    size_t spared = 0;
     const auto add = [&](Entry* entry) {
-      if (!MayEvict(db, *entry)) return;
+      if (!MayEvict(db, *entry)) {
+        spared += Covers(*entry) ? 1 : 0;
+        return;
+      }
       const Value value = entry->value();
       sum += SizeClassOf(entry->memory()) + (value.boxed() ? value.object().memory() : 0);
     };
+    const auto goes_on = [&] { return sum < bytes && (sum > 0 || spared < kMostSpared); };
     // From where the sweep stands, to pass over fewer hashes that have only field deadlines.
     const uint64_t start = CursorsOf(db).index;
     uint64_t cursor = start;
     do {
       cursor = db.store().deadlines().Scan(cursor, add);
-    } while (cursor != 0 && sum < bytes);
-    for (bool more = start != 0; more && sum < bytes; more = cursor != 0 && cursor != start) {
+    } while (cursor != 0 && goes_on());
+    for (bool more = start != 0; more && goes_on(); more = cursor != 0 && cursor != start) {
       cursor = db.store().deadlines().Scan(cursor, add);
     }
     if (sum >= bytes) return true;
@@ -214,12 +221,15 @@ Evictor::Victim Evictor::FindAny() {
   for (Database& db : keyspace_.databases()) {
     if (CountIn(db) == 0) continue;
     Entry* found = nullptr;
+    size_t spared = 0;
     const auto check = [&](Entry* entry) {
-      if (found == nullptr && MayEvict(db, *entry)) found = entry;
+      if (found != nullptr || !Covers(*entry)) return;
+      if (MayEvict(db, *entry)) found = entry;
+      ++spared;
     };
     // The cursor stays where it finds a key. Only the second end completes a whole round.
     uint64_t& cursor = CursorsOf(db).any;
-    for (int ends = 0; ends < 2; ends += cursor == 0 ? 1 : 0) {
+    for (int ends = 0; ends < 2 && spared < kMostSpared; ends += cursor == 0 ? 1 : 0) {
       const uint64_t next = policy_.needs_deadline ? db.store().deadlines().Scan(cursor, check)
                                                    : db.store().table().Scan(cursor, check);
       if (found != nullptr) return {&db, found};

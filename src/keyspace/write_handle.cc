@@ -93,6 +93,11 @@ void KeyHandle::PutOverdue(Event event, Type type, const Value& value, int64_t d
   if (entry_ != nullptr) Delete();
 }
 
+void KeyHandle::PutOverdue(Event event, std::string_view string, int64_t deadline) {
+  const Value borrowed(const_cast<char*>(string.data()), string.size(), false);
+  PutOverdue(event, Type::kString, borrowed, deadline);
+}
+
 OwnedValue KeyHandle::Take() {
   ShowLoss(false);
   OwnedValue value = OwnedValue::Adopt(type_, entry_->value());

@@ -47,6 +47,7 @@ class KeyHandle {
   // For a value that `event` brings with a deadline that has passed. The key is deleted, if it
   // exists, and only feeds learn of the value and its expiry. It commits by itself.
   void PutOverdue(Event event, Type type, const Value& value, int64_t deadline);
+  void PutOverdue(Event event, std::string_view string, int64_t deadline);
 
   // The rest need a key that exists.
 

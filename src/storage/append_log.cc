@@ -219,8 +219,12 @@ void AppendLog::AddSettings() {
   settings.Add({"appendonly", YesNoValue(wanted_), "Keep a log of all changes."});
   settings.Add(
       {"appendfsync", ChoiceValue(writer_.policy(), kPolicies),
-       "When the log is synced: always before a reply, within a second (everysec, auto), or "
-       "when the kernel likes (no)."});
+       "When the log is synced: always before a reply, within a second (everysec), or when the "
+       "kernel likes (no). auto is always for what feeds cover, and everysec for the rest.",
+       0, [this] {
+         writer_.ApplyPolicy();
+         return Ok();
+       }});
   settings.Add({"auto-aof-rewrite-percentage", IntegerValue(rewrite_growth_percent_, 0, INT32_MAX),
                 "Rewrite the log once it has grown by this much of its base; 0 is never."});
   settings.Add({"auto-aof-rewrite-min-size", BytesValue(rewrite_min_size_, 0, INT64_MAX),

@@ -19,7 +19,7 @@ void LogWriter::Open(std::shared_ptr<File> file, uint64_t size, uint64_t positio
   position_ = synced_ = position;
   written_changes_ = synced_changes_ = engine_.journal().position();
   holds_.Release(synced_changes_);
-  holds_.set_selective(true);
+  ApplyPolicy();
 }
 
 Status LogWriter::MoveTo(std::shared_ptr<File> file) {
@@ -49,7 +49,7 @@ void LogWriter::Close() {
   Sync({});
   worker_.Finish();
   engine_.journal().Switch(false);
-  holds_.set_selective(false);
+  ApplyPolicy();
   SetTrouble(Ok());
 }
 
@@ -130,7 +130,7 @@ Wake LogWriter::EndTurn(int64_t now) {
   HoldForUnwritten();
   if (policy_ == kSyncAlways && written_changes_ > synced_changes_)
     holds_.HoldAll(written_changes_);
-  holds_.HoldChosen(policy_ == kSyncAuto ? written_changes_ : 0);
+  holds_.HoldChosen(engine_.journal().position());
 
   const Wake wake = SyncByPolicy(now);
   if (!trouble_.ok()) return Earlier(wake, {.steady = next_retry_});
@@ -139,8 +139,7 @@ Wake LogWriter::EndTurn(int64_t now) {
 
 Wake LogWriter::SyncByPolicy(int64_t now) {
   if (written_changes_ == synced_changes_ || syncing()) return {};
-  const bool demanded = policy_ == kSyncAuto && holds_.sync_demanded();
-  if (!std::exchange(hurried_, false) && !holds_.any() && !demanded) {
+  if (!std::exchange(hurried_, false) && !holds_.any() && !holds_.sync_demanded()) {
     if (policy_ == kSyncNever) return {};
     if (policy_ != kSyncAlways && now < next_periodic_sync_) return {.steady = next_periodic_sync_};
   }

@@ -24,6 +24,7 @@ class LogWriter {
   LogWriter(Engine& engine, Worker& worker) : engine_(engine), worker_(worker) {}
 
   int& policy() { return policy_; }
+  void ApplyPolicy() { holds_.set_selective(is_open() && policy_ == kSyncAuto); }
   bool is_open() const { return file_ != nullptr; }
   uint64_t position() const { return position_; }
   // The journal's position up to which changes are on disk.

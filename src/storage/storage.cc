@@ -176,6 +176,8 @@ Status Storage::Load(const std::function<void()>& serve_clients) {
         progress_.elapsed_micros() / kMicrosPerMilli);
   }
 
+  for (Annex* annex : engine_.annexes()) KB_TRY(annex->CheckLoaded());
+
   if (from_log && survey.keep_dump_at_once)
     KB_TRY(KeepAside(disk_.files, names_.dump, "it may hold data that the log lacks"));
   dump_.Inherit(from_log && survey.keep_other && !survey.keep_dump_at_once);

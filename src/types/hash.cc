@@ -59,7 +59,15 @@ void Hash::MoveToTable() {
   value_.Box(std::move(table));
 }
 
+void Hash::LogRemoval(std::string_view name) const {
+  if (const auto old = Get(name)) value_.log()->Removed(name, *old);
+}
+
 bool Hash::Put(const Field& field) {
+  if (value_.log() != nullptr) [[unlikely]] {
+    LogRemoval(field.name);
+    value_.log()->Added(field.name, field.value);
+  }
   if (field.deadline != kNever) MakeRoomForDeadlines();
   PutOutcome outcome = value_.boxed()
                            ? boxed().Put(field)
@@ -94,6 +102,7 @@ void Hash::SetDeadline(std::string_view name, int64_t deadline) {
 }
 
 bool Hash::Erase(std::string_view name) {
+  if (value_.log() != nullptr) LogRemoval(name);
   if (value_.boxed()) return boxed().Erase(name);
   const auto record = PackedFields(value_).Find(name);
   if (record) PackedFields::Erase(value_, *record);

@@ -65,6 +65,7 @@ class Hash {
 
  private:
   BoxedHash& boxed() const { return value_.object<BoxedHash>(); }
+  void LogRemoval(std::string_view name) const;
   void MakeRoomForDeadlines();
   void MoveToTable();
 

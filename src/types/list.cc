@@ -72,12 +72,28 @@ inline void List::PackIfShort() {
   value_.Pack({bytes, end});
 }
 
+[[gnu::noinline]] void List::LogRemoval(End from, size_t skipped, size_t count) const {
+  if (count == 0) return;
+  Reader reader = Read(from, skipped);
+  for (size_t i = 0; i < count; ++i) value_.log()->Removed({}, reader.Next());
+}
+
+inline void List::LogAddition(std::string_view element) const {
+  if (value_.log() != nullptr) value_.log()->Added({}, element);
+}
+
 void List::Push(End end, std::string_view element) {
+  LogAddition(element);
   if (!value_.boxed() && PutPacked(end == End::kFront ? 0 : packed().size(), 0, element)) return;
   chain().Push(end, element);
 }
 
 void List::Pop(End end, size_t count) {
+  if (value_.log() != nullptr) LogRemoval(end, 0, count);
+  Drop(end, count);
+}
+
+inline void List::Drop(End end, size_t count) {
   if (value_.boxed()) {
     chain().Pop(end, count);
     return PackIfShort();
@@ -88,21 +104,29 @@ void List::Pop(End end, size_t count) {
 }
 
 void List::Keep(size_t first, size_t count) {
+  if (count == 0) first = 0;
+  const size_t behind = size() - first - count;
+  if (value_.log() != nullptr) {
+    LogRemoval(End::kFront, 0, first);
+    LogRemoval(End::kFront, first + count, behind);
+  }
   // An emptied chain is handed over whole, and so is freed in the background if it is large.
   if (count == 0) return value_.Pack({});
-  const size_t behind = size() - first - count;
-  if (behind > 0) Pop(End::kBack, behind);
-  if (first > 0) Pop(End::kFront, first);
+  if (behind > 0) Drop(End::kBack, behind);
+  if (first > 0) Drop(End::kFront, first);
 }
 
 void List::Insert(size_t index, std::string_view element) {
   if (index == 0) return Push(End::kFront, element);
   if (index == size()) return Push(End::kBack, element);
+  LogAddition(element);
   if (!value_.boxed() && PutPacked(packed().OffsetOf(index), 0, element)) return;
   chain().Insert(index, element);
 }
 
 void List::Replace(size_t index, std::string_view element) {
+  if (value_.log() != nullptr) LogRemoval(End::kFront, index, 1);
+  LogAddition(element);
   if (!value_.boxed()) {
     const size_t offset = packed().OffsetOf(index);
     if (PutPacked(offset, packed().SizeAt(offset), element)) return;
@@ -112,15 +136,18 @@ void List::Replace(size_t index, std::string_view element) {
 }
 
 size_t List::Remove(std::string_view element, End from, size_t limit) {
+  size_t removed = 0;
   if (value_.boxed()) {
-    const size_t removed = chain().Remove(element, from, limit);
+    removed = chain().Remove(element, from, limit);
     if (removed > 0) PackIfShort();
-    return removed;
+  } else {
+    ListRun rest = packed();
+    rest.Remove(element, from, limit);
+    removed = packed().count - rest.count;
+    if (removed > 0) NarrowPackedTo(rest);
   }
-  ListRun rest = packed();
-  rest.Remove(element, from, limit);
-  const size_t removed = packed().count - rest.count;
-  if (removed > 0) NarrowPackedTo(rest);
+  for (size_t i = 0; value_.log() != nullptr && i < removed; ++i)
+    value_.log()->Removed({}, element);
   return removed;
 }
 

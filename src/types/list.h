@@ -70,6 +70,9 @@ class List {
   bool PutPacked(size_t offset, size_t removed, std::string_view element);
   void NarrowPackedTo(ListRun part);
   void PackIfShort();
+  void Drop(End end, size_t count);
+  void LogAddition(std::string_view element) const;
+  void LogRemoval(End from, size_t skipped, size_t count) const;
 
   Value value_;
 };

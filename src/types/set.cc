@@ -179,7 +179,7 @@ Set::Element Set::Sample(Random& random) const {
 
 void Set::SpellOutIntegers() {
   const std::vector<Element> elements = Elements();
-  Clear();
+  value_.Pack({});
   for (const Element& element : elements) PackedMembers::Append(value_, element);
 }
 
@@ -193,7 +193,13 @@ void Set::Reserve(size_t count) {
   if (count > kMaxIntegers) value_.Box(std::make_unique<MemberTable>(count));
 }
 
+void Set::Clear() {
+  if (ElementLog* log = value_.log()) ForEach([log](auto member) { log->Removed(member, {}); });
+  value_.Pack({});
+}
+
 bool Set::Add(std::string_view member) {
+  if (value_.log() != nullptr && !Contains(member)) value_.log()->Added(member, {});
   if (value_.boxed()) return TableOf(value_).Add(member, HashBytes(member));
   const bool integers = PackedIntegers::IsFormOf(value_);
   const size_t count = size();
@@ -215,7 +221,7 @@ size_t Set::AddAll(Members members) {
   if (members.size() == 1) return Add(members[0]);
   size_t added = 0;
   const Draft draft(value_);
-  for (; !members.empty() && !value_.boxed(); members = members.subspan(1)) {
+  for (; !members.empty() && !EditsInBulk(); members = members.subspan(1)) {
     added += Add(members.front());
   }
   return members.empty() ? added : added + EditEach<&MemberTable::Add>(TableOf(value_), members);
@@ -228,6 +234,7 @@ size_t Set::FillInOrder(Members members) {
 }
 
 bool Set::Erase(std::string_view member) {
+  if (value_.log() != nullptr && Contains(member)) value_.log()->Removed(member, {});
   if (value_.boxed()) return TableOf(value_).Erase(member, HashBytes(member));
   if (PackedIntegers::IsFormOf(value_)) {
     const auto number = ParseInteger(member);
@@ -239,7 +246,7 @@ bool Set::Erase(std::string_view member) {
 }
 
 size_t Set::EraseAll(Members members) {
-  if (value_.boxed() && members.size() > 1) {
+  if (EditsInBulk() && members.size() > 1) {
     return EditEach<&MemberTable::Erase>(TableOf(value_), members);
   }
   size_t erased = 0;

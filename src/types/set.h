@@ -74,9 +74,10 @@ class Set {
   size_t EraseAll(Members members);
   // For an empty set that is about to get this many members.
   void Reserve(size_t count);
-  void Clear() { value_.Pack({}); }
+  void Clear();
 
  private:
+  bool EditsInBulk() const { return value_.boxed() && value_.log() == nullptr; }
   void SpellOutIntegers();
   void MoveToTable();
 

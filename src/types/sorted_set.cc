@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/numbers.h"
 #include "types/large_sorted_set.h"
 #include "types/packed_sorted_set.h"
 
@@ -87,6 +88,17 @@ uint64_t SortedSet::Scan(uint64_t cursor, MemberVisitor visit) const {
 }
 
 void SortedSet::Update(std::string_view name, Decide decide) {
+  ElementLog* log = value_.log();
+  if (log == nullptr) return Rescore(name, decide);
+  Rescore(name, [&](std::optional<double> old) {
+    const std::optional<double> score = decide(old);
+    if (score && old) log->Removed(name, NumberText(*old));
+    if (score) log->Added(name, NumberText(*score));
+    return score;
+  });
+}
+
+void SortedSet::Rescore(std::string_view name, Decide decide) {
   if (value_.boxed()) {
     const uint64_t hash = HashBytes(name);
     if (RankedMember* member = large().table().Find(name, hash)) {
@@ -105,6 +117,9 @@ void SortedSet::Update(std::string_view name, Decide decide) {
 }
 
 bool SortedSet::Erase(std::string_view name) {
+  if (ElementLog* log = value_.log()) {
+    if (const auto score = ScoreOf(name)) log->Removed(name, NumberText(*score));
+  }
   if (value_.boxed()) return large().Erase(name);
   const auto found = Packed(value_.packed()).Find(name);
   if (found) Packed::Erase(value_, *found, 1);
@@ -112,6 +127,10 @@ bool SortedSet::Erase(std::string_view name) {
 }
 
 void SortedSet::EraseRanks(size_t first, size_t count) {
+  if (ElementLog* log = value_.log()) {
+    Walk(first, count, Direction::kAscending,
+         [log](ScoredMember member) { log->Removed(member.name, NumberText(member.score)); });
+  }
   if (count == size()) return value_.Pack({});  // a large set is then freed in the background
   if (value_.boxed()) return large().EraseRanks(first, count);
   Packed::EraseRanks(value_, first, count);

@@ -60,6 +60,7 @@ class SortedSet {
 
  private:
   LargeSortedSet& large() const;
+  void Rescore(std::string_view name, Decide decide);
   void Unpack();
 
   Value value_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "base/compactor.h"
 
@@ -104,13 +105,35 @@ bool StreamBlock::Append(StreamId id, FieldList fields) {
 
 void StreamBlock::Remove(size_t index) {
   removed_[index] = true;
+  removed_bytes_ += SizeAt(index);
   --live_count_;
   while (first_live_ < count_ && removed_[first_live_]) ++first_live_;
 }
 
 void StreamBlock::DropRemovedEnd() {
-  while (removed_[count_ - 1]) removed_[--count_] = false;
+  while (removed_[count_ - 1]) {
+    removed_bytes_ -= SizeAt(count_ - 1);
+    used_ = StartOf(count_ - 1) - bytes_.get();
+    removed_[--count_] = false;
+  }
+  name_lists_ = {};  // some may have lain in those records
   last_id_ = IdAt(count_ - 1);
+}
+
+void StreamBlock::Squeeze() {
+  StreamBlock squeezed;
+  squeezed.first_time_ = first_time_;
+  std::vector<std::string_view> fields;
+  for (size_t index = first_live_; index < count_; ++index) {
+    if (!IsLive(index)) continue;
+    const StreamRecord record = RecordAt(index);
+    fields.clear();
+    record.ForEachField([&](auto name, auto value) { fields.insert(fields.end(), {name, value}); });
+    if (!squeezed.Append(record.id(), fields)) return;
+  }
+  squeezed.last_id_ = last_id_;
+  squeezed.ShrinkToFit();
+  *this = std::move(squeezed);
 }
 
 void StreamBlock::ShrinkToFit() {

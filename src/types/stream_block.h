@@ -69,6 +69,11 @@ class StreamBlock {
   bool IsLive(size_t index) const { return !removed_[index]; }
 
   size_t bytes_used() const { return used_ + count_ * sizeof(Offset); }
+  size_t live_bytes() const { return bytes_used() - removed_bytes_; }
+  size_t SizeAt(size_t index) const {
+    const char* end = index + 1 < count_ ? StartOf(index + 1) : bytes_.get() + used_;
+    return end - StartOf(index) + sizeof(Offset);
+  }
   size_t memory() const { return kSharingOverhead + capacity_; }
 
   StreamId IdAt(size_t index) const {
@@ -84,6 +89,8 @@ class StreamBlock {
   void Remove(size_t index);
   // Forgets the removed records at the end, so that their IDs can be used again.
   void DropRemovedEnd();
+  // Gives up the room of the removed records. It must have a live one.
+  void Squeeze();
   // For a block that will grow no more.
   void ShrinkToFit();
   void Compact(Compactor& compactor);
@@ -108,6 +115,7 @@ class StreamBlock {
   std::bitset<kMaxRecords> removed_;
   // The latest lists of names, which new records can share; 0 is none.
   std::array<Offset, 6> name_lists_ = {};
+  size_t removed_bytes_ = 0;
   uint8_t count_ = 0;
   uint8_t live_count_ = 0;
   uint8_t first_live_ = 0;

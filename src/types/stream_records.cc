@@ -20,10 +20,12 @@ void StreamRecords::Cursor::Previous() {
 StreamRecords::StreamRecords(const StreamRecords& other, std::pmr::memory_resource* memory)
     : blocks_(memory),
       size_(other.size_),
+      bytes_(other.bytes_),
       block_memory_(other.block_memory_),
       last_id_(other.last_id_),
       max_deleted_id_(other.max_deleted_id_),
-      added_(other.added_) {
+      added_(other.added_),
+      tight_(other.tight_) {
   for (auto block = other.blocks_.First(); block; block.Next()) blocks_.Insert(*block);
 }
 
@@ -82,6 +84,15 @@ StreamRecords::Range StreamRecords::After(StreamId id, size_t limit) const {
   return id < last_id_ ? Ascending(*id.Next(), StreamId::Max(), limit) : Range();
 }
 
+template <typename Edit>
+void StreamRecords::Recount(StreamBlock& block, const Edit& edit) {
+  block_memory_ -= block.memory();
+  bytes_ -= block.live_bytes();
+  edit();
+  block_memory_ += block.memory();
+  bytes_ += block.live_bytes();
+}
+
 void StreamRecords::Append(StreamId id, FieldList fields) {
   last_id_ = id;
   ++added_;
@@ -89,21 +100,30 @@ void StreamRecords::Append(StreamId id, FieldList fields) {
   size_t expected_bytes = 0;
   if (const auto last = blocks_.Last()) {
     StreamBlock& tail = blocks_.Edit(last);
-    block_memory_ -= tail.memory();
-    const bool appended = tail.Append(id, fields);
-    if (!appended) tail.ShrinkToFit();
-    block_memory_ += tail.memory();
+    bool appended = false;
+    Recount(tail, [&] {
+      appended = tail.Append(id, fields);
+      if (!appended) tail.ShrinkToFit();
+    });
     if (appended) return;
     // The next block will be much like this one.
     expected_bytes = tail.bytes_used() + tail.bytes_used() / 32;
   }
   StreamBlock block(id, fields, expected_bytes);
   block_memory_ += block.memory();
+  bytes_ += block.live_bytes();
   blocks_.Insert(std::move(block));
+}
+
+void StreamRecords::Remove(StreamBlock& block, size_t index) {
+  bytes_ -= block.SizeAt(index);
+  block.Remove(index);
+  --size_;
 }
 
 void StreamRecords::EraseBlock(const Blocks::Cursor& block) {
   size_ -= block->live_count();
+  bytes_ -= block->live_bytes();
   block_memory_ -= block->memory();
   blocks_.Erase(block);
 }
@@ -111,9 +131,13 @@ void StreamRecords::EraseBlock(const Blocks::Cursor& block) {
 bool StreamRecords::Delete(StreamId id) {
   const Cursor cursor = Find(id);
   if (!cursor) return false;
-  blocks_.Edit(cursor.block_).Remove(cursor.index_);
-  --size_;
-  if (cursor.block_->live_count() == 0) EraseBlock(cursor.block_);
+  StreamBlock& block = blocks_.Edit(cursor.block_);
+  Remove(block, cursor.index_);
+  if (block.live_count() == 0) {
+    EraseBlock(cursor.block_);
+  } else if (tight_ && block.live_bytes() < block.bytes_used() / 4) {
+    Recount(block, [&] { block.Squeeze(); });
+  }
   max_deleted_id_ = std::max(max_deleted_id_, id);
   return true;
 }
@@ -146,8 +170,7 @@ size_t StreamRecords::Trim(const TrimRule& rule, StreamId through,
       const StreamId id = block.IdAt(index);
       if (id > through || (size_ <= rule.max_length && id >= rule.min_id)) break;
       if (!release(id)) continue;
-      block.Remove(index);
-      --size_;
+      Remove(block, index);
     }
     if (block.live_count() > 0) {
       at.Next();

@@ -32,6 +32,7 @@ class StreamRecords {
     explicit operator bool() const { return static_cast<bool>(block_); }
     StreamId id() const { return block_->IdAt(index_); }
     StreamRecord record() const { return block_->RecordAt(index_); }
+    size_t bytes() const { return block_->SizeAt(index_); }
     size_t records_in_block() const { return block_->live_count(); }
 
     void Next() {
@@ -76,6 +77,8 @@ class StreamRecords {
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   size_t block_count() const { return blocks_.size(); }
+  // What the present records take, without spare room.
+  size_t bytes() const { return bytes_; }
   // Besides what comes from the memory resource.
   size_t block_memory() const { return block_memory_; }
 
@@ -103,6 +106,9 @@ class StreamRecords {
   // `id` must be above last_id().
   void Append(StreamId id, FieldList fields);
   bool Delete(StreamId id);
+  // From now on, Delete frees memory before a whole block has gone. Approximate trimming then
+  // stops at other records than Redis's would.
+  void KeepTight() { tight_ = true; }
   // These return how many records went.
   size_t Trim(const TrimRule& rule);
   // Goes record by record, no further than `through`, and keeps those that `release` refuses.
@@ -117,14 +123,20 @@ class StreamRecords {
  private:
   Cursor Seek(StreamId id) const;
   bool CoversBlock(const TrimRule& rule, const StreamBlock& block) const;
+  void Remove(StreamBlock& block, size_t index);
+  // Keeps the totals right while `edit` changes the block.
+  template <typename Edit>
+  void Recount(StreamBlock& block, const Edit& edit);
   void EraseBlock(const Blocks::Cursor& block);
 
   Blocks blocks_;  // each has a live record
   size_t size_ = 0;
+  size_t bytes_ = 0;
   size_t block_memory_ = 0;
   StreamId last_id_;
   StreamId max_deleted_id_;
   uint64_t added_ = 0;
+  bool tight_ = false;
 };
 
 }  // namespace keybell

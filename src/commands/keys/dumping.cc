@@ -71,7 +71,7 @@ Status Restore(Call& call) {
 
   if (call.db.HasPassed(deadline)) {
     call.LogAs({"DEL", call.key()});
-    if (target) target.Delete();
+    target.PutOverdue(Event::kRestore, value.type(), value.value(), deadline);
     return call.reply.Ok();
   }
   KB_TRY(CheckFits(call, value));

@@ -10,11 +10,10 @@ namespace {
 
 // A deadline that has passed only deletes what was there.
 void StoreString(const Call& call, KeyHandle& key, std::string_view string, int64_t deadline) {
-  if (!call.db.HasPassed(deadline)) {
-    key.Put(string, deadline);
-    key.Commit(Event::kSet);
-  }
-  if (deadline != kNever && key) key.ExpireAt(deadline);
+  if (call.db.HasPassed(deadline)) return key.PutOverdue(Event::kSet, string, deadline);
+  key.Put(string, deadline);
+  key.Commit(Event::kSet);
+  if (deadline != kNever) key.ExpireAt(deadline);
 }
 
 // GET key

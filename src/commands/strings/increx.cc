@@ -101,6 +101,7 @@ void StoreCounter(const Call& call, Handle<String> counter, std::string_view tex
     counter.Commit(event);
   }
   KeyHandle key = std::move(counter).Untyped();
+  if (call.db.HasPassed(deadline)) key.PutOverdue(event, text, deadline);
   if (options.expiry.has_word()) key.Persist();
   if (deadline != kNever && key) key.ExpireAt(deadline);
   LogString(call, call.key(), key);
