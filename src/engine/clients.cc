@@ -37,6 +37,16 @@ Result<Client*> Clients::Connect(Peer peer) {
   return &client;
 }
 
+Client& Clients::ConnectToPrimary(Peer peer) {
+  Client& client = clients_[++last_id_];
+  client.id = last_id_;
+  client.peer = std::move(peer);
+  client.authenticated = true;
+  client.connected_at = client.active_at = client.output_moved_at = clock_.SteadyMicros();
+  SetRole(client, Client::Role::kPrimary);
+  return client;
+}
+
 Status Clients::Refuse() {
   ++stats_.refused;
   return Error("ERR max number of clients reached");
@@ -62,6 +72,8 @@ void Clients::Reset(Client& client) {
 }
 
 const OutputLimit& Clients::LimitOf(const Client& client) const {
+  static constexpr OutputLimit kNone;
+  if (client.role != Client::Role::kOrdinary) return kNone;
   return client.subscribed ? output_limits_.pubsub : output_limits_.normal;
 }
 
@@ -69,6 +81,11 @@ void Clients::ApplyLimit(Client& client) const {
   static const size_t ceiling = std::min(OutputQueue::kDefaultLimit, AvailableMemory() / 2);
   const size_t hard = LimitOf(client).hard;
   client.output.set_limit(hard == 0 ? ceiling : hard);
+}
+
+void Clients::SetRole(Client& client, Client::Role role) {
+  client.role = role;
+  ApplyLimit(client);
 }
 
 void Clients::SetSubscriptions(Client& client, Subscriptions subscriptions) {
@@ -123,6 +140,7 @@ void Clients::Received(Client& client, size_t size) {
   client.active_at = clock_.SteadyMicros();
   stats_.bytes_received += size;
   ++stats_.reads;
+  if (client.role == Client::Role::kPrimary) return;  // it sends what it has accepted
   if (client.input.size() >
       (MayRunCommands(client) ? max_input_size_ : kMaxUnauthenticatedBuffer)) {
     DropForInput(client);
@@ -148,7 +166,8 @@ void Clients::Inspect(Client& client, int64_t now) {
 
   const int64_t idle = now - client.active_at;
   const bool waits = client.subscribed || client.state == Client::State::kBlocked ||
-                     client.state == Client::State::kDeferred || !client.holds.empty();
+                     client.state == Client::State::kDeferred || !client.holds.empty() ||
+                     client.role != Client::Role::kOrdinary;
   if (idle_seconds_ > 0 && !waits && idle > idle_seconds_ * kMicrosPerSecond) {
     Log(LogLevel::kVerbose, "Closing idle client id={} addr={}", client.id, client.peer.address);
     Drop(client);

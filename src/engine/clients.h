@@ -25,6 +25,8 @@ class Clients {
 
   // The error is for the peer.
   Result<Client*> Connect(Peer peer);
+  // For a connection that this server has made to its primary. No limit refuses it.
+  Client& ConnectToPrimary(Peer peer);
   // Counts a peer that could not be taken, and gives the error for it.
   Status Refuse();
   void Disconnect(Client& client);
@@ -59,6 +61,11 @@ class Clients {
       client.output.TakeFrom(deferred_pushes_);
     }
   }
+
+  // Replication holds its connections to limits of its own.
+  void SetRole(Client& client, Client::Role role);
+  const OutputLimits& output_limits() const { return output_limits_; }
+  void DropForOutput(Client& client, std::string_view cause);
 
   void SetSubscriptions(Client& client, Subscriptions subscriptions);
   // Closes the connection once its output is sent, or at once. The Client outlives the command.
@@ -104,7 +111,6 @@ class Clients {
   void AddInfo(Info& info);
   const OutputLimit& LimitOf(const Client& client) const;
   void ApplyLimit(Client& client) const;
-  void DropForOutput(Client& client, std::string_view cause);
   void Inspect(Client& client, int64_t now);
 
   const Clock& clock_;

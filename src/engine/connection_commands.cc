@@ -39,7 +39,7 @@ Status Auth(Call& call) {
   return call.reply.Ok();
 }
 
-Status Greet(Client& client) {
+Status Greet(Client& client, const Keyspace& keyspace) {
   Reply reply = client.reply();
   reply.Map(7);
   reply.Bulk("server");
@@ -53,7 +53,7 @@ Status Greet(Client& client) {
   reply.Bulk("mode");
   reply.Bulk("standalone");
   reply.Bulk("role");
-  reply.Bulk("master");
+  reply.Bulk(keyspace.IsPausedFor(Keyspace::Pause::kReplica) ? "replica" : "master");
   reply.Bulk("modules");
   return reply.Array(0);
 }
@@ -90,7 +90,7 @@ Status Hello(Call& call) {
   }
   if (name) call.client.name = *name;
   call.client.protocol = protocol;
-  return Greet(call.client);
+  return Greet(call.client, call.engine.keyspace());
 }
 
 // PING [message]

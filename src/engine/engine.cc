@@ -162,8 +162,12 @@ void Engine::Invoke(Client& client, const Command& command, Args args) {
 
 Status Engine::Replay(Client& client, const Command& command, Args args) {
   Call call{args, keyspace_.db(client.db), client.reply(), command, client, *this, nullptr};
+  const bool live = client.role == Client::Role::kPrimary;
+  if (live && !watchers_.empty()) TellWatchers(&CommandWatcher::BeforeCommand, call);
   Status status = command.handler(call);
   keyspace_.observers().TakeRaised();
+  if (live && !watchers_.empty()) TellWatchers(&CommandWatcher::AfterCommand, call);
+  commands_processed_ += live ? 1 : 0;
   return status;
 }
 
@@ -234,6 +238,8 @@ Status Engine::Stop(const StopRequest& request) {
     journal_.Switch(false);
     for (auto& [id, client] : clients_.all()) clients_.Drop(client);
   }
+  if (stop_delayer_ != nullptr && !stopping_ && !busy_ && stop_delayer_->Delay(request))
+    return Ok();
   if (before_stop_ && !stopping_) KB_TRY(before_stop_(request));
   stopping_ = true;
   return Ok();

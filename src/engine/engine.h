@@ -33,7 +33,20 @@ class Transactions;
 struct StopRequest {
   std::optional<bool> save;
   bool force = false;
-  int signal = 0;  // if one asked for it, the settings say how
+  int signal = 0;    // if one asked for it, the settings say how
+  bool now = false;  // without waiting for replicas
+};
+
+// Can put a stop off for a while.
+class StopDelayer {
+ public:
+  // If this returns true, it later calls Engine::Stop again, with `now`.
+  virtual bool Delay(const StopRequest& request) = 0;
+  // Returns whether a stop was waiting.
+  virtual bool Abort() = 0;
+
+ protected:
+  ~StopDelayer() = default;
 };
 
 // Runs commands, one at a time and to completion. Parsed requests and the time go in, and replies
@@ -90,7 +103,8 @@ class Engine {
   // True within such a turn.
   bool busy() const { return busy_; }
 
-  // Repeats a command of the log: no admission, no figures, and an error is returned.
+  // Repeats a command of the log or of a primary: no admission, and an error is returned. Only a
+  // primary's is counted and watched.
   Status Replay(Client& client, const Command& command, Args args);
   // Gives the argument of a logged PING to the annex that it is for.
   Status ApplyNote(int db, std::string_view note);
@@ -101,7 +115,10 @@ class Engine {
   void BeforeStop(std::function<Status(const StopRequest&)> prepare) {
     before_stop_ = std::move(prepare);
   }
+  void SetStopDelayer(StopDelayer& delayer) { stop_delayer_ = &delayer; }
+  // If it succeeds and the engine is not stopping(), the stop has been put off.
   Status Stop(const StopRequest& request);
+  bool AbortStop() { return stop_delayer_ != nullptr && stop_delayer_->Abort(); }
   // Stops at once. No more output may leave.
   void Fail(Status cause);
   const Status& failure() const { return failure_; }
@@ -136,6 +153,7 @@ class Engine {
   std::vector<uint64_t> deferred_ids_;
   std::function<Status(const StopRequest&)> before_stop_;
   std::function<bool(Client&, bool)> busy_turn_;
+  StopDelayer* stop_delayer_ = nullptr;
   Status failure_;
   std::unique_ptr<Blocking> blocking_;
   std::unique_ptr<Transactions> transactions_;

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string_view>
 
 #include "keyspace/keyspace.h"
@@ -11,15 +13,20 @@
 namespace keybell {
 
 // Every change, in order, as commands that repeat it exactly whenever and wherever they run: the
-// bytes of the log. A command that has changed something goes in as it came, unless it describes
-// its effects itself. Expiry and eviction go in as deletions.
+// bytes of the log, and of what replicas are sent. A command that has changed something goes in as
+// it came, unless it describes its effects itself. Expiry and eviction go in as deletions.
 class Journal final : private KeyspaceObserver {
  public:
   explicit Journal(Keyspace& keyspace) : keyspace_(keyspace) {}
 
+  // Whether the log or replicas want it.
   bool on() const { return on_; }
-  // Only between commands. Switching off drops what is pending.
-  void Switch(bool on);
+  // For the log, and only between commands. Switching off drops what is pending.
+  void Switch(bool logged);
+  // For replicas: from now on `to` gets all units, each whole. Null ends that.
+  void Share(std::function<void(std::string_view)> to);
+  // Gives `to` the units that it lacks.
+  void Deliver();
 
   // One effect of the running command, in place of its own words. It counts only if the command
   // turns out to have changed something.
@@ -31,6 +38,22 @@ class Journal final : private KeyspaceObserver {
   void Append(int db, Args effect);
   // The same for what is Keybell's alone. It travels as a PING, and comes to Annex::ApplyNote.
   void Note(int db, std::string_view note);
+  // For replicas alone, such as a published message. It follows the present unit.
+  void Broadcast(Args command) {
+    if (share_) [[unlikely]] {
+      SendAside(command);
+    }
+  }
+  // A primary's command that has been applied, as it came.
+  void Repeat(int db, std::string_view encoded);
+  // The changes so far are accounted for, or are not to be: the next command did not make them.
+  void Settle() { settled_edits_ = keyspace_.edits(); }
+  // Takes the present unit's effects back. Not while it is shared.
+  void DropUnit();
+  // The cause that a note gives to the deletions in the rest of its transaction, if it is such a
+  // one.
+  static std::optional<Event> CauseIn(std::string_view note);
+
   // The effects since the last call stand or fall together.
   void EndUnit() {
     if (effects_in_unit_ > 0) CloseUnit();
@@ -53,9 +76,14 @@ class Journal final : private KeyspaceObserver {
   void SettleCommand(int db, Args args);
   void BeginEffect(int db);
   void CloseUnit();
+  void Put(int db, Args effect);
+  void NoteCause(int db, Event cause);
+  void SendAside(Args command);
+  void Restart();
 
   Keyspace& keyspace_;
   bool on_ = false;
+  bool logged_ = false;
   InputBuffer pending_;
   uint64_t taken_ = 0;
   uint64_t settled_edits_ = 0;
@@ -66,6 +94,11 @@ class Journal final : private KeyspaceObserver {
   InputBuffer described_;
   size_t described_count_ = 0;
   int described_db_ = kNoDatabase;
+
+  std::function<void(std::string_view)> share_;
+  size_t delivered_ = 0;  // of the pending bytes
+  InputBuffer aside_;
+  Event cause_ = Event::kDel;  // as noted in this unit
 };
 
 }  // namespace keybell

@@ -92,11 +92,13 @@ Status Unsubscribe(Call& call) {
 
 // PUBLISH channel message
 Status Publish(Call& call) {
+  call.engine.journal().Broadcast(call.args);
   return call.reply.Integer(PubSubOf(call).Publish(call.args[1], call.args[2]));
 }
 
 // SPUBLISH shardchannel message
 Status PublishToShard(Call& call) {
+  call.engine.journal().Broadcast(call.args);
   return call.reply.Integer(PubSubOf(call).PublishToShard(call.args[1], call.args[2]));
 }
 

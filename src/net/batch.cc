@@ -8,7 +8,8 @@ using Outcome = RequestParser::Outcome;
 
 bool Batch::Gather(Connection& connection) {
   Client& client = connection.client();
-  if (!client.CanRun()) return false;
+  // What a primary sends is for replication to take.
+  if (!client.CanRun() || client.role == Client::Role::kPrimary) return false;
   const RequestLimits limits{engine_.clients().max_bulk_size(),
                              engine_.clients().MayRunCommands(client)};
   const size_t first = requests_.size();

@@ -47,7 +47,7 @@ void Connection::Receive() {
   if (size.ok()) {
     if (*size == 0) return;
     clients_.Received(client_, *size);
-    backlog_ = true;
+    backlog_ = client_.role != Client::Role::kPrimary;
   } else {
     input_ended_ = true;
     // At once, or a command in this very turn could hand an element to a client that has gone.
@@ -78,7 +78,8 @@ bool Connection::Attend() {
   if (input_ended_ && (client_.state == kBlocked || !backlog_)) client_.state = kFinishing;
   if (client_.state == kFinishing && client_.output.empty()) return false;
   if (backlog_ && client_.CanRun()) Enqueue();
-  stream_.Want({.readable = !input_ended_ && client_.state != kFinishing,
+  const bool holds_back = client_.role == Client::Role::kPrimary && client_.state == kDeferred;
+  stream_.Want({.readable = !input_ended_ && client_.state != kFinishing && !holds_back,
                 .writable = client_.sendable() > 0});
   return true;
 }

@@ -41,11 +41,13 @@ Status Shutdown(Call& call) {
     }
   }
   if ((save && no_save) || (abort && (save || no_save || now || force))) return Error(kSyntaxError);
-  if (abort) return Error("ERR No shutdown in progress.");
+  if (abort)
+    return call.engine.AbortStop() ? call.reply.Ok() : Error("ERR No shutdown in progress.");
 
   Log(LogLevel::kNotice, "Received SHUTDOWN from {}, stopping", call.client.peer.address);
-  const StopRequest request{save || no_save ? std::optional(save) : std::nullopt, force};
+  const StopRequest request{save || no_save ? std::optional(save) : std::nullopt, force, 0, now};
   if (!call.engine.Stop(request).ok()) return Error("ERR Errors trying to SHUTDOWN. Check logs.");
+  if (!call.engine.stopping()) return call.Block({});
   call.engine.clients().Finish(call.client);  // the closing is the answer
   return Ok();
 }

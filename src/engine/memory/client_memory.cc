@@ -13,7 +13,7 @@ namespace keybell {
 namespace {
 
 size_t BuffersOf(const Client& client) {
-  if (client.state == Client::State::kDropped) return 0;
+  if (client.state == Client::State::kDropped || client.role != Client::Role::kOrdinary) return 0;
   return client.input.memory() + client.output.memory() +
          Transactions::FiguresOf(client).queued_bytes;
 }
