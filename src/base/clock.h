@@ -7,6 +7,7 @@ namespace keybell {
 // A time that does not come: no deadline, or nothing to wake for.
 inline constexpr int64_t kNever = INT64_MAX;
 
+inline constexpr int64_t kNanosPerMicro = 1000;
 inline constexpr int64_t kMicrosPerMilli = 1000;
 inline constexpr int64_t kMicrosPerSecond = 1000 * kMicrosPerMilli;
 
@@ -18,12 +19,15 @@ class Clock {
   virtual int64_t WallMicros() const = 0;
   // For durations and time-outs. It never steps.
   virtual int64_t SteadyMicros() const = 0;
+  // For timing commands: finer and cheaper to read, but its rate is good only to a thousandth.
+  virtual int64_t QuickNanos() const { return SteadyMicros() * kNanosPerMicro; }
 };
 
 class SystemClock final : public Clock {
  public:
   int64_t WallMicros() const override;
   int64_t SteadyMicros() const override;
+  int64_t QuickNanos() const override;
 };
 
 // When a time-out in milliseconds ends. One of 0 never does.

@@ -1,6 +1,7 @@
 #include "base/histogram.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace keybell {
 
@@ -14,6 +15,11 @@ uint64_t Histogram::Quantile(double fraction) const {
     return std::min(max_, ((kept + 1) << dropped) - 1);
   }
   return max_;
+}
+
+uint64_t Histogram::CountUpTo(uint64_t limit) const {
+  if (limit >= max_) return total_;
+  return std::accumulate(counts_.begin(), counts_.begin() + BucketOf(limit) + 1, uint64_t{0});
 }
 
 }  // namespace keybell

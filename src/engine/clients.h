@@ -92,6 +92,9 @@ class Clients {
   // Drops a client that has made the server hold more requests than max_input_size().
   void DropForInput(Client& client);
 
+  uint64_t bytes_received() const { return stats_.bytes_received; }
+  uint64_t bytes_sent() const { return stats_.bytes_sent; }
+
   // A job: drops idle and stalled clients, and frees the buffers of quiet ones.
   Wake Sweep(const TimeSlice& slice);
 

@@ -75,6 +75,8 @@ const Command* CommandTable::Find(std::string_view name) const {
 }
 
 Command& CommandTable::AddRow(Group group, const CommandRow& row, void* owner) {
+  static_assert(2 * kMaxCommands < size_t{1} << kSlotBits);
+  KB_CHECK(commands_.size() < kMaxCommands);
   Command& command = *commands_.emplace_back(
       std::make_unique<Command>(Command{row, group, owner, commands_.size()}));
   const KeySpec& key = row.keys[0];
@@ -83,7 +85,7 @@ Command& CommandTable::AddRow(Group group, const CommandRow& row, void* owner) {
   const Spelling spelling = Spell(row.name.substr(0, bar));
   Slot& slot = slots_[SlotOf(spelling)];
   if (bar == std::string_view::npos) {
-    KB_CHECK(slot.command == nullptr && commands_.size() < slots_.size() / 2);
+    KB_CHECK(slot.command == nullptr);
     const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
     slot = {spelling, &command, row.name.size() <= 16 && std::ranges::all_of(row.name, is_letter)};
   } else {

@@ -31,18 +31,25 @@ struct Command : CommandRow {
 
 class CommandTable {
  public:
+  static constexpr size_t kMaxCommands = 1023;  // with subcommands
+
   // `owner` is the object whose methods the rows name through Method<>. Each container gets a HELP
   // subcommand that lists the others.
   void Add(Group group, std::span<const CommandRow> rows, void* owner = nullptr);
 
   // A top-level command, by its name in any case.
   const Command* Find(std::string_view name) const;
-  // The command or subcommand that `args` ask for, if there is one and its arity fits.
-  const Command* Resolve(Args args) const {
+  // The command or subcommand that `args` ask for, if there is one.
+  const Command* Identify(Args args) const {
     const Command* command = Find(args[0]);
     if (command != nullptr && !command->subcommands.empty() && args.size() > 1) [[unlikely]] {
       command = command->FindSubcommand(args[1]);
     }
+    return command;
+  }
+  // The same, if its arity fits.
+  const Command* Resolve(Args args) const {
+    const Command* command = Identify(args);
     return command != nullptr && command->Accepts(args.size()) ? command : nullptr;
   }
   // Why Resolve found none.

@@ -1,13 +1,14 @@
 #include "engine/engine.h"
 
+#include <algorithm>
 #include <cassert>
-#include <cstdlib>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/blocking.h"
 #include "engine/memory/memory_limit.h"
+#include "engine/statistics/statistics.h"
 #include "engine/transactions.h"
 
 namespace keybell {
@@ -17,6 +18,8 @@ namespace {
 constexpr size_t kLongestSmallReply = 16;
 // Copying this much makes any command a slow one.
 constexpr size_t kSlowOutput = 256 * kKiB;
+// How far the time that commands see may fall behind during a batch.
+constexpr int64_t kClockLagNanos = 50 * kNanosPerMicro;
 
 // Leaves out the events of the keys that a command touches, or that it makes room for.
 [[maybe_unused]] EventSet WithoutIncidental(EventSet raised) {
@@ -43,6 +46,7 @@ Status Call::Block(const Wait& wait) const { return engine.blocking().Block(*thi
 
 Engine::Engine(const Clock& clock, uint64_t random_seed)
     : clock_(clock), random_(random_seed), keyspace_(clock), clients_(clock, settings_, info_) {
+  statistics_ = std::make_unique<Statistics>(clock, settings_);
   AddKeyspaceJobs();
   AddJob([this](const TimeSlice& slice) { return clients_.Sweep(slice); });
   blocking_ = std::make_unique<Blocking>(*this);
@@ -56,9 +60,13 @@ Engine::Engine(const Clock& clock, uint64_t random_seed)
                  }});
   info_.Add("Stats", [this](InfoWriter& out) {
     out.Field("total_commands_processed", commands_processed_);
-    out.Field("total_error_replies", error_replies_);
+    out.Field("total_error_replies", statistics_->errors.total());
   });
-  info_.OnReset([this] { commands_processed_ = error_replies_ = 0; });
+  info_.OnReset([this] {
+    commands_processed_ = 0;
+    statistics_->errors = {};
+    statistics_->commands.Reset();
+  });
 }
 
 Engine::~Engine() = default;
@@ -69,6 +77,7 @@ void Engine::AddKeyspaceJobs() {
     constexpr uint64_t kFewCommands = 32;
     const bool quiet = commands_processed_ - seen < kFewCommands;
     seen = commands_processed_;
+    const LatencyMonitor::Timer timer(statistics_->latency, "expire-cycle");
     const int64_t next = keyspace_.Expire(quiet ? TimeSlice(clock_, kSliceMicros / 4) : slice);
     if (next <= keyspace_.now()) return Wake::Now();
     return {.wall = next > kNever / kMicrosPerMilli ? kNever : next * kMicrosPerMilli};
@@ -79,6 +88,7 @@ void Engine::AddKeyspaceJobs() {
     const uint64_t activity = commands_processed_ + keyspace_.stats().expired_keys;
     if (activity == seen) return {};
     if (slice.start() < next) return {.steady = next};
+    const LatencyMonitor::Timer timer(statistics_->latency, "rehash-cycle");
     if (keyspace_.FinishResizes(slice)) return Wake::Now();
     seen = activity;
     next = slice.start() + kPeriod;
@@ -132,13 +142,30 @@ Status Engine::Admit(const Client& client, const Command& command, Args args) {
 }
 
 [[gnu::noinline]] void Engine::ReplyWithError(Client& client, const Status& error) {
-  ++error_replies_;
+  statistics_->errors.Count(error.message());
   client.reply().Error(error.message());
 }
 
-[[gnu::noinline]] void Engine::Refuse(Client& client, Args args, const Status& refusal) {
+[[gnu::noinline]] void Engine::Refuse(Client& client, const Command* command, Args args,
+                                      const Status& refusal) {
+  if (command != nullptr) statistics_->commands.CountRejected(*command);
   const Status abort = transactions_->Spoil(client, args[0], refusal);
   ReplyWithError(client, abort.ok() ? refusal : abort);
+}
+
+inline void Engine::Handle(Call& call) {
+  const Status status = watchers_.empty() ? call.command.handler(call) : RunWatched(call);
+  if (!status.ok()) [[unlikely]] {
+    statistics_->commands.CountFailed(call.command);
+    ReplyWithError(call.client, status);
+  }
+}
+
+[[gnu::noinline]] void Engine::HandleTimed(Call& call) {
+  const bool rerun = CommandStatistics::IsRerun(call.client, call.command);
+  const CommandStatistics::Mark start = statistics_->commands.Now();
+  Handle(call);
+  statistics_->commands.EndCall(call, start, rerun);
 }
 
 void Engine::Invoke(Client& client, const Command& command, Args args) {
@@ -149,9 +176,10 @@ void Engine::Invoke(Client& client, const Command& command, Args args) {
             client,
             *this,
             journal_.on() ? &journal_ : nullptr};
-  const Status status = watchers_.empty() ? command.handler(call) : RunWatched(call);
-  if (!status.ok()) [[unlikely]] {
-    ReplyWithError(client, status);
+  if (statistics_->commands.CountUntimed(client, command, args)) [[likely]] {
+    Handle(call);
+  } else {
+    HandleTimed(call);
   }
   assert((WithoutIncidental(keyspace_.observers().TakeRaised()) - command.events).empty() &&
          "the command raised an event that its row does not list");
@@ -184,9 +212,9 @@ Status Engine::ApplyNote(int db, std::string_view note) {
 inline void Engine::Dispatch(Client& client, const Command* command, Args args) {
   client.last_command = command;
   if (command == nullptr) [[unlikely]] {
-    Refuse(client, args, commands_.Explain(args));
+    Refuse(client, commands_.Identify(args), args, commands_.Explain(args));
   } else if (const Status admitted = Admit(client, *command, args); !admitted.ok()) [[unlikely]] {
-    Refuse(client, args, admitted);
+    Refuse(client, command, args, admitted);
   } else if (client.in_transaction && !command->Has(kNeverQueued)) {
     transactions_->Queue(client, *command, args);
   } else {
@@ -277,6 +305,31 @@ void Engine::RunWhileBusy(std::span<Request> requests) {
   }
 }
 
+// Takes the first client's requests until it is time to look at the clock. Returns how many.
+inline size_t Engine::RunSome(std::span<Request> requests, int64_t look_at) {
+  Client& client = *requests.front().client;
+  size_t count = 0;
+  for (Request& request :
+       requests.first(std::min(requests.size(), CommandStatistics::kLongestRun))) {
+    if (request.client != &client) break;
+    ++count;
+    if (!client.CanRun()) continue;
+    if (!deferrers_.empty() && Defer(request)) [[unlikely]] {
+      continue;
+    }
+    request.ran = true;
+    if (request.args.empty()) continue;
+    ++client.commands;
+    Execute(client, request.command, request.args);
+    blocking_->ServeReady();
+    if (client.uncollected >= kSlowOutput) break;
+    const bool quick = request.command == nullptr || request.command->Has(kFast | kBrief);
+    if (!quick && (stopping_ || was_busy_ || statistics_->commands.last_reading() >= look_at))
+      break;
+  }
+  return count;
+}
+
 void Engine::Run(std::span<Request> requests) {
   for (Request& request : requests) {
     if (!request.args.empty()) request.command = commands_.Resolve(request.args);
@@ -289,22 +342,20 @@ void Engine::Run(std::span<Request> requests) {
 
   // All these requests have arrived by now and none has been answered, so one reading serves them.
   keyspace_.ReadClock();
-  const int64_t started = keyspace_.now_micros();
-  for (Request& request : requests) {
-    if (!request.client->CanRun()) continue;
-    if (!deferrers_.empty() && Defer(request)) [[unlikely]] {
-      continue;
-    }
-    request.ran = true;
-    if (request.args.empty()) continue;
-    ++request.client->commands;
-    Execute(*request.client, request.command, request.args);
-    blocking_->ServeReady();
-    const bool quick = request.command == nullptr || request.command->Has(kFast | kBrief);
-    if (quick && request.client->uncollected < kSlowOutput) continue;
-    keyspace_.ReadClock();
+  CommandStatistics& statistics = statistics_->commands;
+  CommandStatistics::Mark mark = statistics.Now();
+  int64_t clock_read_at = mark.nanos;
+  const int64_t slice_end = mark.nanos + kSliceMicros * kNanosPerMicro;
+  while (!requests.empty()) {
+    const std::span<Request> run =
+        requests.first(RunSome(requests, clock_read_at + kClockLagNanos));
     if (was_busy_) return;  // the other requests have been given back
-    if (stopping_ || std::abs(keyspace_.now_micros() - started) > kSliceMicros) return;
+    requests = requests.subspan(run.size());
+    mark = statistics.EndRun(run, mark);
+    if (stopping_ || mark.nanos > slice_end) return;
+    if (mark.nanos - clock_read_at < kClockLagNanos) continue;
+    keyspace_.ReadClock();
+    clock_read_at = mark.nanos;
   }
 }
 

@@ -27,6 +27,7 @@ namespace keybell {
 class Blocking;
 class MemoryLimit;
 class Transactions;
+struct Statistics;
 
 // How to stop: whether to save a snapshot first, if not as the settings say, and whether to stop
 // although that fails.
@@ -67,6 +68,7 @@ class Engine {
   OutputHolds& holds() { return holds_; }
   Blocking& blocking() { return *blocking_; }
   MemoryLimit& memory_limit() { return *memory_limit_; }
+  Statistics& statistics() { return *statistics_; }
   Transactions& transactions() { return *transactions_; }
 
   void AddJob(Job job) { jobs_.push_back(std::move(job)); }
@@ -128,11 +130,14 @@ class Engine {
   void AddKeyspaceJobs();
   void Dispatch(Client& client, const Command* command, Args args);
   void RunWhileBusy(std::span<Request> requests);
+  size_t RunSome(std::span<Request> requests, int64_t look_at);
   bool Defer(const Request& request);
   Status RunWatched(Call& call) const;
   void TellWatchers(void (CommandWatcher::*hook)(const Call&), const Call& call) const;
-  void Refuse(Client& client, Args args, const Status& refusal);
+  void Refuse(Client& client, const Command* command, Args args, const Status& refusal);
   void ReplyWithError(Client& client, const Status& error);
+  void Handle(Call& call);
+  void HandleTimed(Call& call);
 
   const Clock& clock_;
   Random random_;
@@ -155,12 +160,12 @@ class Engine {
   std::function<bool(Client&, bool)> busy_turn_;
   StopDelayer* stop_delayer_ = nullptr;
   Status failure_;
+  std::unique_ptr<Statistics> statistics_;
   std::unique_ptr<Blocking> blocking_;
   std::unique_ptr<Transactions> transactions_;
   std::unique_ptr<MemoryLimit> memory_limit_;
   int64_t database_count_ = Keyspace::kDefaultDatabases;
   uint64_t commands_processed_ = 0;
-  uint64_t error_replies_ = 0;
   bool stopping_ = false;
   bool busy_ = false;
   bool was_busy_ = false;  // during the present Run

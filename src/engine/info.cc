@@ -6,16 +6,41 @@
 
 namespace keybell {
 
-void InfoWriter::Line(std::string_view name, std::string_view value) {
-  text_.append(name).append(":");
-  for (const char c : value) text_ += c == '\r' || c == '\n' ? ' ' : c;
-  text_ += "\r\n";
+std::vector<std::pair<std::string_view, std::string_view>> InfoLine::Parts() const {
+  std::vector<std::pair<std::string_view, std::string_view>> parts;
+  for (std::string_view rest = value; !rest.empty();) {
+    const std::string_view part = rest.substr(0, rest.find(','));
+    const size_t equals = part.find('=');
+    if (equals == std::string_view::npos) return {};
+    parts.emplace_back(part.substr(0, equals), part.substr(equals + 1));
+    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
+  }
+  return parts;
+}
+
+void InfoWriter::Add(std::string_view name, std::string value) {
+  const auto breaks_line = [](char c) { return c == '\r' || c == '\n'; };
+  InfoLine& field = fields_.emplace_back(InfoLine{std::string(name), std::move(value)});
+  std::ranges::replace_if(field.name, breaks_line, ' ');
+  std::ranges::replace_if(field.value, breaks_line, ' ');
 }
 
 // Redis's sections come in Redis's order.
 Info::Info()
-    : sections_{{"Server"},      {"Clients"}, {"Memory"},  {"Persistence"}, {"Stats"},
-                {"Replication"}, {"CPU"},     {"Cluster"}, {"Keyspace"}} {}
+    : sections_{{"Server"},
+                {"Clients"},
+                {"Memory"},
+                {"Persistence"},
+                {"Stats"},
+                {"Replication"},
+                {"CPU"},
+                {"Modules"},
+                {"Commandstats", false},
+                {"Errorstats"},
+                {"Latencystats", false},
+                {"Eventstats", false},
+                {"Cluster"},
+                {"Keyspace"}} {}
 
 void Info::Add(std::string_view section, std::function<void(InfoWriter&)> write) {
   auto found = std::ranges::find(sections_, section, &Section::name);
@@ -23,18 +48,29 @@ void Info::Add(std::string_view section, std::function<void(InfoWriter&)> write)
   found->writers.push_back(std::move(write));
 }
 
-std::string Info::Render(Args sections) const {
+std::vector<InfoSection> Info::Collect(Args sections) const {
   const auto named = [sections](std::string_view name) {
     return std::ranges::any_of(sections,
                                [name](auto word) { return EqualsIgnoringCase(word, name); });
   };
-  const bool all = sections.empty() || named("all") || named("default") || named("everything");
-  std::string text;
-  InfoWriter writer(text);
+  const bool all = named("all") || named("everything");
+  const bool usual = sections.empty() || named("default");
+  std::vector<InfoSection> found;
   for (const Section& section : sections_) {
-    if (section.writers.empty() || !(all || named(section.name))) continue;
-    text.append(text.empty() ? "# " : "\r\n# ").append(section.name).append("\r\n");
+    const bool wanted = all || (usual && section.by_default) || named(section.name);
+    if (!wanted || section.writers.empty()) continue;
+    InfoWriter writer(found.emplace_back(InfoSection{section.name}).fields);
     for (const auto& write : section.writers) write(writer);
+  }
+  return found;
+}
+
+std::string Info::Render(Args sections) const {
+  std::string text;
+  for (const auto& [heading, fields] : Collect(sections)) {
+    text.append(text.empty() ? "# " : "\r\n# ").append(heading).append("\r\n");
+    for (const auto& [name, value] : fields)
+      text.append(name).append(":").append(value).append("\r\n");
   }
   return text;
 }

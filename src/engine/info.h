@@ -5,25 +5,40 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "resp/request_parser.h"
 
 namespace keybell {
 
+// One line of INFO.
+struct InfoLine {
+  // The names and values of a value such as "keys=1,expires=0"; none for any other.
+  std::vector<std::pair<std::string_view, std::string_view>> Parts() const;
+
+  std::string name;
+  std::string value;
+};
+
+struct InfoSection {
+  std::string_view name;
+  std::vector<InfoLine> fields;
+};
+
 class InfoWriter {
  public:
-  explicit InfoWriter(std::string& text) : text_(text) {}
+  explicit InfoWriter(std::vector<InfoLine>& fields) : fields_(fields) {}
 
   template <typename T>
   void Field(std::string_view name, const T& value) {
-    Line(name, fmt::format("{}", value));
+    Add(name, fmt::format("{}", value));
   }
 
  private:
-  void Line(std::string_view name, std::string_view value);
+  void Add(std::string_view name, std::string value);
 
-  std::string& text_;
+  std::vector<InfoLine>& fields_;
 };
 
 // What INFO reports. Each feature adds its own fields, to a section of its own or a shared one.
@@ -36,13 +51,17 @@ class Info {
   // Called by CONFIG RESETSTAT.
   void OnReset(std::function<void()> reset) { resets_.push_back(std::move(reset)); }
 
-  // The sections that are named, in any case; all of them for none, "all", "default", "everything".
+  // The sections that are named, in any case. "all" and "everything" name each one, and "default",
+  // like no name, each but those that have a line per command or event.
+  std::vector<InfoSection> Collect(Args sections) const;
+  // The same as INFO's text.
   std::string Render(Args sections) const;
   void Reset() const;
 
  private:
   struct Section {
     std::string_view name;
+    bool by_default = true;
     std::vector<std::function<void(InfoWriter&)>> writers;
   };
 

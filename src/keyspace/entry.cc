@@ -44,6 +44,7 @@ Entry* Entry::Reshape(Entry* entry, Shape shape, size_t keep) {
   }
   Entry* moved = Create(key, entry->type(), shape);
   moved->access_ = entry->access_;
+  moved->counted_ = entry->counted_;
   moved->pass_ = entry->pass_;
   if (shape.timer && entry->has_timer()) {
     std::memcpy(moved->after_header(), entry->after_header(), kTimerSize);

@@ -69,6 +69,10 @@ class Entry {
   uint32_t place() const { return Load<uint32_t>(after_header() + sizeof(int64_t)); }
   void set_place(uint32_t place) { Store(after_header() + sizeof(int64_t), place); }
 
+  // Whether its store counts it among those whose elements have deadlines.
+  bool counted() const { return counted_ != 0; }
+  void set_counted(bool counted) { counted_ = counted; }
+
   // When or how often the key was used; see AccessTracker.
   static constexpr int kAccessBits = 24;
   uint32_t access() const { return access_; }
@@ -93,6 +97,7 @@ class Entry {
   uint32_t type_ : 3 = 0;
   uint32_t boxed_ : 1 = 0;
   uint32_t timer_ : 1 = 0;
+  uint32_t counted_ : 1 = 0;
   mutable uint32_t pass_ : 1 = 0;
   uint16_t key_size_ = 0;
   uint16_t value_size_ = 0;

@@ -29,13 +29,21 @@ inline void EntryStore::CountDeadline(int64_t deadline, int sign) {
   deadline_sum_ += deadline * sign;
 }
 
+inline void EntryStore::CountElementDeadlines(Entry& entry, bool any) {
+  if (any == entry.counted()) return;
+  entry.set_counted(any);
+  any ? ++keys_with_element_deadlines_ : --keys_with_element_deadlines_;
+}
+
 // An `indexed` entry's timer still holds its old deadline.
 void EntryStore::StartTimer(Entry& entry, int64_t deadline, bool indexed) {
   const int64_t old_deadline = entry.deadline();
   CountDeadline(old_deadline, -1);
   CountDeadline(deadline, +1);
   entry.set_deadline(deadline);
-  const int64_t due = entry.due();
+  const int64_t element_deadline = entry.element_deadline();
+  CountElementDeadlines(entry, element_deadline != kNever);
+  const int64_t due = std::min(deadline, element_deadline);
   if (!indexed) {
     deadlines_.Insert(entry, due, commons_.now);
   } else if (due < old_deadline) {
@@ -52,6 +60,7 @@ inline Entry* EntryStore::Reshape(Entry* entry, Entry::Shape shape, size_t keep)
   const bool indexed = entry->has_timer();
   if (indexed && !shape.timer) {
     CountDeadline(entry->deadline(), -1);
+    CountElementDeadlines(*entry, false);
     deadlines_.Remove(*entry);
   }
   Entry* reshaped = Entry::Reshape(entry, shape, keep);
@@ -95,6 +104,7 @@ Entry* EntryStore::SetDeadline(Entry* entry, int64_t deadline) {
 void EntryStore::Unlink(Entry& entry, uint64_t hash) {
   if (entry.has_timer()) {
     CountDeadline(entry.deadline(), -1);
+    CountElementDeadlines(entry, false);
     deadlines_.Remove(entry);
   }
   table_.Erase(hash, &entry);

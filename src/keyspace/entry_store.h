@@ -29,6 +29,7 @@ class EntryStore final : public ValueHome {
 
   // Of keys, not elements.
   size_t deadline_count() const { return deadline_count_; }
+  size_t keys_with_element_deadlines() const { return keys_with_element_deadlines_; }
   int64_t mean_deadline() const {
     return deadline_count_ == 0 ? 0 : static_cast<int64_t>(deadline_sum_ / deadline_count_);
   }
@@ -56,12 +57,14 @@ class EntryStore final : public ValueHome {
   Entry* Reshape(Entry* entry, Entry::Shape shape, size_t keep);
   void StartTimer(Entry& entry, int64_t deadline, bool indexed);
   void CountDeadline(int64_t deadline, int sign);
+  void CountElementDeadlines(Entry& entry, bool any);
 
   HashTable<Entry> table_;
   Commons& commons_;
   DeadlineIndex deadlines_;
   bool pass_ = false;
   size_t deadline_count_ = 0;
+  size_t keys_with_element_deadlines_ = 0;
   __int128_t deadline_sum_ = 0;
 };
 

@@ -15,6 +15,8 @@ void Observers::Listen(KeyspaceObserver& observer, Interest interest) {
 }
 
 void Observers::Mute(bool muted) {
+  if (muted && !muted_) counts_when_muted_ = counts_;
+  if (!muted && muted_) counts_ = counts_when_muted_;
   muted_ = muted;
   wanted_ = {};
   witnessing_ = nullptr;

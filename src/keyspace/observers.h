@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -42,6 +44,7 @@ class Observers {
 #ifndef NDEBUG
     raised_.Add(event);
 #endif
+    ++counts_[static_cast<size_t>(event)];
     if (wanted_.events.Has(event)) TellAfterChange({event, type, db, key, deadline, other});
   }
   // For a change that no command makes.
@@ -54,6 +57,12 @@ class Observers {
   void BeforeFlush(const Database& db) const;
   void AfterFlush(const Database& db) const;
   void AfterSwap(const Database& first, const Database& second) const;
+
+  // How often an event has been raised, heard or not. Loading stored data does not count.
+  uint64_t count(Event event) const {
+    return (muted_ ? counts_when_muted_ : counts_)[static_cast<size_t>(event)];
+  }
+  void ResetCounts() { counts_ = counts_when_muted_ = {}; }
 
   // The events since the last call, heard or not. Only builds with assertions keep them.
   EventSet TakeRaised() { return std::exchange(raised_, {}); }
@@ -73,6 +82,8 @@ class Observers {
   std::vector<Listener> listeners_;
   std::vector<std::string_view> elements_;
   EventSet raised_;
+  std::array<uint64_t, kEventCount> counts_{};
+  std::array<uint64_t, kEventCount> counts_when_muted_{};
 };
 
 }  // namespace keybell

@@ -128,7 +128,7 @@ TEST_F(ServerCommands, InfoCountsKeysHitsAndLateness) {
   Run("SET b v PX 300");
   Run("SET c v");
   Run("MGET a b absent");
-  EXPECT_EQ(InfoField("db0"), "keys=3,expires=2,avg_ttl=200");
+  EXPECT_EQ(InfoField("db0"), "keys=3,expires=2,avg_ttl=200,subexpiry=0");
   Advance(107);
   EXPECT_EQ(InfoField("keyspace_hits"), "2");
   EXPECT_EQ(InfoField("keyspace_misses"), "1");

@@ -18,9 +18,11 @@ void WriteDatabases(InfoWriter& out, Keyspace& keyspace) {
   for (const Database& db : keyspace.databases()) {
     if (db.size() == 0) continue;
     const EntryStore& store = db.store();
-    out.Field(fmt::format("db{}", db.index()),
-              fmt::format("keys={},expires={},avg_ttl={}", db.size(), store.deadline_count(),
-                          std::max<int64_t>(store.mean_deadline() - db.now(), 0)));
+    out.Field(
+        fmt::format("db{}", db.index()),
+        fmt::format("keys={},expires={},avg_ttl={},subexpiry={}", db.size(), store.deadline_count(),
+                    std::max<int64_t>(store.mean_deadline() - db.now(), 0),
+                    store.keys_with_element_deadlines()));
   }
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/settings.h"
+#include "resp/request_parser.h"
+
+namespace keybell {
+
+// A command's words as others may see them: "(redacted)" stands for each that may be a secret.
+std::vector<std::string_view> WithoutSecrets(Args args, const Settings& settings);
+
+}  // namespace keybell
