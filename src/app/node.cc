@@ -10,6 +10,7 @@
 #include "engine/memory/memory_upkeep.h"
 #include "events/notifications.h"
 #include "events/pubsub.h"
+#include "feeds/feeds.h"
 
 namespace keybell {
 
@@ -21,6 +22,7 @@ struct Node::Features {
   MemoryUpkeep memory_upkeep{engine};
   PubSub pubsub{engine};
   Notifications notifications{engine, pubsub};
+  Feeds feeds{engine, notifications};
 };
 
 Node::Node(const Clock& clock, uint64_t random_seed)
@@ -34,5 +36,7 @@ Node::Node(const Clock& clock, uint64_t random_seed)
 }
 
 Node::~Node() = default;
+
+Feeds& Node::feeds() { return features_->feeds; }
 
 }  // namespace keybell

@@ -8,6 +8,8 @@
 
 namespace keybell {
 
+class Feeds;
+
 // An engine with every feature that needs no network.
 class Node {
  public:
@@ -15,6 +17,7 @@ class Node {
   ~Node();
 
   Engine& engine() { return engine_; }
+  Feeds& feeds();
 
  private:
   struct Features;

@@ -45,6 +45,8 @@ constexpr EventSet kWatchedChanges =
 
 Status Aborted(const Status& cause) {
   std::string_view text = cause.message();
+  // Writers tell this one by its code, and wait for the feed.
+  if (text.starts_with("FEEDFULL ")) return Error(text);
   if (text.starts_with("ERR ")) text.remove_prefix(4);
   return Error("EXECABORT Transaction discarded because of: {}", text);
 }

@@ -1,0 +1,140 @@
+#include "feeds/admission.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "commands/streams/stream_arguments.h"
+#include "engine/engine.h"
+#include "engine/key_positions.h"
+#include "engine/memory/memory_limit.h"
+#include "engine/transactions.h"
+#include "feeds/written_keys.h"
+
+namespace keybell {
+namespace {
+
+Status Reject(Feed& feed) {
+  ++feed.rejected;
+  const std::vector<Feed::GroupFigures> groups = feed.Groups();
+  const Feed::GroupFigures& behind =
+      *std::ranges::max_element(groups, {}, [](auto& group) { return group.lag + group.pending; });
+  return Error(
+      "FEEDFULL feed {} is full: group {} has {} records to read and {} to acknowledge. Let its "
+      "consumers catch up, remove it with XGROUP DESTROY, or use FEED.CREATE ... REPLACE with a "
+      "higher MAXBYTES or ONFULL DROP",
+      Quote(feed.name()), Quote(behind.name), behind.lag, behind.pending);
+}
+
+bool RecordsAny(const FeedDefinition& feed, EventSet events) {
+  return !(events - (events - feed.events.value_or(FeedDefinition::kDefaultEvents))).empty();
+}
+
+}  // namespace
+
+bool IsPublication(const Command& command) {
+  return command.Has(kPubSub) && (command.name == "publish" || command.name == "spublish");
+}
+
+FeedAdmission::FeedAdmission(FeedCommons& commons, FeedCatalog& catalog)
+    : Gate(Stage::kFeeds), commons_(commons), catalog_(catalog) {
+  writer_.authenticated = true;
+  static constexpr CommandRow kRow = {"publish", nullptr, 3, kWrite | kDenyOom};
+  write_ = Command{kRow, Group::kPubSub};
+}
+
+Status FeedAdmission::Admit(const Client& client, const Command& command, Args args) {
+  if (&client == &writer_ || client.script_has_written) return Ok();
+  if (settled_for_limit_ != commons_.engine.memory_limit().limit()) Settle();
+  if (IsPublication(command)) KB_TRY(AdmitPublication(client, args));
+  if (client.in_transaction && client.caller == nullptr) {
+    // Only at EXEC is it known whether the transaction drains a feed.
+    return command.name == "exec" ? AdmitTransaction(client) : Ok();
+  }
+  if (commons_.rejecting == 0) return Ok();
+  const Client& principal = client.principal();
+  if (principal.in_transaction && principal.id == draining_client_) return Ok();
+  Feed* obstacle = FindObstacle(client.db, command, args);
+  return obstacle == nullptr ? Ok() : Reject(*obstacle);
+}
+
+void FeedAdmission::Settle() {
+  if (commons_.engine.keyspace().overdue() != Overdue::kExpire) return;
+  for (const auto& [name, feed] : catalog_.all()) feed->KeepWithinBound();
+  settled_for_limit_ = commons_.engine.memory_limit().limit();
+}
+
+// A message that a feed records is a write.
+Status FeedAdmission::AdmitPublication(const Client& client, Args args) {
+  Engine& engine = commons_.engine;
+  if (engine.keyspace().overdue() == Overdue::kKeep) {
+    // Which channels are recorded is not known yet.
+    return Error("LOADING Redis is loading the dataset in memory");
+  }
+  catalog_.FindRecording(args[1], found_);
+  if (found_.empty()) return Ok();
+  if (engine.keyspace().IsPausedFor(Keyspace::Pause::kReplica)) {
+    return Error("READONLY feed {} records this channel, so publish on the primary",
+                 Quote(found_.front()->name()));
+  }
+  writer_.in_transaction = client.in_transaction || client.caller != nullptr;
+  return engine.Admit(writer_, write_, args);
+}
+
+Status FeedAdmission::AdmitTransaction(const Client& client) {
+  draining_client_ = 0;
+  if (commons_.rejecting == 0) return Ok();
+  Feed* obstacle = nullptr;
+  int db = client.db;
+  const bool drains = Transactions::AnyQueued(client, [&](int, const Command& command, Args args) {
+    if (command.name == "select") {
+      const int64_t index = ParseInteger(args[1]).value_or(-1);
+      if (index >= 0 && index < commons_.engine.keyspace().database_count()) db = index;
+    }
+    if (obstacle == nullptr) obstacle = FindObstacle(db, command, args);
+    return DrainsAFullFeed(db, command, args);
+  });
+  if (drains) draining_client_ = client.id;
+  return drains || obstacle == nullptr ? Ok() : Reject(*obstacle);
+}
+
+// XACK key group id [id ...]
+bool FeedAdmission::DrainsAFullFeed(int db, const Command& command, Args args) const {
+  const Feed* feed = command.name == "xack" ? catalog_.Find(db, args[1]) : nullptr;
+  if (feed == nullptr || !feed->rejecting()) return false;
+  const Stream stream = feed->stream();
+  const ConsumerGroup* group = stream.FindGroup(args[2]);
+  return group != nullptr && std::ranges::any_of(args.subspan(3), [group](std::string_view text) {
+           const std::optional<StreamId> id = ParseStreamId(text);
+           return id && group->pending().Find(*id);
+         });
+}
+
+Feed* FeedAdmission::FindObstacle(int db, const Command& command, Args args) {
+  // No record is made now, and what is full is not settled.
+  if (commons_.engine.keyspace().overdue() != Overdue::kExpire) return nullptr;
+  Feed* obstacle = nullptr;
+  if (IsPublication(command)) {
+    catalog_.FindRecording(args[1], found_);
+    const auto full = std::ranges::find_if(found_, &Feed::rejecting);
+    return full == found_.end() ? nullptr : *full;
+  }
+  const auto check = [&](int in_db, std::string_view key, const auto& possible_events) {
+    if (obstacle != nullptr || catalog_.Find(in_db, key) != nullptr) return;
+    catalog_.FindCovering(in_db, key, found_);
+    for (Feed* feed : found_) {
+      if (feed->rejecting() && RecordsAny(feed->definition(), possible_events())) obstacle = feed;
+    }
+  };
+  if (command.group == Group::kFeed) return nullptr;
+  ForEachWrittenKey(db, command, args, [&](const WrittenKey& key) {
+    check(key.db, key.name, [&] { return PossibleEvents(command, args, key); });
+  });
+  if (!command.Has(kReadOnly)) return obstacle;
+  ForEachKey(command, args, [&](std::string_view key, int /*flags*/) {
+    if (commons_.engine.keyspace().db(db).Holds(key)) return;
+    check(db, key, [] { return EventSet{Event::kKeymiss}; });
+  });
+  return obstacle;
+}
+
+}  // namespace keybell

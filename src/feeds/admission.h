@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "engine/client.h"
+#include "engine/hooks.h"
+#include "feeds/catalog.h"
+
+namespace keybell {
+
+// PUBLISH or SPUBLISH.
+bool IsPublication(const Command& command);
+
+// Refuses a command before it changes anything, if a record of it could not be kept.
+class FeedAdmission final : public Gate {
+ public:
+  FeedAdmission(FeedCommons& commons, FeedCatalog& catalog);
+
+  Status Admit(const Client& client, const Command& command, Args args) override;
+  // Which feeds are full must be found anew, before the next write.
+  void Unsettle() { settled_for_limit_.reset(); }
+
+ private:
+  void Settle();
+  Status AdmitPublication(const Client& client, Args args);
+  Status AdmitTransaction(const Client& client);
+  Feed* FindObstacle(int db, const Command& command, Args args);
+  bool DrainsAFullFeed(int db, const Command& command, Args args) const;
+
+  FeedCommons& commons_;
+  FeedCatalog& catalog_;
+  FeedCatalog::Found found_;
+  // As these, a message asks the other gates whether it may be written.
+  Client writer_;
+  Command write_;
+  std::optional<size_t> settled_for_limit_;  // maxmemory, which default bounds follow
+  uint64_t draining_client_ = 0;             // whose transaction is running, if that drains a feed
+};
+
+}  // namespace keybell

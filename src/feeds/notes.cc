@@ -1,0 +1,30 @@
+#include "feeds/notes.h"
+
+#include "base/text.h"
+#include "feeds/feed.h"
+
+namespace keybell {
+namespace {
+
+std::string Start(std::string_view verb, const Feed& feed) {
+  return fmt::format("{} {} {} {}", kFeedsMark, verb, feed.db(), Quote(feed.name()));
+}
+
+std::string WithLosses(std::string_view verb, const Feed& feed) {
+  return fmt::format("{} {} {}", Start(verb, feed), StreamIdText(feed.losses().last_trimmed).view(),
+                     feed.losses().dropped);
+}
+
+}  // namespace
+
+std::string DefinitionNote(const Feed& feed) {
+  std::string note = WithLosses("define", feed);
+  for (const std::string& word : feed.definition().Words()) note.append(" ").append(Quote(word));
+  return note;
+}
+
+std::string TrimNote(const Feed& feed) { return WithLosses("trim", feed); }
+
+std::string DropNote(const Feed& feed) { return Start("drop", feed); }
+
+}  // namespace keybell

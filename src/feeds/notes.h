@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace keybell {
+
+class Feed;
+
+// What the log and snapshots say of feeds besides their streams. docs/file-formats.md has the
+// forms.
+
+// The name of a snapshot's field, and the first word of a note.
+inline constexpr std::string_view kFeedsMark = "keybell-requires-feeds";
+
+std::string DefinitionNote(const Feed& feed);
+std::string TrimNote(const Feed& feed);
+std::string DropNote(const Feed& feed);
+
+}  // namespace keybell
