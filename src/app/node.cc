@@ -3,6 +3,7 @@
 #include "commands/bloom/commands.h"
 #include "commands/data_commands.h"
 #include "commands/hyperloglog/commands.h"
+#include "engine/acl/acl_commands.h"
 #include "engine/admin/admin.h"
 #include "engine/config/config.h"
 #include "engine/connection_commands.h"
@@ -29,6 +30,7 @@ Node::Node(const Clock& clock, uint64_t random_seed)
     : engine_(clock, random_seed), features_(new Features{engine_}) {
   AddConfig(engine_);
   AddConnectionCommands(engine_.commands());
+  AddAclCommands(engine_.commands());
   AddAdministration(engine_);
   AddAging(engine_);
   AddClientMemoryLimit(engine_);

@@ -42,6 +42,7 @@ struct Subscriptions {
 struct Client {
   // A client that leaves this much of its large replies uncollected is paused until it reads.
   static constexpr size_t kMaxUncollected = kMiB;
+  static constexpr size_t kMaxUncollectedBeforeLogin = 4 * kKiB;
 
   enum class State : uint8_t {
     kReady,
@@ -78,7 +79,10 @@ struct Client {
   const Client& principal() const { return caller != nullptr ? *caller : *this; }
 
   Reply reply() { return {output, protocol}; }
-  bool CanRun() const { return state == State::kReady && uncollected <= kMaxUncollected; }
+  bool CanRun() const {
+    return state == State::kReady && (uncollected <= kMaxUncollectedBeforeLogin ||
+                                      (authenticated && uncollected <= kMaxUncollected));
+  }
 
   OutputQueue output;
   State state = State::kReady;

@@ -2,11 +2,11 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "engine/acl/user.h"
 
 namespace keybell {
 namespace {
 
-constexpr size_t kMaxUnauthenticatedBuffer = kMiB;
 constexpr int64_t kBuffersKeptMicros = 2 * kMicrosPerSecond;
 
 constexpr std::string_view kProtectedMode =
@@ -23,7 +23,7 @@ Clients::Clients(const Clock& clock, Settings& settings, Info& info) : clock_(cl
 
 Result<Client*> Clients::Connect(Peer peer) {
   if (std::ssize(clients_) >= max_clients_) return Refuse();
-  if (protected_mode_ && password_.empty() && !peer.on_this_host) {
+  if (protected_mode_ && default_user_->needs_no_password && !peer.on_this_host) {
     ++stats_.refused;
     return Error(kProtectedMode);
   }
@@ -31,7 +31,7 @@ Result<Client*> Clients::Connect(Peer peer) {
   Client& client = clients_[++last_id_];
   client.id = last_id_;
   client.peer = std::move(peer);
-  client.authenticated = password_.empty();
+  LogOut(client);
   client.connected_at = client.active_at = client.output_moved_at = clock_.SteadyMicros();
   ApplyLimit(client);
   return &client;
@@ -67,8 +67,17 @@ void Clients::Reset(Client& client) {
   for (const auto& release : releases_) release(client);
   client.db = 0;
   client.protocol = Protocol::kResp2;
-  client.authenticated = password_.empty();
+  LogOut(client);
   client.name.clear();
+}
+
+bool Clients::NeedsNoLogin(const Client& client) const {
+  return client.user == nullptr || default_user_->is_open();
+}
+
+void Clients::LogOut(Client& client) const {
+  client.user = default_user_;
+  client.authenticated = default_user_->is_open();
 }
 
 const OutputLimit& Clients::LimitOf(const Client& client) const {
@@ -125,13 +134,25 @@ void Clients::TakeAwaitingAttention(std::vector<Client*>& clients) {
   clients.clear();
   clients.swap(awaiting_attention_);
   for (Client* client : clients) {
-    if (client->output.overflowed() ||
-        (!MayRunCommands(*client) && client->output.size() > kMaxUnauthenticatedBuffer)) {
+    if (client->output.overflowed()) {
       DropForOutput(*client, "its unread output passed the hard limit");
     }
     client->awaits_attention = false;
     client->earlier_output_end = client->output_end();
   }
+}
+
+std::span<char> Clients::RoomBeforeLogin(Client& client) {
+  constexpr size_t kUsual = kKiB;
+  constexpr size_t kMost = RequestParser::kMaxUnauthenticatedBulkSize;
+  if (NeedsNoLogin(client)) return client.input.Reserve();
+  const size_t held = client.input.size();
+  if (held >= kMost) {
+    DropForInput(client);
+    return {};
+  }
+  const size_t room = (held < kUsual ? kUsual : kMost) - held;
+  return {client.input.Reserve(room), room};
 }
 
 void Clients::Received(Client& client, size_t size) {
@@ -141,10 +162,7 @@ void Clients::Received(Client& client, size_t size) {
   stats_.bytes_received += size;
   ++stats_.reads;
   if (client.role == Client::Role::kPrimary) return;  // it sends what it has accepted
-  if (client.input.size() >
-      (MayRunCommands(client) ? max_input_size_ : kMaxUnauthenticatedBuffer)) {
-    DropForInput(client);
-  }
+  if (client.input.size() > max_input_size_) DropForInput(client);
 }
 
 void Clients::Sent(Client& client, size_t size) {
@@ -194,10 +212,8 @@ Wake Clients::Sweep(const TimeSlice& slice) {
 }
 
 void Clients::AddSettings(Settings& settings) {
-  settings.Add(
-      {"requirepass", TextValue(password_), "The password that clients must give.", kSecret});
   settings.Add({"protected-mode", YesNoValue(protected_mode_),
-                "Without a password, serve only clients on this host."});
+                "While the default user has no password, serve only clients on this host."});
   settings.Add(
       {"maxclients", IntegerValue(max_clients_, 1, UINT32_MAX), "The most clients at one time."});
   settings.Add({"timeout", IntegerValue(idle_seconds_, 0, INT32_MAX),

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,10 +40,10 @@ class Clients {
   // Makes the client as it was when it connected.
   void Reset(Client& client);
 
-  // The default user's; empty if there is none.
-  const std::string& password() const { return password_; }
+  // Whom clients are until they log in.
+  void SetDefaultUser(User& user) { default_user_ = &user; }
   bool MayRunCommands(const Client& client) const {
-    return client.authenticated || password_.empty();
+    return client.authenticated || NeedsNoLogin(client);
   }
 
   // Where to write a message that the client did not ask for. It never lands inside a reply.
@@ -71,6 +72,8 @@ class Clients {
   // Closes the connection once its output is sent, or at once. The Client outlives the command.
   void Finish(Client& client);
   void Drop(Client& client);
+  // At once, unless it is the one whose command runs: that still gets its reply.
+  void Expel(Client& client) { &client == running_ ? Finish(client) : Drop(client); }
 
   // The rest is for whoever carries the bytes.
 
@@ -83,6 +86,10 @@ class Clients {
   const std::vector<Client*>& awaiting_attention() const { return awaiting_attention_; }
   // Replaces `clients` with those that await it, having dropped any whose output is over its limit.
   void TakeAwaitingAttention(std::vector<Client*>& clients);
+  // Where to read to. Empty if the client may send no more, and has been dropped for that.
+  std::span<char> RoomForInput(Client& client) {
+    return client.authenticated ? client.input.Reserve() : RoomBeforeLogin(client);
+  }
   // These also commit the input and consume the output.
   void Received(Client& client, size_t size);
   void Sent(Client& client, size_t size);
@@ -110,6 +117,9 @@ class Clients {
     uint64_t writes = 0;
   };
 
+  bool NeedsNoLogin(const Client& client) const;
+  std::span<char> RoomBeforeLogin(Client& client);
+  void LogOut(Client& client) const;
   void AddSettings(Settings& settings);
   void AddInfo(Info& info);
   const OutputLimit& LimitOf(const Client& client) const;
@@ -127,7 +137,7 @@ class Clients {
   int64_t next_sweep_ = 0;
   Stats stats_;
 
-  std::string password_;
+  User* default_user_ = nullptr;
   bool protected_mode_ = true;
   int64_t max_clients_ = 10000;
   int64_t idle_seconds_ = 0;

@@ -74,6 +74,43 @@ const Command* CommandTable::Find(std::string_view name) const {
   return EqualsIgnoringCase(name, slot.command->name) ? slot.command : nullptr;
 }
 
+const Command* CommandTable::FindForClient(std::string_view name) const {
+  const Slot& slot = slots_[SlotOf(Spell(name))];
+  return slot.only_letters ? slot.command : FindRenamed(name);
+}
+
+[[gnu::noinline]] const Command* CommandTable::FindRenamed(std::string_view name) const {
+  const Command* own = Find(name);
+  if (own != nullptr && !own->renamed) return own;
+  for (const auto& [new_name, command] : new_names_) {
+    if (EqualsIgnoringCase(name, new_name)) return command;
+  }
+  return nullptr;
+}
+
+const Command* CommandTable::ResolveLogged(Args args) const {
+  const Command* command = Find(args[0]);
+  if (command != nullptr && !command->subcommands.empty() && args.size() > 1) {
+    command = command->FindSubcommand(args[1]);
+  }
+  return command != nullptr && command->Accepts(args.size()) ? command : nullptr;
+}
+
+Status CommandTable::Rename(std::string_view from, std::string_view to) {
+  const Command* command = FindForClient(from);
+  if (command == nullptr) return Error("No such command in rename-command");
+  const Command* holder = FindForClient(to);
+  if (holder != nullptr && holder != command) return Error("Target command name already exists");
+  std::erase_if(new_names_, [command](const auto& named) { return named.second == command; });
+  if (!to.empty()) new_names_.emplace_back(to, command);
+  slots_[SlotOf(Spell(command->name))].only_letters = false;
+  commands_[command->index]->renamed = true;
+  for (const Command* subcommand : command->subcommands) {
+    commands_[subcommand->index]->renamed = true;
+  }
+  return Ok();
+}
+
 Command& CommandTable::AddRow(Group group, const CommandRow& row, void* owner) {
   static_assert(2 * kMaxCommands < size_t{1} << kSlotBits);
   KB_CHECK(commands_.size() < kMaxCommands);
@@ -108,7 +145,7 @@ void CommandTable::Add(Group group, std::span<const CommandRow> rows, void* owne
 }
 
 Status CommandTable::Explain(Args args) const {
-  const Command* command = Find(args[0]);
+  const Command* command = FindForClient(args[0]);
   if (command == nullptr) {
     if (args.size() == 1) return Error("ERR unknown command '{}'", Echo(args[0]));
     std::string shown;

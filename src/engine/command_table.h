@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/command.h"
@@ -20,11 +22,13 @@ struct Command : CommandRow {
     return arity >= 0 ? words == static_cast<size_t>(arity) : words >= static_cast<size_t>(-arity);
   }
   const Command* FindSubcommand(std::string_view word) const;
+  std::string_view first_word() const { return container != nullptr ? container->name : name; }
 
   Group group;
   void* owner;
   size_t index = 0;  // in CommandTable::all()
   bool has_one_key_first = false;
+  bool renamed = false;  // clients know it by another name, or by none
   const Command* container = nullptr;
   std::vector<const Command*> subcommands;
 };
@@ -37,11 +41,18 @@ class CommandTable {
   // subcommand that lists the others.
   void Add(Group group, std::span<const CommandRow> rows, void* owner = nullptr);
 
-  // A top-level command, by its name in any case.
+  // Changes what clients and scripts call a command; with an empty name they cannot call it.
+  Status Rename(std::string_view from, std::string_view to);
+
+  // A top-level command, by its own name in any case.
   const Command* Find(std::string_view name) const;
+  // The same, by the name that clients know.
+  const Command* FindForClient(std::string_view name) const;
+  // As Resolve, for words from the log or a primary, which no renaming concerns.
+  const Command* ResolveLogged(Args args) const;
   // The command or subcommand that `args` ask for, if there is one.
   const Command* Identify(Args args) const {
-    const Command* command = Find(args[0]);
+    const Command* command = FindForClient(args[0]);
     if (command != nullptr && !command->subcommands.empty() && args.size() > 1) [[unlikely]] {
       command = command->FindSubcommand(args[1]);
     }
@@ -70,16 +81,18 @@ class CommandTable {
   struct Slot {
     Spelling spelling;
     Command* command = nullptr;
-    bool only_letters = false;
+    bool only_letters = false;  // and not renamed, so the spelling alone settles it
   };
   static constexpr int kSlotBits = 11;
 
   static Spelling Spell(std::string_view name);
+  const Command* FindRenamed(std::string_view name) const;
   size_t SlotOf(const Spelling& spelling) const;
   Command& AddRow(Group group, const CommandRow& row, void* owner);
 
   std::vector<std::unique_ptr<Command>> commands_;
   std::vector<std::unique_ptr<std::string>> help_names_;
+  std::vector<std::pair<std::string, const Command*>> new_names_;
   std::vector<Slot> slots_ = std::vector<Slot>(size_t{1} << kSlotBits);
 };
 

@@ -3,39 +3,26 @@
 #include <algorithm>
 
 #include "base/version.h"
+#include "engine/acl/acl.h"
 #include "engine/engine.h"
 
 namespace keybell {
 namespace {
 
-// The time that this takes tells nothing of `secret`, which must not be empty.
-bool MatchesSecret(std::string_view given, std::string_view secret) {
-  size_t difference = given.size() ^ secret.size();
-  for (size_t i = 0; i < given.size(); ++i) {
-    difference |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
-  }
-  return difference == 0;
-}
-
 Status LogIn(const Call& call, std::string_view user, std::string_view password) {
-  const std::string& expected = call.engine.clients().password();
-  if (user != "default" || !(expected.empty() || MatchesSecret(password, expected))) {
-    return Error("WRONGPASS invalid username-password pair or user is disabled.");
-  }
-  call.client.authenticated = true;
-  return Ok();
+  return call.engine.acl().LogIn(call.client, user, password, call.args[0]);
 }
 
 // AUTH [username] password
 Status Auth(Call& call) {
   if (call.args.size() > 3) return Error(kSyntaxError);
   const bool has_user = call.args.size() == 3;
-  if (!has_user && call.engine.clients().password().empty()) {
+  if (!has_user && call.engine.acl().users().default_user().needs_no_password) {
     return Error(
         "ERR AUTH <password> called without any password configured for the default user. Are you "
         "sure your configuration is correct?");
   }
-  KB_TRY(LogIn(call, has_user ? call.args[1] : "default", call.args.back()));
+  KB_TRY(LogIn(call, has_user ? call.args[1] : kDefaultUser, call.args.back()));
   return call.reply.Ok();
 }
 
@@ -77,7 +64,7 @@ Status Hello(Call& call) {
       name = reader.Next();
       KB_TRY(CheckClientLabel(*name));
     } else {
-      return Error("ERR Syntax error in HELLO option '{}'", reader.Next());
+      return Error("ERR Syntax error in HELLO option '{}'", reader.Next().substr(0, 128));
     }
   }
 

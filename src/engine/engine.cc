@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/acl/acl.h"
 #include "engine/blocking.h"
 #include "engine/memory/memory_limit.h"
 #include "engine/statistics/statistics.h"
@@ -49,6 +50,7 @@ Engine::Engine(const Clock& clock, uint64_t random_seed)
   statistics_ = std::make_unique<Statistics>(clock, settings_);
   AddKeyspaceJobs();
   AddJob([this](const TimeSlice& slice) { return clients_.Sweep(slice); });
+  acl_ = std::make_unique<Acl>(*this);
   blocking_ = std::make_unique<Blocking>(*this);
   transactions_ = std::make_unique<Transactions>(*this);
   memory_limit_ = std::make_unique<MemoryLimit>(*this);
@@ -168,7 +170,17 @@ inline void Engine::Handle(Call& call) {
   statistics_->commands.EndCall(call, start, rerun);
 }
 
+// The log and replicas know a command only by its own name.
+[[gnu::noinline]] void Engine::InvokeRenamed(Client& client, const Command& command, Args args) {
+  std::vector<std::string_view> words(args.begin(), args.end());
+  words[0] = command.first_word();
+  Invoke(client, command, words);
+}
+
 void Engine::Invoke(Client& client, const Command& command, Args args) {
+  if (command.renamed && args[0] != command.first_word()) [[unlikely]] {
+    return InvokeRenamed(client, command, args);
+  }
   Call call{args,
             keyspace_.db(client.db),
             client.reply(),

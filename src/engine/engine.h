@@ -24,6 +24,7 @@
 
 namespace keybell {
 
+class Acl;
 class Blocking;
 class MemoryLimit;
 class Transactions;
@@ -66,6 +67,7 @@ class Engine {
   Info& info() { return info_; }
   Journal& journal() { return journal_; }
   OutputHolds& holds() { return holds_; }
+  Acl& acl() { return *acl_; }
   Blocking& blocking() { return *blocking_; }
   MemoryLimit& memory_limit() { return *memory_limit_; }
   Statistics& statistics() { return *statistics_; }
@@ -128,6 +130,7 @@ class Engine {
 
  private:
   void AddKeyspaceJobs();
+  void InvokeRenamed(Client& client, const Command& command, Args args);
   void Dispatch(Client& client, const Command* command, Args args);
   void RunWhileBusy(std::span<Request> requests);
   size_t RunSome(std::span<Request> requests, int64_t look_at);
@@ -161,6 +164,7 @@ class Engine {
   StopDelayer* stop_delayer_ = nullptr;
   Status failure_;
   std::unique_ptr<Statistics> statistics_;
+  std::unique_ptr<Acl> acl_;
   std::unique_ptr<Blocking> blocking_;
   std::unique_ptr<Transactions> transactions_;
   std::unique_ptr<MemoryLimit> memory_limit_;

@@ -1,6 +1,7 @@
 #include "events/pubsub.h"
 
 #include "base/check.h"
+#include "engine/acl/acl.h"
 #include "engine/engine.h"
 #include "events/pubsub_commands.h"
 
@@ -69,6 +70,14 @@ class PubSub::Message {
 PubSub::PubSub(Engine& engine) : clients_(engine.clients()) {
   AddPubSubCommands(engine.commands(), *this);
   clients_.OnRelease([this](Client& client) { Release(client); });
+  engine.acl().SetSubscriptionCheck([this](const Client& client, const User& user) {
+    for (const TopicKind kind : {kChannel, kPattern, kShardChannel}) {
+      for (const std::string& name : topics(kind).NamesOf(client)) {
+        if (!Acl::MayStaySubscribed(user, name, kind == kPattern)) return false;
+      }
+    }
+    return true;
+  });
   engine.info().Add("Stats", [this](InfoWriter& out) {
     out.Field("pubsub_channels", topics(kChannel).all().size());
     out.Field("pubsub_patterns", topics(kPattern).all().size());

@@ -9,9 +9,12 @@ using Outcome = RequestParser::Outcome;
 bool Batch::Gather(Connection& connection) {
   Client& client = connection.client();
   // What a primary sends is for replication to take.
-  if (!client.CanRun() || client.role == Client::Role::kPrimary) return false;
+  if (client.role == Client::Role::kPrimary) return false;
   const RequestLimits limits{engine_.clients().max_bulk_size(),
                              engine_.clients().MayRunCommands(client)};
+  // Before it logs in, its small replies count too.
+  if (!limits.authenticated) client.uncollected = client.output.size();
+  if (!client.CanRun()) return false;
   const size_t first = requests_.size();
   // Logging in lifts the limits for the requests behind it.
   const size_t most = limits.authenticated ? kMaxRequests : first + 1;

@@ -43,7 +43,9 @@ void Connection::Receive() {
   // A paused client is still read from, or one that writes all before it reads would never finish.
   if (!readable_ || (backlog_ && client_.CanRun())) return;
   readable_ = false;
-  const Result<size_t> size = stream_.Read(client_.input.Reserve());
+  const std::span<char> room = clients_.RoomForInput(client_);
+  if (room.empty()) return;
+  const Result<size_t> size = stream_.Read(room);
   if (size.ok()) {
     if (*size == 0) return;
     clients_.Received(client_, *size);

@@ -54,19 +54,30 @@ bool IsHttp(std::string_view line) {
 RequestParser::Parsed RequestParser::Parse(std::string_view input, const RequestLimits& limits,
                                            RequestWords& out) {
   if (input.front() != '*') [[unlikely]] {
-    return ParseInline(input, out);
+    return Bounded(ParseInline(input, out), input, limits);
   }
   const size_t words_before = out.words.size();
   if (words_left_ > 0) [[unlikely]] {
     // Only skim what is new, so that a request that arrives in many pieces is parsed whole once.
     const Parsed skimmed = ParseBulks(input, resume_offset_, words_left_, limits, out);
     out.words.resize(words_before);
-    if (skimmed.outcome != Outcome::kComplete) return skimmed;
+    if (skimmed.outcome != Outcome::kComplete) return Bounded(skimmed, input, limits);
     Restart();
   }
   const Parsed parsed = ParseArray(input, limits, out);
-  if (parsed.outcome != Outcome::kComplete) out.words.resize(words_before);
-  return parsed;
+  if (parsed.outcome == Outcome::kComplete) return parsed;
+  out.words.resize(words_before);
+  return Bounded(parsed, input, limits);
+}
+
+// Before login, a whole request gets no more room than one of its words.
+RequestParser::Parsed RequestParser::Bounded(Parsed parsed, std::string_view input,
+                                             const RequestLimits& limits) {
+  if (parsed.outcome != Outcome::kIncomplete || limits.authenticated ||
+      std::ssize(input) < kMaxUnauthenticatedBulkSize) {
+    return parsed;
+  }
+  return Malformed("unauthenticated request length");
 }
 
 RequestParser::Parsed RequestParser::ParseInline(std::string_view input, RequestWords& out) {

@@ -58,6 +58,7 @@ class RequestParser {
   Parsed ParseArray(std::string_view input, const RequestLimits& limits, RequestWords& out);
   Parsed ParseBulks(std::string_view input, size_t offset, int64_t count,
                     const RequestLimits& limits, RequestWords& out);
+  Parsed Bounded(Parsed parsed, std::string_view input, const RequestLimits& limits);
   Parsed Malformed(std::string_view cause);
 
   size_t resume_offset_ = 0;

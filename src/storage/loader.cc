@@ -126,7 +126,7 @@ Status Loader::Replay(Args args) {
         args.size() > 1 ? " on " + Quote(args[1].substr(0, kShown)) : "", cause);
   };
   if (IsHarmless(args)) return Ok();
-  const Command* command = engine_.commands().Resolve(args);
+  const Command* command = engine_.commands().ResolveLogged(args);
   if (command == nullptr) return refusal("Keybell has no such command");
   // A file must not be able to configure or stop the server.
   if (!command->Has(kWrite | kReadOnly) && command->name != "select" && command->name != "ping") {
@@ -136,7 +136,8 @@ Status Loader::Replay(Args args) {
   std::vector<std::string_view> stripped;
   if (command->name == "xadd") stripped = WithoutIdempotence(args);
   if (!stripped.empty()) {
-    if (engine_.commands().Resolve(stripped) == nullptr) return refusal("it has too few arguments");
+    if (engine_.commands().ResolveLogged(stripped) == nullptr)
+      return refusal("it has too few arguments");
     args = stripped;
   }
   replayed_ = true;

@@ -100,8 +100,6 @@ constexpr Inert kInternals[] = {
 // These adjust features that Keybell lacks, and have no effect either. A feature that is built
 // deletes its rows.
 constexpr Inert kOfMissingFeatures[] = {
-    {"acl-pubsub-default", "resetchannels", OneOf("allchannels resetchannels")},
-    {"acllog-max-len", "128", Integer(0)},
     {"aof-disable-auto-gc", "no", kYesNo},
     {"aof-load-corrupt-tail-max-size", "0", Integer(0)},
     {"aof-rewrite-incremental-fsync", "yes", kYesNo},

@@ -1,0 +1,40 @@
+#include "engine/acl/absent_names.h"
+
+#include <algorithm>
+
+namespace keybell {
+namespace {
+
+// clang-format off
+constexpr std::string_view kCommands[] = {
+    "arcount", "ardel", "ardelrange", "arget", "argetrange", "argrep", "arinfo", "arinsert",
+    "arlastitems", "arlen", "armget", "armset", "arnext", "arop", "arring", "arscan", "arseek",
+    "arset",
+    "vadd", "vcard", "vdim", "vemb", "vgetattr", "vinfo", "vismember", "vlinks", "vrandmember",
+    "vrange", "vrem", "vsetattr", "vsim",
+    "asking", "cluster", "clusterscan", "migrate", "readonly", "readwrite", "restore-asking",
+    "trimslots",
+    "client|capa", "client|import-source", "commandlog", "debug", "delifeq", "failover", "hotkeys",
+    "lolwut", "module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest",
+    "script|debug", "script|show", "xcfgset", "xidmprecord"};
+
+constexpr std::string_view kFamilies[] = {
+    "cluster|", "commandlog|", "debug|", "hotkeys|",
+    "_ft.", "bf.", "cf.", "cms.", "ft.", "json.", "search.", "tdigest.", "timeseries.", "topk.", "ts."};
+
+constexpr std::string_view kCategories[] = {
+    "array", "cms", "cuckoo", "json", "search", "tdigest", "timeseries", "topk"};
+// clang-format on
+
+}  // namespace
+
+bool IsAbsentCommand(std::string_view name) {
+  return std::ranges::count(kCommands, name) > 0 ||
+         std::ranges::any_of(kFamilies, [name](std::string_view start) {
+           return name.starts_with(start) && name != start;
+         });
+}
+
+bool IsAbsentCategory(std::string_view name) { return std::ranges::count(kCategories, name) > 0; }
+
+}  // namespace keybell

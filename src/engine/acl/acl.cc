@@ -1,0 +1,170 @@
+#include "engine/acl/acl.h"
+
+#include <algorithm>
+
+#include "engine/admin/client_description.h"
+#include "engine/engine.h"
+
+namespace keybell {
+namespace {
+
+using enum Denial::Reason;
+
+constexpr std::string_view kWrongPassword =
+    "WRONGPASS invalid username-password pair or user is disabled.";
+
+bool AllowsEveryMatch(const User& user, NameRules Selector::* rules, std::string_view glob,
+                      const Command* command) {
+  return std::ranges::any_of(user.selectors, [&](const Selector& selector) {
+    const bool counts = command != nullptr ? selector.commands.Allow(*command, {})
+                                           : &selector == &user.selectors.front();
+    return counts && (selector.*rules).AllowEveryMatch(glob, kReadAccess);
+  });
+}
+
+}  // namespace
+
+std::string Explain(const Denial& denial, const User& user, bool in_full) {
+  if (denial.reason == kCommand) {
+    return fmt::format("User {} has no permissions to run the '{}' command", user.name,
+                       *denial.object);
+  }
+  const std::string_view kind = denial.reason == kKey ? "key" : "channel";
+  if (!in_full) return fmt::format("No permissions to access a {}", kind);
+  return fmt::format("User {} has no permissions to access the '{}' {}", user.name, *denial.object,
+                     kind);
+}
+
+Acl::Acl(Engine& engine)
+    : Gate(Stage::kAccess),
+      engine_(engine),
+      users_(engine, [this] { AfterChange(); }),
+      log_(engine) {
+  engine.clients().SetDefaultUser(users_.default_user());
+}
+
+std::string_view Acl::UserNameOf(const Client& client) {
+  const User* user = client.principal().user;
+  return user != nullptr ? std::string_view(user->name) : "(superuser)";
+}
+
+// An unknown name takes as long as a wrong password.
+User* Acl::Verify(std::string_view name, std::string_view password) {
+  User* user = users_.Find(name);
+  return (user != nullptr ? *user : nobody_).Accepts(password) ? user : nullptr;
+}
+
+Result<User*> Acl::Authenticate(std::string_view name, std::string_view password,
+                                std::string_view client) {
+  if (User* user = Verify(name, password)) return user;
+  const std::string_view command = "AUTH";
+  log_.Add({kPassword, &command}, "toplevel", name, client);
+  return Error(kWrongPassword);
+}
+
+Status Acl::LogIn(Client& client, std::string_view name, std::string_view password,
+                  std::string_view command) {
+  User* user = Verify(name, password);
+  if (user == nullptr) {
+    Record(client, {kPassword, &command}, name);
+    return Error(kWrongPassword);
+  }
+  LogInAs(client, *user);
+  return Ok();
+}
+
+bool Acl::LogInWithoutPassword(Client& client, std::string_view name) {
+  User* user = users_.Find(name);
+  if (user == nullptr || !user->enabled) {
+    Record(client, {kCertificate, &name}, name);
+    return false;
+  }
+  LogInAs(client, *user);
+  return true;
+}
+
+void Acl::LogInAs(Client& client, User& user) {
+  client.user = &user;
+  client.authenticated = true;
+  // Or changing users would keep a channel that the first can no longer lose.
+  CloseIfItHearsTooMuch(client);
+}
+
+Status Acl::Check(const Client& client, const Command& command, Args args) {
+  const User* user = client.principal().user;
+  return user == nullptr ? Ok() : Check(*user, command, args);
+}
+
+Status Acl::Check(const User& user, const Command& command, Args args) {
+  const Denial denial = user.Check(command, args);
+  return denial ? Error("NOPERM {}", Explain(denial, user, false)) : Ok();
+}
+
+Status Acl::Admit(const Client& client, const Command& command, Args args) {
+  const User* user = client.principal().user;
+  if (user == nullptr || user->may_do_everything()) return Ok();
+  const Denial denial = user->Check(command, args);
+  return denial ? Deny(client, denial) : Ok();
+}
+
+[[gnu::noinline]] Status Acl::Deny(const Client& client, const Denial& denial) {
+  const User& user = *client.principal().user;
+  Record(client, denial, user.name);
+  return Error("{} {}", client.caller != nullptr ? "ERR ACL failure in script:" : "NOPERM",
+               Explain(denial, user, false));
+}
+
+void Acl::Record(const Client& client, const Denial& denial, std::string_view user) {
+  std::string_view context = client.in_transaction ? "multi" : "toplevel";
+  if (client.caller != nullptr) context = "lua";
+  std::string line = DescribeClient(client.principal(), engine_.clock().SteadyMicros());
+  line.pop_back();
+  log_.Add(denial, context, user, line);
+}
+
+bool Acl::MayReadAll(const User& user, std::string_view glob, const Command* command) {
+  return AllowsEveryMatch(user, &Selector::keys, glob, command);
+}
+
+bool Acl::MayHearAll(const User& user, std::string_view glob, const Command* command) {
+  return AllowsEveryMatch(user, &Selector::channels, glob, command);
+}
+
+bool Acl::MayReadAll(const Call& call, std::string_view glob) {
+  const User* user = call.client.principal().user;
+  return user == nullptr || std::ranges::any_of(user->selectors, [&](const Selector& selector) {
+           return selector.keys.AllowEveryMatch(glob, kReadAccess) &&
+                  !selector.Check(call.command, call.args);
+         });
+}
+
+bool Acl::MayStaySubscribed(const User& user, std::string_view name, bool is_pattern) {
+  return std::ranges::any_of(user.selectors, [&](const Selector& selector) {
+    return is_pattern ? selector.channels.AllowPattern(name)
+                      : selector.channels.Allow(name, kFullAccess);
+  });
+}
+
+void Acl::CloseIfItHearsTooMuch(Client& client) {
+  if (client.subscribed && !client.user->may_do_everything() &&
+      !check_subscriptions_(client, *client.user)) {
+    engine_.clients().Expel(client);
+  }
+}
+
+void Acl::AfterChange() {
+  for (auto& [id, client] : engine_.clients().all()) {
+    if (client.user == nullptr) continue;
+    if (users_.Find(client.user->name) == client.user) {
+      CloseIfItHearsTooMuch(client);
+    } else {
+      client.user = &nobody_;
+      engine_.clients().Expel(client);
+    }
+  }
+  engine_.SwitchGate(*this, !std::ranges::all_of(users_.all(), [](const auto& named) {
+    return named.second.may_do_everything();
+  }));
+}
+
+}  // namespace keybell
