@@ -103,6 +103,7 @@ Status AppendLog::Resume(uint64_t position) {
   KB_TRY(auto file, disk_.files.Open(stored_.parts.back().path, FileSystem::Mode::kUpdate));
   writer_.Open(std::move(file), stored_.parts.back().info.size, position);
   complete_ = true;
+  DeferFeeds(false);
   SetSize(stored_.size(), position);
   size_after_rewrite_ = stored_.manifest.base ? stored_.parts.front().info.size : 0;
   writer_.MarkNext();
@@ -210,13 +211,28 @@ void AppendLog::EndRewrite(Status outcome) {
     Close();
     writer_.ReleaseOutput();
   }
+  if (complete_ || !outcome.ok()) DeferFeeds(false);
   rewrites_.End(std::move(outcome));
+}
+
+// A log that is only being started could not yet keep a feed's promises.
+bool AppendLog::MustWait(const Client& /*client*/, Database& /*db*/, const Command& command,
+                         Args /*args*/) {
+  return command.group == Group::kFeed && command.Has(kWrite);
+}
+
+void AppendLog::DeferFeeds(bool defer) {
+  engine_.SwitchDeferrer(*this, defer);
+  if (!defer) engine_.ResumeDeferred();
 }
 
 void AppendLog::AddSettings() {
   static constexpr std::string_view kPolicies[] = {"auto", "always", "everysec", "no"};
   Settings& settings = engine_.settings();
-  settings.Add({"appendonly", YesNoValue(wanted_), "Keep a log of all changes."});
+  settings.Add({"appendonly", YesNoValue(wanted_), "Keep a log of all changes.", 0, [this] {
+                  DeferFeeds(wanted_ && !complete_);
+                  return Ok();
+                }});
   settings.Add(
       {"appendfsync", ChoiceValue(writer_.policy(), kPolicies),
        "When the log is synced: always before a reply, within a second (everysec), or when the "

@@ -13,7 +13,7 @@ namespace keybell {
 
 // The log as a set of files. A rewrite moves the writer to a new increment, takes a snapshot at
 // that instant, and makes those two the whole log. A log is started in the same way.
-class AppendLog {
+class AppendLog final : private Deferrer {
  public:
   AppendLog(Engine& engine, const Disk& disk, const FileNames& names, Snapshot& snapshot);
 
@@ -45,6 +45,9 @@ class AppendLog {
 
  private:
   struct Plan;
+
+  bool MustWait(const Client& client, Database& db, const Command& command, Args args) override;
+  void DeferFeeds(bool defer);
 
   void AddSettings();
   void AddInfo();
