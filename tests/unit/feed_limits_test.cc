@@ -222,13 +222,15 @@ TEST_F(FeedLimits, TrimmingFollowsWhatGroupsNeed) {
 class FeedEviction : public FeedLimits, public testing::WithParamInterface<const char*> {
  protected:
   std::string SetLarge(const std::string& key) {
-    return session_.RunWords({"SET", key, std::string(64 * kKiB, 'v'), "EX", "1000"});
+    return writer_.RunWords({"SET", key, std::string(64 * kKiB, 'v'), "EX", "1000"});
   }
   void Limit() {
     Configure("maxmemory-policy", GetParam());
     Configure("maxmemory", std::to_string(DataMemory() + 2 * kMiB));
   }
   static bool Evicts() { return GetParam() != std::string_view("noeviction"); }
+
+  Session writer_ = Connect();
 };
 
 TEST_P(FeedEviction, SparesTheFeedAndKeysWhoseExpiryItAwaits) {
@@ -254,7 +256,7 @@ TEST_P(FeedEviction, PassesOverKeysWhoseEvictionAFullFeedWouldRecord) {
   for (int i = 0; i < 100; ++i) reply = SetLarge(fmt::format("cache:{}", i));
   EXPECT_THAT(reply, StartsWith("-OOM"));
   EXPECT_EQ(Figure("full"), Evicts());
-  EXPECT_LE(Figure("length"), 6);
+  EXPECT_LE(Figure("bytes"), 200 + 50) << "no more than one record past the bound";
   Work("g");
   EXPECT_EQ(SetLarge("cache:last") == "OK", Evicts());
 }
