@@ -12,6 +12,7 @@
 #include "events/notifications.h"
 #include "events/pubsub.h"
 #include "feeds/feeds.h"
+#include "script/scripting.h"
 
 namespace keybell {
 
@@ -24,6 +25,7 @@ struct Node::Features {
   PubSub pubsub{engine};
   Notifications notifications{engine, pubsub};
   Feeds feeds{engine, notifications};
+  Scripting scripting{engine};
 };
 
 Node::Node(const Clock& clock, uint64_t random_seed)

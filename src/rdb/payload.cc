@@ -8,6 +8,8 @@
 namespace keybell {
 namespace {
 
+constexpr std::string_view kUnsoundFooter = "ERR DUMP payload version or checksum are wrong";
+
 struct [[gnu::packed]] Footer {
   uint16_t version;
   uint64_t checksum;
@@ -42,7 +44,7 @@ std::string WritePayload(Type type, const Value& value) {
 }
 
 Result<OwnedValue> ReadPayload(std::string_view payload) {
-  if (!HasSoundFooter(payload)) return Error("ERR DUMP payload version or checksum are wrong");
+  if (!HasSoundFooter(payload)) return Error(kUnsoundFooter);
   ByteReader bytes(payload.substr(0, payload.size() - sizeof(Footer)));
   RdbInput in(bytes, FooterOf(payload).version == kValkeyVersion);
   Elements room;
@@ -55,6 +57,32 @@ Result<OwnedValue> ReadPayload(std::string_view payload) {
   if (in.refused()) return Error("ERR Bad data format: {}", in.cause());
   if (!in.ok() || IsVacant(value.type(), value.value())) return Error("ERR Bad data format");
   return value;
+}
+
+std::string WriteLibrariesPayload(std::span<const std::string> codes) {
+  std::string payload;
+  for (const std::string& code : codes) AppendRdbLibrary(payload, code);
+  RdbOutput out(payload);
+  out.Fixed(static_cast<uint16_t>(kRdbVersion));
+  out.Fixed(Crc64(payload));
+  return payload;
+}
+
+Result<std::vector<std::string>> ReadLibrariesPayload(std::string_view payload) {
+  if (!HasSoundFooter(payload)) return Error(kUnsoundFooter);
+  ByteReader bytes(payload.substr(0, payload.size() - sizeof(Footer)));
+  RdbInput in(bytes, false);
+  std::vector<std::string> codes;
+  while (bytes.remaining() > 0) {
+    const auto opcode = static_cast<RdbOpcode>(in.Byte());
+    if (opcode == RdbOpcode::kEarlyFunctions) {
+      return Error("ERR Pre-GA function format not supported");
+    }
+    if (opcode != RdbOpcode::kFunctions) return Error("ERR given type is not a function");
+    codes.emplace_back(in.String());
+    if (!in.ok()) return Error("ERR Failed loading library payload");
+  }
+  return codes;
 }
 
 bool IsPortablePayload(std::string_view payload) {

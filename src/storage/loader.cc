@@ -9,8 +9,7 @@ namespace {
 // Redis logs these, but they change nothing that Keybell holds.
 bool IsHarmless(Args args) {
   const auto is = [&](std::string_view name) { return EqualsIgnoringCase(args[0], name); };
-  return is("script") || is("xcfgset") || is("xidmprecord") || is("pfdebug") ||
-         (is("function") && args.size() > 1 && EqualsIgnoringCase(args[1], "flush"));
+  return is("script") || is("xcfgset") || is("xidmprecord") || is("pfdebug");
 }
 
 // The words of an XADD without its IDMP or IDMPAUTO option. None if it has neither.
@@ -129,7 +128,8 @@ Status Loader::Replay(Args args) {
   const Command* command = engine_.commands().ResolveLogged(args);
   if (command == nullptr) return refusal("Keybell has no such command");
   // A file must not be able to configure or stop the server.
-  if (!command->Has(kWrite | kReadOnly) && command->name != "select" && command->name != "ping") {
+  const uint32_t fitting = command->group == Group::kScripting ? kWrite : kWrite | kReadOnly;
+  if (!command->Has(fitting) && command->name != "select" && command->name != "ping") {
     return refusal("it has no place in a log");
   }
   if (command->name == "ping" && args.size() > 1) return engine_.ApplyNote(replayer_.db, args[1]);

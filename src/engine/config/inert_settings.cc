@@ -109,7 +109,6 @@ constexpr Inert kOfMissingFeatures[] = {
     {"array-sparse-kmax", "10", Integer(0, 256)},
     {"array-sparse-kmin", "5", Integer(0, 256)},
     {"availability-zone", "", kText},
-    {"busy-reply-threshold", "5000", Integer(0), 0, "lua-time-limit"},
     {"cluster-allow-pubsubshard-when-down", "yes", kYesNo},
     {"cluster-allow-reads-when-down", "no", kYesNo},
     {"cluster-allow-replica-migration", "yes", kYesNo},

@@ -1,0 +1,115 @@
+#include "script/libraries.h"
+
+#include <utility>
+
+namespace keybell {
+namespace {
+
+constexpr int64_t kLongestLoadMicros = 500 * kMicrosPerMilli;
+// A library that was taken once must load again on a slower day.
+constexpr int64_t kLongestReloadMicros = 60 * kMicrosPerSecond;
+
+}  // namespace
+
+Libraries::Libraries(Engine& engine, ScriptRunner& runner) : engine_(engine), runner_(runner) {
+  engine.AddAnnex(*this);
+}
+
+const Function* Libraries::FindFunction(std::string_view name) const {
+  auto found = functions_.find(name);
+  if (found == functions_.end()) found = functions_.find(ToLower(name));
+  return found == functions_.end() ? nullptr : found->second.function;
+}
+
+Result<Libraries::ByName> Libraries::LoadAll(std::span<const std::string> codes, Policy policy) {
+  const bool stored = engine_.keyspace().overdue() == Overdue::kKeep;
+  ByName added;
+  for (const std::string& code : codes) {
+    KB_TRY(const LibrarySource source, LibrarySource::Parse(code));
+    if (added.contains(source.name) ||
+        (policy == Policy::kAppend && by_name_.contains(source.name))) {
+      return Error("ERR Library '{}' already exists", source.name);
+    }
+    const TimeSlice time(engine_.clock(), stored ? kLongestReloadMicros : kLongestLoadMicros);
+    KB_TRY(auto functions, interpreter_->Load(source.body, [&time] {
+      return time.IsOver() ? Error("ERR FUNCTION LOAD timeout") : Ok();
+    }));
+    added.emplace(source.name, Library{source.name, code, std::move(functions)});
+  }
+  KB_TRY(CheckNamesAreFree(added, policy));
+  return added;
+}
+
+// As in Redis, names in one library may differ only in case. The first of them is the one called.
+Status Libraries::CheckNamesAreFree(const ByName& added, Policy policy) const {
+  std::map<std::string, const Library*> owners;
+  for (const auto& [name, library] : added) {
+    for (const Function& function : library.functions) {
+      const std::string key = ToLower(function.name);
+      const auto present = functions_.find(key);
+      const bool taken = policy != Policy::kFlush && present != functions_.end() &&
+                         !added.contains(present->second.library->name);
+      if (taken || owners.emplace(key, &library).first->second != &library) {
+        return Error("ERR Function {} already exists", function.name);
+      }
+    }
+  }
+  return Ok();
+}
+
+Status Libraries::Add(std::span<const std::string> codes, Policy policy) {
+  if (!interpreter_) interpreter_ = std::make_unique<LibraryInterpreter>(runner_);
+  Result<ByName> added = LoadAll(codes, policy);
+  if (added.ok()) {
+    while (policy == Policy::kFlush && !by_name_.empty()) Remove(by_name_.begin()->first);
+    for (const auto& [name, library] : *added) Remove(name);
+    while (!added->empty()) Insert(added->extract(added->begin()));
+  }
+  if (sandbox().HasMuchGarbage()) sandbox().Collect();
+  return std::move(added).status();
+}
+
+void Libraries::Insert(ByName::node_type library) {
+  const Library& inserted = by_name_.insert(std::move(library)).position->second;
+  for (const Function& function : inserted.functions) {
+    functions_.emplace(ToLower(function.name), Entry{&inserted, &function});
+  }
+  function_count_ += inserted.functions.size();
+}
+
+bool Libraries::Remove(std::string_view name) {
+  const auto found = by_name_.find(name);
+  if (found == by_name_.end()) return false;
+  for (const Function& function : found->second.functions) functions_.erase(ToLower(function.name));
+  function_count_ -= found->second.functions.size();
+  by_name_.erase(found);
+  return true;
+}
+
+void Libraries::Clear() {
+  functions_.clear();
+  function_count_ = 0;
+  by_name_.clear();
+  interpreter_.reset();
+}
+
+size_t Libraries::source_memory() const {
+  size_t size = function_count_ * sizeof(Function);
+  for (const auto& [name, library] : by_name_) size += sizeof(Library) + library.code.size();
+  return size;
+}
+
+void Libraries::SaveLibraries(FunctionRef<void(std::string_view code)> save) const {
+  for (const auto& [name, library] : by_name_) save(library.code);
+}
+
+Result<bool> Libraries::LoadLibrary(std::string_view code) {
+  constexpr size_t kShown = 100;
+  const std::string codes[] = {std::string(code)};
+  const Status added = Add(codes, Policy::kAppend);
+  if (added.ok()) return true;
+  return Error("the function library {} does not load: {}",
+               Quote(code.substr(0, std::min(kShown, code.find('\n')))), added.message());
+}
+
+}  // namespace keybell

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "base/hash.h"
+#include "engine/annex.h"
+#include "script/library.h"
+
+namespace keybell {
+
+// The function libraries, which are stored and replicated with the keys.
+class Libraries final : private Annex {
+ public:
+  using ByName = std::map<std::string, Library, std::less<>>;
+  // What becomes of the libraries that are here when others come.
+  enum class Policy : uint8_t { kAppend, kReplace, kFlush };
+
+  Libraries(Engine& engine, ScriptRunner& runner);
+
+  const ByName& all() const { return by_name_; }
+  size_t function_count() const { return function_count_; }
+  // By its name in any case.
+  const Function* FindFunction(std::string_view name) const;
+  // Only while there is a library.
+  Sandbox& sandbox() { return interpreter_->sandbox(); }
+
+  // Adds all of them, or changes nothing.
+  Status Add(std::span<const std::string> codes, Policy policy);
+  bool Remove(std::string_view name);
+  void Clear();
+
+  size_t source_memory() const;
+  size_t lua_memory() const { return interpreter_ ? interpreter_->sandbox().memory() : 0; }
+
+ private:
+  void SaveLibraries(FunctionRef<void(std::string_view code)> save) const override;
+  Result<bool> LoadLibrary(std::string_view code) override;
+  void Discard() override { Clear(); }
+
+  Result<ByName> LoadAll(std::span<const std::string> codes, Policy policy);
+  Status CheckNamesAreFree(const ByName& added, Policy policy) const;
+  void Insert(ByName::node_type library);
+
+  struct Entry {
+    const Library* library;
+    const Function* function;
+  };
+
+  Engine& engine_;
+  ScriptRunner& runner_;
+  std::unique_ptr<LibraryInterpreter> interpreter_;  // made for the first library
+  ByName by_name_;
+  std::unordered_map<std::string, Entry, BytesHash, std::equal_to<>> functions_;  // in lower case
+  size_t function_count_ = 0;
+};
+
+}  // namespace keybell

@@ -1,0 +1,273 @@
+#include "script/runner.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "script/codecs/codecs.h"
+#include "script/conversion.h"
+#include "script/shebang.h"
+
+namespace keybell {
+namespace {
+
+constexpr int kQuickCallsPerPoll = 100;
+constexpr int64_t kServePeriodMicros = kMicrosPerMilli;
+// Buffers that have grown past this are freed after the script.
+constexpr size_t kMostKept = 64 * kKiB;
+
+bool IsShutdownWithoutSaving(Args args) {
+  return std::ranges::any_of(args, [](auto word) { return EqualsIgnoringCase(word, "nosave"); });
+}
+
+}  // namespace
+
+void PushWords(lua_State* lua, Args words) {
+  lua_createtable(lua, static_cast<int>(words.size()), 0);
+  int index = 0;
+  for (const std::string_view word : words) {
+    PushText(lua, word);
+    lua_rawseti(lua, -2, ++index);
+  }
+}
+
+Result<ScriptArguments> ScriptArguments::Parse(const Call& call, std::string_view bad_count) {
+  KB_TRY(const int64_t count, ToInteger(call.args[2], bad_count));
+  const Args rest = call.args_from(3);
+  if (count > std::ssize(rest)) {
+    return Error("ERR Number of keys can't be greater than number of args");
+  }
+  if (count < 0) return Error("ERR Number of keys can't be negative");
+  return ScriptArguments{rest.first(count), rest.subspan(count)};
+}
+
+ScriptRunner::ScriptRunner(Engine& engine) : Gate(Stage::kBusy), engine_(engine) {
+  client_.authenticated = true;
+  client_.output.set_limit(SIZE_MAX);
+  engine.settings().Add({"busy-reply-threshold",
+                         IntegerValue(busy_millis_, 0, INT64_MAX),
+                         "Milliseconds after which a running script makes other clients hear BUSY, "
+                         "and can be killed; 0 is never.",
+                         0,
+                         {},
+                         "lua-time-limit"});
+  engine.settings().Add(
+      {"lua-memory-limit", BytesValue(memory_limit_, 4 * kMiB, INT64_MAX),
+       "The most memory that Lua may hold for scripts, and again for functions."});
+}
+
+// The gates are asked about a command that needs what the flags declare.
+Status ScriptRunner::AdmitDeclared(const Call& call, uint8_t flags) {
+  const bool writes = (flags & kNoWrites) == 0;
+  if (writes && call.command.Has(kReadOnly)) {
+    return Error("ERR Can not execute a script with write flag using *_ro command.");
+  }
+  Command stand_in = call.command;
+  stand_in.keys = {};
+  stand_in.flags = writes ? kWrite | kDenyOom : kReadOnly;
+  if ((flags & kAllowStale) != 0) stand_in.flags |= kStale;
+  client_.user = nullptr;
+  client_.script_ignores_oom = (flags & kAllowOom) != 0;
+  return engine_.Admit(client_, stand_in, call.args);
+}
+
+Status ScriptRunner::Run(Call& call, const Script& script, Sandbox& sandbox,
+                         FunctionRef<void(lua_State*)> start) {
+  const bool declared = (script.flags & kUndeclared) == 0;
+  client_.caller = &call.client;
+  client_.db = call.client.db;
+  client_.protocol = Protocol::kResp2;
+  client_.no_touch = call.client.no_touch;
+  client_.script_has_written = false;
+  if (declared) KB_TRY(AdmitDeclared(call, script.flags));
+  client_.script_ignores_oom = declared;
+  client_.user = call.client.user;
+
+  call_ = &call;
+  script_ = &script;
+  read_only_ = call.command.Has(kReadOnly) || (script.flags & kNoWrites) != 0;
+  busy_ = killed_ = false;
+  started_at_ = kNever;
+  random_.ForgetSeed();
+  const auto failure = sandbox.Run(
+      [&](lua_State* lua) {
+        ResetCodecs(lua);
+        start(lua);
+        sandbox.CheckMayGoOn(lua);
+        DropOutput();
+        WriteResult(lua, client_.output, call.reply.protocol(), client_.protocol);
+      },
+      [this] { return Supervise(); });
+  script_ = nullptr;
+
+  if (joined_reply_.capacity() > kMostKept) std::string().swap(joined_reply_);
+  if (!failure) [[likely]] {
+    return call.reply.Encoded(client_.output);
+  }
+  DropOutput();
+  if (failure->place.empty()) return Error("{} script: {}", failure->message, script.name);
+  return Error("{} script: {}, on {}.", failure->message, script.name, failure->place);
+}
+
+void ScriptRunner::DropOutput() {
+  if (const size_t size = client_.output.size(); size > 0) client_.output.Consume(size);
+}
+
+Status ScriptRunner::TakeWords(lua_State* lua) {
+  const int count = lua_gettop(lua);
+  if (count == 0) return Error("ERR Please specify at least one argument for this redis lib call");
+  words_.resize(count);
+  numbers_.clear();
+  numbers_.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    const int type = lua_type(lua, i + 1);
+    if (type == LUA_TSTRING) {
+      words_[i] = TextAt(lua, i + 1);
+    } else if (type == LUA_TNUMBER) {
+      // Lua's own text has only 14 digits. Adding zero takes the sign from -0.
+      words_[i] = numbers_.emplace_back(lua_tonumber(lua, i + 1) + 0.0);
+    } else {
+      return Error("ERR Lua redis lib command arguments must be strings or integers");
+    }
+  }
+  return Ok();
+}
+
+Status ScriptRunner::AdmitCall(const Command* command) {
+  if (command == nullptr) {
+    const bool unknown = engine_.commands().Explain(words_).message().starts_with("ERR unknown");
+    return Error(unknown ? "ERR Unknown Redis command called from script"
+                         : "ERR Wrong number of args calling Redis command from script");
+  }
+  if (command->Has(kNoScript)) return Error("ERR This Redis command is not allowed from script");
+  if (read_only_ && command->Has(kWrite | kMayReplicate)) {
+    return Error("ERR Write commands are not allowed from read-only scripts.");
+  }
+  Status admitted = engine_.Admit(client_, *command, words_);
+  if (admitted.ok()) [[likely]] {
+    return admitted;
+  }
+  constexpr std::string_view kNoPermission = "NOPERM ";
+  const std::string_view cause = admitted.message();
+  if (cause.starts_with(kNoPermission)) {
+    return Error("ERR ACL failure in script: {}", cause.substr(kNoPermission.size()));
+  }
+  if (cause.starts_with("MASTERDOWN ")) {
+    return Error("ERR Can not execute the command on a stale replica");
+  }
+  return admitted;
+}
+
+std::string_view ScriptRunner::ReplyOfCall() {
+  OutputQueue& output = client_.output;
+  std::string_view piece;
+  output.Peek({&piece, 1});
+  if (piece.size() == output.size()) [[likely]] {
+    return piece;
+  }
+  joined_reply_.clear();
+  joined_reply_.reserve(output.size());
+  for (; output.Peek({&piece, 1}) == 1; output.Consume(piece.size())) joined_reply_ += piece;
+  return joined_reply_;
+}
+
+bool ScriptRunner::CallCommand(lua_State* lua) {
+  Sandbox& sandbox = Sandbox::Of(lua);
+  sandbox.CheckMayGoOn(lua);
+  const Command* command = nullptr;
+  Status admitted = TakeWords(lua);
+  if (admitted.ok()) {
+    command = engine_.commands().Resolve(words_);
+    admitted = AdmitCall(command);
+  }
+  if (!admitted.ok()) [[unlikely]] {
+    lua_settop(lua, 0);
+    PushErrorTable(lua, admitted.message());
+    return false;
+  }
+
+  DropOutput();
+  engine_.Invoke(client_, *command, words_);
+  client_.script_has_written |= command->Has(kWrite);
+  lua_settop(lua, 0);
+  sandbox.CheckSize(lua, client_.output.size());
+  const std::string_view reply = ReplyOfCall();
+  PushReply(lua, reply);
+  if (!command->Has(kFast | kBrief) || ++quick_calls_ > kQuickCallsPerPoll) sandbox.Poll(lua);
+  return reply.front() != '-';
+}
+
+Result<bool> ScriptRunner::IsPermitted(lua_State* lua) {
+  KB_TRY(TakeWords(lua));
+  if (engine_.commands().Resolve(words_) == nullptr) {
+    const bool unknown = engine_.commands().Explain(words_).message().starts_with("ERR unknown");
+    return Error(unknown ? "ERR Invalid command passed to redis.acl_check_cmd()"
+                         : "ERR Wrong number of args for redis.acl_check_cmd()");
+  }
+  return true;
+}
+
+Status ScriptRunner::Supervise() {
+  quick_calls_ = 0;
+  if (busy_millis_ == 0) return Ok();
+  const int64_t now = engine_.clock().SteadyMicros();
+  started_at_ = std::min(started_at_, now);
+  if ((now - started_at_) / kMicrosPerMilli < busy_millis_) return Ok();
+  if (!std::exchange(busy_, true)) {
+    Log(LogLevel::kWarning, "Script {} has run for {} ms; {} KILL ends it unless it has written",
+        script_->name, busy_millis_, script_->is_function ? "FUNCTION" : "SCRIPT");
+  } else if (now - served_at_ < kServePeriodMicros) {
+    return Ok();
+  }
+
+  served_at_ = now;
+  engine_.SwitchGate(*this, true);
+  const bool signalled = engine_.ServeWhileBusy(call_->client);
+  engine_.SwitchGate(*this, false);
+  if (killed_) return Error("ERR Script killed by user with SCRIPT KILL...");
+  if (engine_.stopping() || (signalled && !client_.script_has_written)) {
+    return Error("ERR Script killed, since the server is stopping.");
+  }
+  return Ok();
+}
+
+Status ScriptRunner::BusyError() const {
+  return Error("BUSY Redis is busy running a script. You can only call {} KILL or SHUTDOWN NOSAVE.",
+               script_->is_function ? "FUNCTION" : "SCRIPT");
+}
+
+Status ScriptRunner::Admit(const Client& /*client*/, const Command& command, Args args) {
+  const bool saves = command.name == "shutdown" && !IsShutdownWithoutSaving(args);
+  return command.Has(kAllowBusy) && !saves ? Ok() : BusyError();
+}
+
+Status ScriptRunner::Kill(bool function) {
+  if (script_ == nullptr) return Error("NOTBUSY No scripts in execution right now.");
+  if (client_.script_has_written) {
+    return Error(
+        "UNKILLABLE Sorry the script already executed write commands against the dataset. You can "
+        "either wait the script termination or kill the server in a hard way using the SHUTDOWN "
+        "NOSAVE command.");
+  }
+  if (function != script_->is_function) return BusyError();
+  killed_ = true;
+  return Ok();
+}
+
+Status ScriptRunner::CheckNoScriptRuns() const {
+  return script_ == nullptr || script_->is_function ? Ok() : BusyError();
+}
+
+Replied ScriptRunner::DescribeRunning(Reply reply) const {
+  if (script_ == nullptr) return reply.Null();
+  reply.Map(3);
+  reply.Bulk("name");
+  reply.Bulk(script_->name);
+  reply.Bulk("command");
+  reply.BulkArray(call_->args);
+  reply.Bulk("duration_ms");
+  return reply.Integer((engine_.clock().SteadyMicros() - started_at_) / kMicrosPerMilli);
+}
+
+}  // namespace keybell

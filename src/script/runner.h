@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "engine/engine.h"
+#include "script/sandbox.h"
+#include "script/script_random.h"
+
+namespace keybell {
+
+// Runs one script or function at a time: admits it, makes its calls, answers other clients once it
+// is busy, and lets them kill it.
+class ScriptRunner final : private Gate {
+ public:
+  struct Script {
+    std::string_view name;  // the digest, or the function's name
+    uint8_t flags;
+    bool is_function;
+  };
+
+  explicit ScriptRunner(Engine& engine);
+
+  const size_t& memory_limit() const { return memory_limit_; }
+  ScriptRandom& random() { return random_; }
+
+  // `start` calls the script, and leaves its result on the stack. That becomes the reply.
+  Status Run(Call& call, const Script& script, Sandbox& sandbox,
+             FunctionRef<void(lua_State*)> start);
+
+  // For the running script. These take a command's words from the stack.
+
+  // Pushes the reply, and returns false if it is an error.
+  bool CallCommand(lua_State* lua);
+  Result<bool> IsPermitted(lua_State* lua);
+  void SetProtocol(Protocol protocol) { client_.protocol = protocol; }
+
+  // For other clients, while it is busy.
+
+  Status Kill(bool function);
+  // Fails while a script that is no function runs.
+  Status CheckNoScriptRuns() const;
+  // As FUNCTION STATS gives it.
+  Replied DescribeRunning(Reply reply) const;
+
+ private:
+  Status Admit(const Client& client, const Command& command, Args args) override;
+  Status BusyError() const;
+  Status AdmitDeclared(const Call& call, uint8_t flags);
+  Status AdmitCall(const Command* command);
+  Status TakeWords(lua_State* lua);
+  std::string_view ReplyOfCall();
+  void DropOutput();
+  Status Supervise();
+
+  Engine& engine_;
+  int64_t busy_millis_ = 5000;
+  size_t memory_limit_ = kGiB;
+  ScriptRandom random_;
+  Client client_;
+  std::vector<std::string_view> words_;
+  std::vector<NumberText> numbers_;
+  std::string joined_reply_;
+
+  // Of the running script.
+  const Call* call_ = nullptr;
+  const Script* script_ = nullptr;
+  bool read_only_ = false;
+  bool busy_ = false;
+  bool killed_ = false;
+  int quick_calls_ = 0;     // since the last poll
+  int64_t started_at_ = 0;  // steady microseconds; kNever until the first poll
+  int64_t served_at_ = 0;
+};
+
+// Pushes a list of strings.
+void PushWords(lua_State* lua, Args words);
+
+// What follows a script's name in its command: a count, that many keys, and other arguments.
+struct ScriptArguments {
+  static Result<ScriptArguments> Parse(const Call& call, std::string_view bad_count);
+
+  Args keys;
+  Args others;
+};
+
+}  // namespace keybell
