@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.extra import EXTRA
+from bench.feeds import FEEDS
 from bench.measure import Rig, Sample
 from bench.outcome import KEYBELL, Outcome
 from bench.processes import Program, RunFailed
@@ -16,7 +17,7 @@ from bench.targets import CORE, STORAGE, TYPES
 from bench.workload import Row
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = {"core": CORE, "types": TYPES, "storage": STORAGE, "extra": EXTRA}
+PARTS = {"core": CORE, "types": TYPES, "storage": STORAGE, "feeds": FEEDS, "extra": EXTRA}
 SERVERS = (KEYBELL, "redis", "valkey")
 # With their default limit, the peers cut subscribers that fall behind in a burst.
 PEER_FLAGS = ("--client-output-buffer-limit", "pubsub 0 0 0")
@@ -30,7 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     built = ROOT / "build/release"
     add = parser.add_argument
-    targets = ["core", "types", "storage"]
+    targets = ["core", "types", "storage", "feeds"]
     add("rows", nargs="*", default=targets, help=f"parts or rows (default: {' '.join(targets)})")
     add("--list", action="store_true", help="list the parts and their rows")
     add("--rounds", type=int, default=3, help="runs to take the median of (default: 3)")
@@ -54,8 +55,10 @@ def take_turn(outcome: Outcome, program: Program, rig: Rig, perf: Path | None) -
     samples = outcome.samples
     if program.name == KEYBELL:
         samples[KEYBELL].append(rig.sample(row, program, perf))
+    elif row.keybell_only:
+        return
     elif row.stand_in is None:
-        samples[program.name].append(rig.sample(row, program, None))
+        samples[program.name].append(rig.sample(row.for_peers or row, program, None))
     elif program.name == "redis":
         other = rig.sample(row.stand_in.row, program, None)
         samples[program.name].append(Sample(other.figure * row.stand_in.factor))

@@ -1,5 +1,6 @@
 """Rows without a target, for finding gaps on inputs that nothing was tuned to."""
 
+from bench.feeds import WITHOUT_LOG
 from bench.workload import Cost, Fill, Round, Row
 
 COUNT = 200_000
@@ -40,6 +41,7 @@ def get_and_set(size: int, keys: int) -> tuple[Round, Fill]:
 
 
 GET_AND_SET, _ = get_and_set(64, COUNT)
+SET = Round(f"SET key:{ANY} {VALUE} -> +OK")
 
 EXTRA = (
     row("mget", "MGET of 10 keys", Round("MGET" + f" key:{ANY}" * 10 + " -> *10"), STRINGS),
@@ -136,6 +138,14 @@ EXTRA = (
             "XREADGROUP GROUP workers worker COUNT 1 NOACK STREAMS stream > -> *1",
         ),
         Fill("XGROUP CREATE stream workers $ MKSTREAM"),
+    ),
+    Row(
+        "feeds-1000",
+        "SET beside 1,000 feeds, none matching (peers: SET)",
+        Cost(SET),
+        (STRINGS, Fill("FEED.CREATE feed{next:0-999} MATCH tenant{same}:* VALUES NEW", 1000)),
+        WITHOUT_LOG,
+        for_peers=row("set", "SET", SET, STRINGS),
     ),
     row("pfadd", "PFADD, dense", Round("PFADD visitors {random:0-99999999} -> :0|:1")),
     row("pfadd-sparse", "PFADD, sparse", Round(f"PFADD {SMALL} {{random:0-99}} -> :0|:1")),

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import assert_never
 
 from bench import storage
-from bench.processes import Generator, Program, Server, profile, serve
+from bench.processes import Generator, Program, RunFailed, Server, profile, serve
 from bench.workload import (
     PATIENCE_SECONDS,
     Cost,
     CostWithRewrite,
+    Drain,
+    FeedLateness,
     Fill,
     Lateness,
     MassExpiry,
     Memory,
     Rate,
+    RecordedWrites,
     Row,
     SnapshotMemory,
     StartUp,
@@ -34,6 +37,7 @@ class Sample:
     p99_us: float | None = None
     generator_ns: float | None = None
     longest_us: float | None = None
+    sync_us: float | None = None
 
 
 def _per_command(seconds: float, figures: dict[str, float]) -> Sample:
@@ -82,6 +86,13 @@ class Rig:
                         return self._lateness(server, measure)
                     case MassExpiry():
                         return self._mass_expiry(server, measure)
+                    case RecordedWrites():
+                        return self._recorded_writes(server, measure.traffic)
+                    case Drain():
+                        return self._drain(server, measure)
+                    case FeedLateness():
+                        sample = self._lateness(server, measure.due, "feed-lateness")
+                        return replace(sample, sync_us=storage.sync_seconds(server) * 1e6)
                 assert_never(measure)
 
     def _fill(self, server: Server, fill: Fill) -> None:
@@ -128,6 +139,21 @@ class Rig:
         storage.await_saving(server)
         return _per_command(server.cpu_seconds() - before, figures)
 
+    def _recorded_writes(self, server: Server, traffic: Cost) -> Sample:
+        figures = self._traffic(server, traffic, self.seconds).figures()
+        writes = figures["commands"] // len(traffic.round.commands)
+        if (records := int(server.ask("XLEN feed"))) != writes:
+            raise RunFailed(f"{writes} writes left {records} records")
+        return _per_command(figures["server_cpu_seconds"], figures | {"commands": writes})
+
+    def _drain(self, server: Server, drain: Drain) -> Sample:
+        flags = ["--port", server.port, "--server-pid", server.pid, "--records", drain.records]
+        figures = Generator(self.generator, "drain", *flags).figures()
+        return Sample(
+            figure=figures["server_cpu_seconds"] * 1e9 / drain.records,
+            commands_per_second=drain.records / figures["seconds"],
+        )
+
     def _rate(self, server: Server, traffic: Cost) -> Sample:
         figures = self._traffic(server, traffic, self.seconds).figures()
         return _per_command(figures["seconds"], figures)
@@ -153,9 +179,9 @@ class Rig:
             self._fill(server, Fill(purge))
         return Sample((server.resident_bytes() - before) / memory.fill.times)
 
-    def _lateness(self, server: Server, lateness: Lateness) -> Sample:
+    def _lateness(self, server: Server, lateness: Lateness, mode: str = "lateness") -> Sample:
         flags = ["--keys", lateness.keys, "--spread-ms", lateness.spread_ms]
-        figures = self._expiry(server, "lateness", *flags)
+        figures = self._expiry(server, mode, *flags)
         return Sample(figures["p99_us"], p99_us=figures["p99_us"])
 
     def _mass_expiry(self, server: Server, expiry: MassExpiry) -> Sample:

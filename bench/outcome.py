@@ -47,7 +47,9 @@ class Outcome:
         if own is None or (row.ratio is None and row.p99_ms is None):
             return ""
         for bound_ms, waited_us in ((row.p99_ms, own.p99_us), (row.longest_ms, own.longest_us)):
-            if bound_ms is not None and (waited_us is None or waited_us > bound_ms * 1000):
+            if bound_ms is None:
+                continue
+            if waited_us is None or waited_us > bound_ms * 1000 + (own.sync_us or 0):
                 return "short"
         if row.ratio is None:
             return "met"

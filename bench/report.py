@@ -11,8 +11,10 @@ from bench.workload import (
     PATIENCE_SECONDS,
     Cost,
     CostWithRewrite,
+    Drain,
     Memory,
     Rate,
+    RecordedWrites,
     Row,
     SnapshotMemory,
 )
@@ -34,7 +36,7 @@ def _figure(outcome: Outcome, server: str) -> str:
     if median is None:
         return "failed" if server in outcome.failures else ""
     match outcome.row.measure:
-        case Cost() | CostWithRewrite():
+        case Cost() | CostWithRewrite() | RecordedWrites() | Drain():
             return f"{median.figure:,.0f} ns" if median.figure < 1e5 else _time(median.figure / 1e3)
         case Memory():
             return f"{median.figure:.1f} B"
@@ -63,10 +65,12 @@ def _ratio(outcome: Outcome) -> str:
     return f"{bound}{digits}x"
 
 
-def _target(row: Row) -> str:
+def _target(outcome: Outcome) -> str:
+    row, own = outcome.row, outcome.median(KEYBELL)
     ratio = [f"{row.ratio:,g}x"] if row.ratio else []
     bounds = {"p99": row.p99_ms, "max": row.longest_ms}
-    return ", ".join(ratio + [f"{name} ≤ {ms:g} ms" for name, ms in bounds.items() if ms])
+    sync = f" + a sync of {_time(own.sync_us)}" if own and own.sync_us else ""
+    return ", ".join(ratio + [f"{name} ≤ {ms:g} ms{sync}" for name, ms in bounds.items() if ms])
 
 
 def _as_json(outcome: Outcome) -> str:
@@ -86,7 +90,7 @@ def _as_json(outcome: Outcome) -> str:
             "samples": {server: [*map(finite, each)] for server, each in outcome.samples.items()},
             "failures": outcome.failures,
             "ratio": outcome.ratio(),
-            "target": _target(outcome.row),
+            "target": _target(outcome),
             "verdict": outcome.verdict(),
         }
     )
@@ -116,7 +120,7 @@ class Report:
         cells = [_figure(outcome, server) for server in self._servers]
         cells += _rate_and_p99(row, outcome.median(self._subject))
         cells += [_ratio(outcome), outcome.verdict()]
-        self._print(row.title if self._form == "markdown" else row.name, cells, _target(row))
+        self._print(row.title if self._form == "markdown" else row.name, cells, _target(outcome))
 
     def _print(self, first: str, cells: Sequence[str], last: str) -> None:
         if self._form == "markdown":

@@ -1,6 +1,8 @@
 """The steps of the rows that write or read files, alike on every server."""
 
 import mmap
+import os
+import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -44,6 +46,18 @@ def await_saving(server: Server) -> None:
 def start_log(server: Server, sync: str) -> None:
     server.ask(f"CONFIG SET appendonly yes appendfsync {sync} auto-aof-rewrite-percentage 0")
     await_saving(server)
+
+
+def sync_seconds(server: Server) -> float:
+    """The 99th percentile of a small append and its sync, on the server's disk."""
+    times = []
+    with (server.folder / "sync-probe").open("ab", buffering=0) as file:
+        for _ in range(1000):
+            start = time.monotonic()
+            file.write(bytes(256))
+            os.fdatasync(file)
+            times.append(time.monotonic() - start)
+    return statistics.quantiles(times, n=100)[-1]
 
 
 def _unshared_bytes(pid: int) -> int:

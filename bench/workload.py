@@ -92,7 +92,40 @@ class MassExpiry:
     keys: int
 
 
-Measure = Cost | CostWithRewrite | Rate | SnapshotMemory | StartUp | Memory | Lateness | MassExpiry
+@dataclass(frozen=True)
+class RecordedWrites:
+    """As `Cost`, but per round, each of which must add one record to the stream `feed`."""
+
+    traffic: Cost
+
+
+@dataclass(frozen=True)
+class Drain:
+    """The server's CPU time to have one record of `feed` read and acknowledged, in nanoseconds."""
+
+    records: int
+
+
+@dataclass(frozen=True)
+class FeedLateness:
+    """As `Lateness`, to a worker that blocks on `feed`. A bound on it allows for one sync."""
+
+    due: Lateness
+
+
+Measure = (
+    Cost
+    | CostWithRewrite
+    | Rate
+    | SnapshotMemory
+    | StartUp
+    | Memory
+    | Lateness
+    | MassExpiry
+    | RecordedWrites
+    | Drain
+    | FeedLateness
+)
 
 
 @dataclass(frozen=True)
@@ -115,5 +148,8 @@ class Row:
     p99_ms: float | None = None
     longest_ms: float | None = None
     stand_in: StandIn | None = None
+    # What the peers run in its place, to do the same job with the commands that they have.
+    for_peers: "Row | None" = None
+    keybell_only: bool = False
     # The log is switched on after the fills, with this `appendfsync`.
     log: str | None = None

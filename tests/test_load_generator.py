@@ -102,6 +102,28 @@ def test_events_that_never_come_give_no_lateness(server):
     assert (result["messages"], result["p99_us"]) == (0, None)
 
 
+def test_every_expiry_reaches_a_blocked_worker(start_server):
+    server = start_server("--appendonly", "no", "--feeds-without-log", "yes")
+    server.connect()("FEED.CREATE", "feed", "EVENT", "expired", "GROUP", "workers")
+    result = figures(server, "feed-lateness --keys 50 --spread-ms 20")
+    assert result["messages"] == 50
+    assert result["p99_us"] is not None
+
+
+@pytest.mark.parametrize(
+    "size, records, cause",
+    [(64, 250, None), (64, 251, "got 250 records"), (64, 249, "seq '250'"), (63, 250, "lacks its")],
+)
+def test_a_drain_must_get_exactly_its_records(server, client, size, records, cause):
+    client("FEED.CREATE", "feed", "VALUES", "NEW", "GROUP", "workers")
+    figures(server, f"traffic --command 'SET key {{bytes:{size}}}' --requests 250")
+    if cause:
+        assert cause in failure(server, f"drain --records {records}")
+    else:
+        assert figures(server, f"drain --records {records}")["records"] == records
+        assert client("XPENDING", "feed", "workers")[0] == 0
+
+
 def test_the_runner_measures_a_row():
     command = [sys.executable, "-m", "bench", "del", "--servers", "keybell", "--rounds", "1"]
     command += ["--seconds", "0.02", "--format", "json"]

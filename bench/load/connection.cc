@@ -81,12 +81,17 @@ Status Connection::Send(std::string_view requests) {
 }
 
 Status Connection::Run(std::string_view command, int64_t times) {
-  constexpr int64_t kPipeline = 1000;
   const Command round[] = {{.text = std::string(command)}};
+  return RunRounds(round, times);
+}
+
+Status Connection::RunRounds(std::span<const Command> round, int64_t times) {
+  constexpr int64_t kPipeline = 1000;
   KB_TRY(auto batch, Batch::Compile(round, std::min(times, kPipeline), 0));
   for (; times > 0; times -= kPipeline) {
-    int64_t awaited = std::min(times, kPipeline);
-    KB_TRY(Send(batch.Next(awaited)));
+    const int64_t rounds = std::min(times, kPipeline);
+    KB_TRY(Send(batch.Next(rounds)));
+    int64_t awaited = rounds * std::ssize(round);
     const auto count = [&awaited](std::string_view) {
       --awaited;
       return Ok();

@@ -52,6 +52,7 @@ class Connection {
 
   // Sends a command template `times` times and waits for the replies.
   Status Run(std::string_view command, int64_t times = 1);
+  Status RunRounds(std::span<const Command> round, int64_t times);
 
   int descriptor() const { return socket_.number(); }
 

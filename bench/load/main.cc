@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "load/drain.h"
 #include "load/expiry.h"
 #include "load/options.h"
 #include "load/traffic.h"
@@ -17,6 +18,8 @@ Result<Figures> Measure(std::span<const std::string_view> args) {
   if (options.mode == "traffic") return MeasureTraffic(options);
   if (options.mode == "lateness") return MeasureLateness(options);
   if (options.mode == "mass-expiry") return MeasureMassExpiry(options);
+  if (options.mode == "feed-lateness") return MeasureFeedLateness(options);
+  if (options.mode == "drain") return MeasureDrain(options);
   return Error("unknown mode '{}'; see --help", options.mode);
 }
 

@@ -42,6 +42,15 @@ client's reads.
   --keys N                (2000)
 
 Those two need notify-keyspace-events Ex on the server.
+
+Mode "feed-lateness" is "lateness" for a worker that blocks on a feed of `expired` records.
+
+Mode "drain" lets workers read and acknowledge all records, 100 at a time.
+  --records N             how many there must be, each with a seq and a 64-byte value (0)
+  --connections N         workers (50)
+  --server-pid N          also report that process's CPU time
+
+Those two speak RESP2, and need a stream named `feed` with a group named `workers`.
 )";
 
 namespace {
@@ -69,6 +78,7 @@ constexpr NumberFlag kNumberFlags[] = {
     {"--messages-per-round", &Options::messages_per_round, 0, 1'000'000},
     {"--keys", &Options::keys, 1, 100'000'000},
     {"--spread-ms", &Options::spread_ms, 0, kHourInMillis},
+    {"--records", &Options::records, 0, 100'000'000},
 };
 
 Status SetNumber(Options& options, std::string_view name, std::string_view value) {

@@ -39,6 +39,8 @@ struct Options {
 
   int64_t keys = 2000;
   int64_t spread_ms = 2000;
+
+  int64_t records = 0;
 };
 
 extern const std::string_view kUsage;

@@ -2,26 +2,16 @@
 
 #include <algorithm>
 #include <csignal>
-#include <ctime>
 
 #include "base/clock.h"
 #include "load/batch.h"
 #include "load/connection.h"
+#include "load/cpu_time.h"
 
 namespace keybell::load {
 namespace {
 
 volatile std::sig_atomic_t told_to_stop = 0;
-
-// Of all the process's threads, in user and kernel mode. Process 0 is this one.
-Result<double> CpuSeconds(pid_t process) {
-  clockid_t clock{};
-  timespec time{};
-  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0) {
-    return Error("cannot read the CPU time of process {}", process);
-  }
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
 
 class Traffic {
  public:

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <ctime>
+
+#include "base/result.h"
+
+namespace keybell::load {
+
+// Of all the process's threads, in user and kernel mode. Process 0 is this one.
+inline Result<double> CpuSeconds(pid_t process) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0) {
+    return Error("cannot read the CPU time of process {}", process);
+  }
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+}  // namespace keybell::load
