@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "engine/acl/acl.h"
 #include "engine/engine.h"
 #include "engine/memory/memory_limit.h"
 #include "feeds/adoption.h"
@@ -33,6 +34,23 @@ void CommitQuietly(const Call& call, Event event) {
 Status CheckIsPrimary(const Call& call) {
   if (FeedsOf(call).recorder().makes_records()) return Ok();
   return Error("READONLY feeds are defined on the primary");
+}
+
+// Whoever can read the feed sees what it covers.
+Status CheckMaySee(const Call& call, const FeedDefinition& definition) {
+  const User* user = call.client.principal().user;
+  if (user == nullptr) return Ok();
+  const auto refusal = [](std::string_view option, std::string_view pattern) {
+    return Error("NOPERM {} {} needs permission to read all that it can match", option,
+                 Quote(pattern.substr(0, kMaxNameSize)));
+  };
+  for (const std::string& pattern : definition.matches) {
+    if (!Acl::MayReadAll(*user, pattern, &call.command)) return refusal("MATCH", pattern);
+  }
+  for (const std::string& pattern : definition.channels) {
+    if (!Acl::MayHearAll(*user, pattern, &call.command)) return refusal("CHANNEL", pattern);
+  }
+  return Ok();
 }
 
 Result<Feed*> AddFeed(const Call& call, FeedDefinition definition) {
@@ -68,6 +86,7 @@ Result<Feed*> AddFeed(const Call& call, FeedDefinition definition) {
 Status Create(Call& call) {
   Feeds& feeds = FeedsOf(call);
   KB_TRY(FeedRequest request, FeedRequest::Parse(call.args_from(2)));
+  KB_TRY(CheckMaySee(call, request.definition));
   KB_TRY(CheckIsPrimary(call));
   if (Status logged = feeds.stored().CheckLog("a feed"); !logged.ok()) {
     return Error("ERR {}", logged.message());

@@ -247,6 +247,19 @@ TEST_F(FeedRecords, EachOfAThousandFeedsGetsOnlyItsOwn) {
   EXPECT_THAT(Records("f77"), SizeIs(1));
 }
 
+TEST_F(FeedRecords, CreatingNeedsPermissionToReadWhatIsCovered) {
+  Run("ACL SETUSER app on nopass ~f %R~order:* %W~secret:* &news.* +@feed");
+  Session app = Connect();
+  app.Run("AUTH app any");
+  for (const char* options :
+       {"", "MATCH order*", "MATCH secret:*", "EXCLUDE secret:*", "CHANNEL *"}) {
+    EXPECT_THAT(app.Run(fmt::format("FEED.CREATE f {}", options)), StartsWith("-NOPERM"))
+        << options;
+  }
+  EXPECT_EQ(app.Run("FEED.CREATE f MATCH order:eu:* CHANNEL news.*"), "OK");
+  EXPECT_THAT(app.Run("FEED.CREATE f REPLACE"), StartsWith("-NOPERM"));
+}
+
 TEST_F(FeedRecords, NamesStayTextInInfo) {
   Run(R"(FEED.CREATE "a,b=1\r\nc:d")");
   EXPECT_THAT(InfoField("feed0"), StartsWith("db=0,name=a%2Cb%3D1%0D%0Ac%3Ad,length=0,"));

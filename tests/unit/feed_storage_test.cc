@@ -25,7 +25,12 @@ class StoredFeed : public StorageFixture {
     server_->EndTurn();
     return session.Received();
   }
-  std::string State() { return Run("FEED.INFO f") + Run("XRANGE f - +") + Run("XPENDING f g"); }
+  // But for the size, which depends on how records share blocks.
+  std::string State() {
+    std::string info = Run("FEED.INFO f");
+    info.erase(info.find(" bytes "), WordAfter("bytes", info).size() + 7);
+    return info + Run("XRANGE f - +") + Run("XPENDING f g");
+  }
 
   std::vector<Session> sessions_;
 };
