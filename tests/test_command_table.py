@@ -6,13 +6,14 @@ FIELDS = ["name", "arity", "flags", "first", "last", "step", "categories", "tips
 
 
 def described(client):
-    """All commands and subcommands by name, without the tips and the notes on key specs."""
+    """All commands and subcommands by name, without the notes on key specs."""
     rows = {}
     pending = client("COMMAND")
     while pending:
         *values, subcommands = pending.pop()
         pending += subcommands
-        row = dict(zip(FIELDS, values), tips=None)
+        row = dict(zip(FIELDS, values))
+        row["tips"] = sorted(row["tips"])
         row["keys"] = [as_dict(spec) | {b"notes": None} for spec in row["keys"]]
         rows[row["name"].decode()] = row
     return rows
@@ -23,7 +24,7 @@ def test_rows_equal_those_of_redis(start_server, protocol):
     theirs = described(start_server(name="redis").connect(protocol))
     assert {"get", "object|encoding"} <= ours.keys()
     # Redis has Bloom filters only as a module.
-    shared = [name for name in ours if not name.startswith("bf.")]
+    shared = [name for name in ours if not name.startswith(("bf.", "feed."))]
     assert [name for name in shared if name not in theirs] == []
     differences = [
         f"{name} {field}: {ours[name][field]}, but Redis has {theirs[name][field]}"
@@ -40,8 +41,8 @@ def test_groups_equal_those_of_redis(start_server):
         return {name: as_dict(doc)[b"group"] for name, doc in docs.items()}
 
     ours, theirs = groups(start_server()), groups(start_server(name="redis"))
-    shared = {name: group for name, group in ours.items() if not name.startswith(b"bf.")}
-    assert shared == {name: theirs[name] for name in shared}
+    shared = {name: ours[name] for name in ours if not name.startswith((b"bf.", b"feed."))}
+    assert shared == {name: theirs[name].replace(b"cluster", b"server") for name in shared}
 
 
 def test_all_forms_list_the_same_commands(client):

@@ -20,6 +20,7 @@ extern "C" size_t __sanitizer_get_current_allocated_bytes();
 namespace keybell {
 
 std::string_view AllocatorName() { return "libc"; }
+std::string AllocatorReport() { return "This allocator gives no report.\n"; }
 
 ThreadTotals TotalsOfThisThread() {
   static constexpr uint64_t kNothing = 0;
@@ -101,6 +102,13 @@ Utilization UtilizationAt(const void* address) {
 std::string_view AllocatorName() {
   constexpr std::string_view kWithCommit = "jemalloc-" JEMALLOC_VERSION;
   return kWithCommit.substr(0, kWithCommit.find('-', sizeof("jemalloc")));
+}
+
+std::string AllocatorReport() {
+  std::string report;
+  malloc_stats_print([](void* to, const char* text) { *static_cast<std::string*>(to) += text; },
+                     &report, nullptr);
+  return report;
 }
 
 ThreadTotals TotalsOfThisThread() {

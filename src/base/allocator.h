@@ -2,12 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 // What the allocator can be asked and told. Sanitizer builds use one that tells nothing.
 namespace keybell {
 
 std::string_view AllocatorName();
+// All that it knows, in its own words.
+std::string AllocatorReport();
 
 // The calling thread's running totals, in bytes. Reading them costs nothing.
 struct ThreadTotals {

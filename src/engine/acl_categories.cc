@@ -11,7 +11,7 @@ std::vector<std::string_view> CategoriesOf(const Command& command) {
       {"keyspace",
        (in(Group::kGeneric) && !command.Has(kCollectionCategories | kConnectionCategory)) ||
            command.Has(kKeyspaceCategory)},
-      {"read", command.Has(kReadOnly)},
+      {"read", command.Has(kReadOnly) && command.group != Group::kScripting},
       {"write", command.Has(kWrite)},
       {"set", in(Group::kSet) || collections},
       {"sortedset", in(Group::kSortedSet) || collections},

@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "engine/saved_words.h"
+#include "engine/statistics/statistics.h"
 
 namespace keybell {
 
@@ -111,6 +112,7 @@ void Blocking::EndWait(Client& client) {
 }
 
 void Blocking::Unblock(Client& client, const Status& error) {
+  if (!error.ok()) engine_.statistics().errors.Count(error.message());
   Answer(client,
          [&error](Reply reply) { error.ok() ? reply.NullArray() : reply.Error(error.message()); });
 }

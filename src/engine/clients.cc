@@ -183,7 +183,8 @@ void Clients::Inspect(Client& client, int64_t now) {
   }
 
   const int64_t idle = now - client.active_at;
-  const bool waits = client.subscribed || client.state == Client::State::kBlocked ||
+  const bool waits = client.subscribed || client.monitors ||
+                     client.state == Client::State::kBlocked ||
                      client.state == Client::State::kDeferred || !client.holds.empty() ||
                      client.role != Client::Role::kOrdinary;
   if (idle_seconds_ > 0 && !waits && idle > idle_seconds_ * kMicrosPerSecond) {

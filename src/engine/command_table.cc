@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/check.h"
 #include "base/text.h"
+#include "engine/admin/command_syntax.h"
 #include "engine/call.h"
 
 namespace keybell {
@@ -26,7 +27,9 @@ Status Help(Call& call) {
   call.reply.Array(1 + 2 * container.subcommands.size());
   call.reply.Simple(ToUpper(container.name) + " <subcommand> [<argument> ...], one of:");
   for (const Command* subcommand : container.subcommands) {
-    call.reply.Simple(ToUpper(SubcommandName(*subcommand)));
+    const std::string_view syntax = SyntaxOf(subcommand->name);
+    call.reply.Simple(fmt::format("{}{}{}", ToUpper(SubcommandName(*subcommand)),
+                                  syntax.empty() ? "" : " ", syntax));
     call.reply.Simple(fmt::format("    {}", subcommand->summary));
   }
   return Ok();

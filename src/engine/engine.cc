@@ -144,21 +144,21 @@ Status Engine::Admit(const Client& client, const Command& command, Args args) {
 }
 
 [[gnu::noinline]] void Engine::ReplyWithError(Client& client, const Status& error) {
-  statistics_->errors.Count(error.message());
   client.reply().Error(error.message());
 }
 
 [[gnu::noinline]] void Engine::Refuse(Client& client, const Command* command, Args args,
                                       const Status& refusal) {
-  if (command != nullptr) statistics_->commands.CountRejected(*command);
   const Status abort = transactions_->Spoil(client, args[0], refusal);
-  ReplyWithError(client, abort.ok() ? refusal : abort);
+  const Status& error = abort.ok() ? refusal : abort;
+  statistics_->CountRefusal(client, command, error.message());
+  ReplyWithError(client, error);
 }
 
 inline void Engine::Handle(Call& call) {
   const Status status = watchers_.empty() ? call.command.handler(call) : RunWatched(call);
   if (!status.ok()) [[unlikely]] {
-    statistics_->commands.CountFailed(call.command);
+    statistics_->CountFailure(call, status.message());
     ReplyWithError(call.client, status);
   }
 }
@@ -168,6 +168,7 @@ inline void Engine::Handle(Call& call) {
   const CommandStatistics::Mark start = statistics_->commands.Now();
   Handle(call);
   statistics_->commands.EndCall(call, start, rerun);
+  if (rerun) --commands_processed_;  // it was counted when it blocked
 }
 
 // The log and replicas know a command only by its own name.

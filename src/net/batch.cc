@@ -1,6 +1,7 @@
 #include "net/batch.h"
 
 #include "base/log.h"
+#include "engine/statistics/statistics.h"
 
 namespace keybell {
 
@@ -54,7 +55,9 @@ void Batch::Reject(Connection& connection, Outcome outcome) {
   }
   const std::string_view cause = connection.parser().error();
   Log(LogLevel::kVerbose, "Protocol error from client addr={}: {}", client.peer.address, cause);
-  client.reply().Error(fmt::format("ERR Protocol error: {}", cause));
+  const std::string error = fmt::format("ERR Protocol error: {}", cause);
+  engine_.statistics().CountRefusal(client, nullptr, error);
+  client.reply().Error(error);
   engine_.clients().Finish(client);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/checksum.h"
 #include "base/log.h"
+#include "engine/statistics/statistics.h"
 #include "storage/batch_line.h"
 
 namespace keybell {
@@ -78,6 +79,7 @@ Status LogWriter::Reserve(uint64_t size) {
 }
 
 Status LogWriter::WriteBatch() {
+  const LatencyMonitor::Timer timer(engine_.statistics().latency, "aof-write");
   if (ragged_) {
     KB_TRY(file_->Truncate(file_size_));
     reserved_ = file_size_;
@@ -159,8 +161,9 @@ void LogWriter::Sync(std::function<void()> then) {
         return file ? file->Sync() : Ok();
       },
       [this, position = position_, changes = written_changes_,
-       then = std::move(then)](const Status& synced) {
+       started = engine_.clock().SteadyMicros(), then = std::move(then)](const Status& synced) {
         --syncs_under_way_;
+        engine_.statistics().latency.Note("aof-fsync", engine_.clock().SteadyMicros() - started);
         // The kernel may have dropped the pages, and would call a second try a success.
         if (!synced.ok())
           engine_.Fail(Error("stopping, since the log may not be on disk: {}", synced.message()));

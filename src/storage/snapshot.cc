@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "engine/key_positions.h"
+#include "engine/statistics/statistics.h"
 #include "rdb/writer.h"
 
 namespace keybell {
@@ -191,6 +192,7 @@ void Snapshot::Walk() {
 }
 
 Wake Snapshot::Continue(const TimeSlice& slice) {
+  const LatencyMonitor::Timer timer(engine_.statistics().latency, "snapshot-cycle");
   while (walking_) {
     // Clients may be waiting for a frozen value, so those go on until writers pause anyway.
     if (backlog_ > (frozen_.empty() ? kWalkBacklog : kWriterBacklog / 2)) break;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "engine/engine.h"
 #include "engine/memory/memory.h"
 
@@ -8,6 +10,12 @@ namespace keybell {
 void AddClientCommands(CommandTable& table);
 void AddCommandCommands(CommandTable& table);
 void AddServerCommands(CommandTable& table);
+void AddSlowLogCommands(CommandTable& table);
+void AddLatencyCommands(CommandTable& table);
+void AddMonitor(Engine& engine);
+void AddDebugCommand(Engine& engine);
+void AddAbsentFeatures(Engine& engine);
+void AddCallInfo(Engine& engine);
 void AddServerInfo(Engine& engine);
 void AddKeyspaceInfo(Engine& engine);
 
@@ -19,6 +27,21 @@ inline void AddAdministration(Engine& engine) {
   AddServerInfo(engine);
   AddMemoryReports(engine);
   AddKeyspaceInfo(engine);
+  AddCallInfo(engine);
+  AddSlowLogCommands(engine.commands());
+  AddLatencyCommands(engine.commands());
+  AddMonitor(engine);
+  AddDebugCommand(engine);
+  AddAbsentFeatures(engine);
+}
+
+// The name under which Redis has Bloom filters.
+inline constexpr std::string_view kBloomModule = "bf";
+
+inline Status UnknownUse(std::string_view container, std::string_view subcommand) {
+  constexpr size_t kLongestEcho = 128;
+  return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
+               subcommand.substr(0, kLongestEcho), container);
 }
 
 }  // namespace keybell

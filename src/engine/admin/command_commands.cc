@@ -69,7 +69,11 @@ Status List(Call& call) {
   if (!reader.more()) return ListIf(call, [](const Command&) { return true; });
   if (call.args.size() != 5 || !reader.Accept("filterby")) return Error(kSyntaxError);
   const std::string value = ToLower(call.args.back());
-  if (reader.Accept("module")) return call.reply.Array(0);
+  if (reader.Accept("module")) {
+    return ListIf(call, [&](const Command& command) {
+      return value == kBloomModule && command.group == Group::kBloom;
+    });
+  }
   if (reader.Accept("aclcat")) {
     return ListIf(call, [&](const Command& command) {
       return std::ranges::count(CategoriesOf(command), value) > 0;
@@ -102,12 +106,13 @@ Result<std::vector<KeyUse>> KeysOf(const CommandTable& table, Args words) {
   for (const KeySpec& spec : command->keys) {
     if (!spec) break;
     const auto positions = LocateKeys(spec, words);
+    if (!positions && command->Has(kNoMandatoryKeys)) return std::vector<KeyUse>();
     if (!positions) return Error(kNoKeysFound);
     for (size_t i = positions->first; i < positions->end; i += positions->step) {
       uses.push_back({words[i], static_cast<uint16_t>(spec.flags & ~kVariableFlags)});
     }
   }
-  if (uses.empty()) return Error(kNoKeysFound);
+  if (uses.empty() && !command->Has(kNoMandatoryKeys)) return Error(kNoKeysFound);
   return uses;
 }
 
@@ -140,7 +145,7 @@ constexpr CommandRow kRows[] = {
     {"command|info", Describe, -2, kFlags, {}, {},
      "Gives the arity, flags and key positions of commands."},
     {"command|docs", Document, -2, kFlags, {}, {},
-     "Gives the summaries of commands."},
+     "Gives the summaries and arguments of commands."},
     {"command|count", Count, 2, kFlags, {}, {},
      "Counts the commands."},
     {"command|list", List, -2, kFlags, {}, {},

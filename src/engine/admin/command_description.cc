@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 #include "engine/acl_categories.h"
+#include "engine/admin/command_arguments.h"
+#include "engine/admin/command_syntax.h"
+#include "engine/admin/command_tips.h"
 
 namespace keybell {
 namespace {
@@ -28,6 +31,7 @@ constexpr FlagName kCommandFlagNames[] = {{kWrite, "write"},
                                           {kFast, "fast"},
                                           {kNoAuth, "no_auth"},
                                           {kNoAsyncLoading, "no_async_loading"},
+                                          {kNoMandatoryKeys, "no_mandatory_keys"},
                                           {kNoMulti, "no_multi"},
                                           {kAllowBusy, "allow_busy"}};
 constexpr FlagName kKeyFlagNames[] = {{kRO, "RO"},
@@ -150,7 +154,9 @@ void WriteCommandInfo(Reply reply, const Command& command) {
   reply.Integer(fixed.last);
   reply.Integer(fixed.step);
   WriteNames(reply, CategoriesOf(command), "@");
-  reply.Set(0);  // tips for cluster clients
+  const std::vector<std::string_view> tips = TipsOf(command.name);
+  reply.Set(tips.size());
+  for (const std::string_view tip : tips) reply.Bulk(tip);
   reply.Set(SpecsOf(command).size());
   for (const KeySpec& spec : SpecsOf(command)) WriteKeySpec(reply, spec);
   command.subcommands.empty() ? reply.Set(0) : reply.Array(command.subcommands.size());
@@ -159,11 +165,16 @@ void WriteCommandInfo(Reply reply, const Command& command) {
 
 void WriteCommandDocs(Reply reply, const Command& command) {
   reply.Bulk(command.name);
-  reply.Map(command.subcommands.empty() ? 2 : 3);
+  const std::string_view syntax = SyntaxOf(command.name);
+  reply.Map(2 + (syntax.empty() ? 0 : 1) + (command.subcommands.empty() ? 0 : 1));
   reply.Bulk("summary");
   reply.Bulk(command.summary);
   reply.Bulk("group");
   reply.Bulk(kGroupNames[static_cast<size_t>(command.group)]);
+  if (!syntax.empty()) {
+    reply.Bulk("arguments");
+    WriteArguments(reply, syntax, SpecsOf(command).size());
+  }
   if (command.subcommands.empty()) return;
   reply.Bulk("subcommands");
   reply.Map(command.subcommands.size());

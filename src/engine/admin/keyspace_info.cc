@@ -26,13 +26,27 @@ void WriteDatabases(InfoWriter& out, Keyspace& keyspace) {
   }
 }
 
+void WriteEvents(InfoWriter& out, const Observers& observers) {
+  for (size_t i = 0; i < kEventCount; ++i) {
+    const std::string_view name = kEventTable[i].name;
+    const uint64_t count = observers.count(static_cast<Event>(i));
+    if (name.empty() || count == 0) continue;
+    out.Field(fmt::format("eventstat_{}", name), fmt::format("count={}", count));
+  }
+}
+
 }  // namespace
 
 void AddKeyspaceInfo(Engine& engine) {
   Keyspace& keyspace = engine.keyspace();
   engine.info().Add("Stats", [&keyspace](InfoWriter& out) { WriteStats(out, keyspace.stats()); });
   engine.info().Add("Keyspace", [&keyspace](InfoWriter& out) { WriteDatabases(out, keyspace); });
-  engine.info().OnReset([&keyspace] { keyspace.stats() = {}; });
+  engine.info().Add("Eventstats",
+                    [&keyspace](InfoWriter& out) { WriteEvents(out, keyspace.observers()); });
+  engine.info().OnReset([&keyspace] {
+    keyspace.stats() = {};
+    keyspace.observers().ResetCounts();
+  });
 }
 
 }  // namespace keybell

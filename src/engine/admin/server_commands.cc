@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "base/version.h"
 #include "engine/admin/admin.h"
 
 namespace keybell {
@@ -15,6 +16,21 @@ Status Time(Call& call) {
   call.reply.Array(2);
   call.reply.Bulk(NumberText(micros / kMicrosPerSecond));
   return call.reply.Bulk(NumberText(micros % kMicrosPerSecond));
+}
+
+// LOLWUT [VERSION version]
+Status DrawBell(Call& call) {
+  constexpr std::string_view kBell = R"(     o-=
+    .-.
+   /   \
+  |     |
+ /_______\
+     O
+)";
+  ArgReader reader(call.args_from(1));
+  if (reader.Accept("version", 1) && !ParseInteger(reader.Next())) return Error(kNotAnInteger);
+  return call.reply.Verbatim(fmt::format("{}Keybell {}, standing in for Redis ver. {}\n", kBell,
+                                         Version(), kRedisVersion));
 }
 
 // SHUTDOWN [NOSAVE | SAVE] [NOW] [FORCE] [ABORT]
@@ -58,6 +74,8 @@ constexpr CommandRow kRows[] = {
      "Gives the server's figures."},
     {"time", Time, 1, kLoading | kStale | kFast, {}, {},
      "Gives the server's time, in seconds and microseconds."},
+    {"lolwut", DrawBell, -1, kReadOnly | kFast, {}, {},
+     "Draws a bell, and gives the version."},
     {"shutdown", Shutdown, -1, kAdmin | kNoScript | kLoading | kStale | kNoMulti | kAllowBusy, {}, {},
      "Stops the server."},
 };

@@ -2,7 +2,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
+#include <memory>
 
 #include "base/version.h"
 #include "engine/admin/admin.h"
@@ -10,22 +12,41 @@
 namespace keybell {
 namespace {
 
-// How fast a counter has lately been rising.
-class RecentRate {
+// How fast some counters have lately been rising.
+class RecentRates {
  public:
-  void Observe(int64_t now, uint64_t count) {
+  explicit RecentRates(Engine& engine) : engine_(engine) {}
+
+  void Turn(int64_t now) {
+    ++turns_;
     if (!samples_.empty() && now - samples_.back().time < kPeriod) return;
     if (samples_.size() == kSamples) samples_.pop_front();
-    samples_.push_back({now, count});
+    samples_.push_back(Take(now));
   }
 
-  uint64_t PerSecond(int64_t now, uint64_t count) const {
-    for (const Sample& sample : samples_) {
-      const int64_t age = now - sample.time;
-      if (age > kSamples * kPeriod) continue;
-      return (count - sample.count) * kMicrosPerSecond / std::max(age, kMicrosPerSecond);
-    }
-    return 0;
+  void Write(InfoWriter& out) const {
+    const Sample now = Take(engine_.clock().SteadyMicros());
+    const auto recent = std::ranges::find_if(samples_, [&now](const Sample& sample) {
+      return now.time - sample.time <= kSamples * kPeriod;
+    });
+    const Sample& then = recent == samples_.end() ? now : *recent;
+    const auto per_second = [&](uint64_t Sample::* counter) {
+      return (now.*counter - then.*counter) * kMicrosPerSecond /
+             std::max(now.time - then.time, kMicrosPerSecond);
+    };
+    const auto kilo = [](uint64_t bytes) {
+      return fmt::format("{:.2f}", static_cast<double>(bytes) / kKiB);
+    };
+    out.Field("instantaneous_ops_per_sec", per_second(&Sample::commands));
+    out.Field("instantaneous_input_kbps", kilo(per_second(&Sample::received)));
+    out.Field("instantaneous_output_kbps", kilo(per_second(&Sample::sent)));
+    out.Field("eventloop_cycles", turns_);
+    out.Field("instantaneous_eventloop_cycles_per_sec", per_second(&Sample::turns));
+  }
+
+  void Reset() {
+    samples_.clear();
+    turns_ = 0;
   }
 
  private:
@@ -34,22 +55,30 @@ class RecentRate {
 
   struct Sample {
     int64_t time;
-    uint64_t count;
+    uint64_t commands;
+    uint64_t received;
+    uint64_t sent;
+    uint64_t turns;
   };
+
+  Sample Take(int64_t now) const {
+    return {now, engine_.commands_processed(), engine_.clients().bytes_received(),
+            engine_.clients().bytes_sent(), turns_};
+  }
+
+  Engine& engine_;
   std::deque<Sample> samples_;
+  uint64_t turns_ = 0;
 };
 
-void AddCommandRate(Engine& engine) {
-  const auto rate = std::make_shared<RecentRate>();
-  engine.AddJob([&engine, rate](const TimeSlice& slice) {
-    rate->Observe(slice.start(), engine.commands_processed());
+void AddRates(Engine& engine) {
+  const auto rates = std::make_shared<RecentRates>(engine);
+  engine.AddJob([rates](const TimeSlice& slice) {
+    rates->Turn(slice.start());
     return Wake{};
   });
-  engine.info().Add("Stats", [&engine, rate](InfoWriter& out) {
-    out.Field("instantaneous_ops_per_sec",
-              rate->PerSecond(engine.clock().SteadyMicros(), engine.commands_processed()));
-  });
-  engine.info().OnReset([rate] { *rate = {}; });
+  engine.info().Add("Stats", [rates](InfoWriter& out) { rates->Write(out); });
+  engine.info().OnReset([rates] { rates->Reset(); });
 }
 
 std::string NewRunId() {
@@ -66,6 +95,7 @@ void WriteServer(InfoWriter& out, Engine& engine, std::string_view run_id, int64
   out.Field("redis_mode", "standalone");
   out.Field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   out.Field("arch_bits", 8 * sizeof(void*));
+  out.Field("multiplexing_api", "epoll");
   out.Field("process_id", getpid());
   out.Field("run_id", run_id);
   out.Field("server_time_usec", engine.keyspace().now_micros());
@@ -93,10 +123,15 @@ void AddServerInfo(Engine& engine) {
   });
   info.Add("CPU", [](InfoWriter& out) {
     WriteCpu(out, RUSAGE_SELF, "");
+    WriteCpu(out, RUSAGE_CHILDREN, "_children");
     WriteCpu(out, RUSAGE_THREAD, "_main_thread");
   });
-  info.Add("Cluster", [](InfoWriter& out) { out.Field("cluster_enabled", 0); });
-  AddCommandRate(engine);
+  // Keybell never forks, but dashboards plot these.
+  info.Add("Stats", [](InfoWriter& out) {
+    out.Field("latest_fork_usec", 0);
+    out.Field("total_forks", 0);
+  });
+  AddRates(engine);
 }
 
 }  // namespace keybell

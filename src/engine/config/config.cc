@@ -20,11 +20,6 @@ const Settings::Row* FindForClient(const Settings& settings, std::string_view na
   return setting == nullptr || setting->Has(kFileOnly) ? nullptr : setting;
 }
 
-bool MaySetProtected(const Settings& settings, const Client& client) {
-  const std::string choice = settings.Find(kProtectionSetting)->value.get();
-  return choice == "yes" || (choice == "local" && client.peer.on_this_host);
-}
-
 // CONFIG GET pattern [pattern ...]
 Status Get(Call& call) {
   struct Match {
@@ -73,7 +68,7 @@ Status Set(Call& call) {
       return Error("ERR Unknown option or number of arguments for CONFIG SET - '{}'", name);
     }
     if (setting->Has(kFixed)) return SetFailed(name, "can't set immutable config");
-    if (setting->Has(kProtected) && !MaySetProtected(settings, call.client)) {
+    if (setting->Has(kProtected) && !IsOpenTo(settings, kProtectionSetting, call.client)) {
       return SetFailed(name, "can't set protected config");
     }
     if (std::ranges::count(names, ToLower(name)) > 0) return SetFailed(name, "duplicate parameter");
@@ -110,14 +105,21 @@ constexpr CommandRow kRows[] = {
 
 }  // namespace
 
+SettingValue OpennessValue() {
+  return StandaloneValue(0, [](int& choice) { return ChoiceValue(choice, kProtectionChoices); });
+}
+
+bool IsOpenTo(const Settings& settings, std::string_view name, const Client& client) {
+  const std::string choice = settings.Find(name)->value.get();
+  return choice == "yes" || (choice == "local" && client.peer.on_this_host);
+}
+
 void AddConfig(Engine& engine) {
   engine.commands().Add(Group::kServer, kRows);
   Settings& settings = engine.settings();
   settings.Add(
-      {kProtectionSetting,
-       StandaloneValue(0, [](int& choice) { return ChoiceValue(choice, kProtectionChoices); }),
-       "Which clients may change protected settings: no, yes, or local for those on this "
-       "host.",
+      {kProtectionSetting, OpennessValue(),
+       "Which clients may change protected settings: no, yes, or local for those on this host.",
        kFixed});
   AddInertSettings(settings);
   AddUnbuiltSettings(settings);

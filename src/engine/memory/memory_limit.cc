@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/memory.h"
+#include "engine/statistics/statistics.h"
 #include "engine/transactions.h"
 
 namespace keybell {
@@ -179,6 +180,7 @@ Status MemoryLimit::MakeRoom(size_t size) {
 
   const size_t goal = std::clamp(data, limit_, std::max(limit_, lowest_) + limit_ / kTolerance);
   if (!CouldFree(size, data + size - goal)) return Error(kOutOfMemory);
+  const LatencyMonitor::Timer timer(engine_.statistics().latency, "eviction-cycle");
   do {
     if (!evictor_.FreeSomething()) {
       lowest_ = SIZE_MAX;
@@ -198,6 +200,7 @@ Wake MemoryLimit::EvictExcess(const TimeSlice& slice) {
     return keyspace_.disposer().pending() > 0 ? Wake{.steady = slice.start() + kFlushPollMicros}
                                               : Wake{.steady = slice.start() + kMicrosPerSecond};
   }
+  const LatencyMonitor::Timer timer(engine_.statistics().latency, "eviction-cycle");
   for (int step = 0;; ++step) {
     const size_t data = DataMemory();
     lowest_ = std::min(lowest_, data);

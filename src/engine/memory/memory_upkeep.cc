@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/memory/memory_limit.h"
+#include "engine/statistics/statistics.h"
 
 namespace keybell {
 namespace {
@@ -96,6 +97,7 @@ Wake MemoryUpkeep::Defragment(const TimeSlice& slice) {
   const Compactor before = compactor_;
   bool complete = false;
   {
+    const LatencyMonitor::Timer timer(engine_.statistics().latency, "active-defrag-cycle");
     const DensePlacement dense;
     const TimeSlice allowed(engine_.clock(), std::max<int64_t>(slices, 1) * kSliceMicros);
     complete = pass_->Continue(compactor_, allowed);

@@ -109,7 +109,7 @@ void CommandStatistics::NoteSlow(const Client& client, const Command& command, A
   ++figures.slow_calls;
   figures.slow_nanos += nanos;
   figures.slowest_nanos = std::max<uint64_t>(figures.slowest_nanos, nanos);
-  slow_log_.Add(client, args, nanos / kNanosPerMicro);
+  slow_log_.Add(client, command, args, nanos / kNanosPerMicro);
 }
 
 // Nothing tells which of the requests it was, so each one that may have gone untimed is logged.

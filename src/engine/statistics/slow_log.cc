@@ -18,16 +18,16 @@ SlowLog::SlowLog(const Clock& clock, Settings& settings) : clock_(clock), settin
                 "The most bytes of a word that SLOWLOG keeps."});
 }
 
-void SlowLog::Add(const Client& client, Args args, int64_t micros) {
-  items_.push_front({next_id_++, clock_.WallMicros() / kMicrosPerSecond, micros, Shorten(args),
-                     client.peer.address, client.name});
+void SlowLog::Add(const Client& client, const Command& command, Args args, int64_t micros) {
+  items_.push_front({next_id_++, clock_.WallMicros() / kMicrosPerSecond, micros,
+                     Shorten(command, args), client.peer.address, client.name});
   Trim();
 }
 
-std::vector<std::string> SlowLog::Shorten(Args args) const {
+std::vector<std::string> SlowLog::Shorten(const Command& command, Args args) const {
   const size_t kept = std::ssize(args) > max_words_ ? max_words_ - 1 : args.size();
   std::vector<std::string> words;
-  for (const std::string_view word : WithoutSecrets(args.first(kept), settings_)) {
+  for (const std::string_view word : WithoutSecrets(command, args.first(kept), settings_)) {
     words.emplace_back(word.substr(0, max_word_size_));
     const size_t rest = word.size() - words.back().size();
     if (rest > 0) words.back() += fmt::format("... ({} more bytes)", rest);

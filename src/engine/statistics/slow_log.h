@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "engine/client.h"
+#include "engine/command_table.h"
 #include "engine/settings.h"
 #include "resp/request_parser.h"
 
@@ -26,13 +27,13 @@ class SlowLog {
 
   SlowLog(const Clock& clock, Settings& settings);
 
-  void Add(const Client& client, Args args, int64_t micros);
+  void Add(const Client& client, const Command& command, Args args, int64_t micros);
   void Clear() { items_.clear(); }
   // The newest first.
   const std::deque<Item>& items() const { return items_; }
 
  private:
-  std::vector<std::string> Shorten(Args args) const;
+  std::vector<std::string> Shorten(const Command& command, Args args) const;
   void Trim();
 
   const Clock& clock_;

@@ -1,0 +1,67 @@
+// What clients hear when they ask about modules or a cluster.
+
+#include "engine/admin/admin.h"
+
+namespace keybell {
+namespace {
+
+// The RedisBloom that came with the Redis version that clients are told.
+constexpr int kBloomVersion = 20800;
+
+// MODULE LIST
+Status ListModules(Call& call) {
+  call.reply.Array(1);
+  call.reply.Map(4);
+  call.reply.Bulk("name");
+  call.reply.Bulk(kBloomModule);
+  call.reply.Bulk("ver");
+  call.reply.Integer(kBloomVersion);
+  call.reply.Bulk("path");
+  call.reply.Bulk("");
+  call.reply.Bulk("args");
+  return call.reply.Array(0);
+}
+
+Status NoModules(Call& /*call*/) {
+  return Error("ERR Keybell loads and unloads no modules; Bloom filters are built in");
+}
+
+Status NoCluster(Call& /*call*/) { return Error("ERR This instance has cluster support disabled"); }
+
+constexpr uint32_t kModuleFlags = kAdmin | kNoScript | kNoAsyncLoading;
+
+// clang-format off
+constexpr CommandRow kRows[] = {
+    {"module", nullptr, -2, 0, {}, {},
+     "Tells which of Redis's modules are built in."},
+    {"module|list", ListModules, 2, kAdmin | kNoScript, {}, {},
+     "Names the modules that are built in."},
+    {"module|load", NoModules, -3, kModuleFlags, {}, {},
+     "Is refused: no module can be loaded."},
+    {"module|loadex", NoModules, -3, kModuleFlags, {}, {},
+     "Is refused: no module can be loaded."},
+    {"module|unload", NoModules, 3, kModuleFlags, {}, {},
+     "Is refused: what is built in stays."},
+    {"cluster", NoCluster, -2, 0, {}, {},
+     "Is refused outside a cluster."},
+    {"asking", NoCluster, 1, kFast | kConnectionCategory, {}, {},
+     "Is refused outside a cluster."},
+    {"readonly", NoCluster, 1, kLoading | kStale | kFast | kConnectionCategory, {}, {},
+     "Is refused outside a cluster."},
+    {"readwrite", NoCluster, 1, kLoading | kStale | kFast | kConnectionCategory, {}, {},
+     "Is refused outside a cluster."},
+};
+// clang-format on
+
+}  // namespace
+
+void AddAbsentFeatures(Engine& engine) {
+  engine.commands().Add(Group::kServer, kRows);
+  engine.info().Add("Modules", [](InfoWriter& out) {
+    out.Field("module", fmt::format("name={},ver={},api=1,filters=0,usedby=[],using=[],options=[]",
+                                    kBloomModule, kBloomVersion));
+  });
+  engine.info().Add("Cluster", [](InfoWriter& out) { out.Field("cluster_enabled", 0); });
+}
+
+}  // namespace keybell

@@ -1,0 +1,280 @@
+#include "engine/admin/command_syntax.h"
+
+#include "engine/admin/word_table.h"
+
+namespace keybell {
+namespace {
+
+// clang-format off
+constexpr WordRow kSyntax[] = {
+    {"bf.card decr digest dump expiretime feed.drop feed.info get getdel hgetall hkeys hlen "
+     "hvals incr llen object|encoding object|freq object|idletime object|refcount persist "
+     "pexpiretime pttl scard smembers strlen ttl type xinfo|groups xlen zcard",
+     "key"},
+    {"del exists mget pfcount sdiff sinter sunion touch unlink watch", "key..."},
+    {"acl|cat", "[category]"},
+    {"acl|deluser", "username..."},
+    {"acl|dryrun", "username command [argument...]"},
+    {"acl|genpass", "[bits]"},
+    {"acl|getuser", "username"},
+    {"acl|log", "[count | RESET]"},
+    {"acl|setuser", "username [rule...]"},
+    {"append getset setnx", "key value"},
+    {"auth", "[username] password"},
+    {"bf.add bf.exists", "key item"},
+    {"bf.info", "key [CAPACITY | SIZE | FILTERS | ITEMS | EXPANSION]"},
+    {"bf.insert",
+     "key [CAPACITY capacity] [ERROR error-rate] [EXPANSION factor] [NOCREATE] [NONSCALING] "
+     "ITEMS item..."},
+    {"bf.loadchunk", "key cursor chunk"},
+    {"bf.madd bf.mexists", "key item..."},
+    {"bf.reserve", "key error-rate capacity [EXPANSION factor] [NONSCALING]"},
+    {"bf.scandump", "key cursor"},
+    {"bgsave", "[SCHEDULE]"},
+    {"bitcount", "key [start end [BYTE | BIT]]"},
+    {"bitfield",
+     "key [GET width-type offset | SET width-type offset integer | INCRBY width-type offset "
+     "increment | OVERFLOW <WRAP | SAT | FAIL>]..."},
+    {"bitfield_ro", "key [GET width-type offset]..."},
+    {"bitop", "<AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> destination key..."},
+    {"bitpos", "key bit [start [end [BYTE | BIT]]]"},
+    {"blmove", "source destination <LEFT | RIGHT> <LEFT | RIGHT> timeout"},
+    {"blmpop", "timeout numkeys key... <LEFT | RIGHT> [COUNT count]"},
+    {"blpop brpop bzpopmax bzpopmin", "key... timeout"},
+    {"brpoplpush", "source destination timeout"},
+    {"bzmpop", "timeout numkeys key... <MIN | MAX> [COUNT count]"},
+    {"client|caching", "<YES | NO>"},
+    {"client|kill",
+     "<address | <ID client-id | TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | USER username | "
+     "ADDR address | LADDR address | SKIPME <YES | NO> | MAXAGE seconds>...>"},
+    {"client|list", "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id...]"},
+    {"client|no-evict client|no-touch", "<ON | OFF>"},
+    {"client|pause", "milliseconds [WRITE | ALL]"},
+    {"client|reply", "<ON | OFF | SKIP>"},
+    {"client|setinfo", "<LIB-NAME name | LIB-VER text>"},
+    {"client|setname module|unload", "name"},
+    {"client|tracking",
+     "<ON | OFF> [REDIRECT client-id] [PREFIX prefix]... [BCAST] [OPTIN] [OPTOUT] [NOLOOP]"},
+    {"client|unblock", "client-id [TIMEOUT | ERROR]"},
+    {"cluster debug", "subcommand [argument...]"},
+    {"command|docs command|info latency|histogram", "[command...]"},
+    {"command|getkeys command|getkeysandflags", "command [argument...]"},
+    {"command|list", "[FILTERBY <MODULE name | ACLCAT category | PATTERN pattern>]"},
+    {"config|get", "setting..."},
+    {"config|set", "<setting value>..."},
+    {"copy", "source destination [DB db] [REPLACE]"},
+    {"decrby", "key decrement"},
+    {"delex", "key [IFEQ expected | IFNE expected | IFDEQ digest | IFDNE digest]"},
+    {"echo", "message"},
+    {"eval eval_ro", "script numkeys [key...] [argument...]"},
+    {"evalsha evalsha_ro", "sha1 numkeys [key...] [argument...]"},
+    {"expire", "key seconds [NX | XX | GT | LT]"},
+    {"expireat", "key unix-seconds [NX | XX | GT | LT]"},
+    {"failover", "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]"},
+    {"fcall fcall_ro", "function numkeys [key...] [argument...]"},
+    {"feed.create",
+     "key [MATCH pattern]... [EXCLUDE pattern]... [CHANNEL pattern]... [EVENT name]... "
+     "[VALUES <NEW | OLD | BOTH>] [GROUP name]... [RETAIN seconds] [MAXBYTES size] [MAXVALUE "
+     "size] [ONFULL <REJECT | DROP>] [REPLACE]"},
+    {"flushall flushdb function|flush script|flush", "[ASYNC | SYNC]"},
+    {"function|delete", "library"},
+    {"function|list", "[LIBRARYNAME name-pattern] [WITHCODE]"},
+    {"function|load", "[REPLACE] code"},
+    {"function|restore", "payload [FLUSH | APPEND | REPLACE]"},
+    {"geoadd", "key [NX | XX] [CH] <longitude latitude member>..."},
+    {"geodist", "key member1 member2 [M | KM | FT | MI]"},
+    {"geohash geopos", "key [member...]"},
+    {"georadius",
+     "key longitude latitude radius <M | KM | FT | MI> [WITHCOORD] [WITHDIST] [WITHHASH] "
+     "[COUNT count [ANY]] [ASC | DESC] [STORE key | STOREDIST key]"},
+    {"georadius_ro",
+     "key longitude latitude radius <M | KM | FT | MI> [WITHCOORD] [WITHDIST] [WITHHASH] "
+     "[COUNT count [ANY]] [ASC | DESC]"},
+    {"georadiusbymember",
+     "key member radius <M | KM | FT | MI> [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count "
+     "[ANY]] [ASC | DESC] [STORE key | STOREDIST key]"},
+    {"georadiusbymember_ro",
+     "key member radius <M | KM | FT | MI> [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count "
+     "[ANY]] [ASC | DESC]"},
+    {"geosearch",
+     "key <FROMMEMBER member | FROMLONLAT longitude latitude> <BYRADIUS radius <M | KM | FT | "
+     "MI> | BYBOX width height <M | KM | FT | MI>> [ASC | DESC] [COUNT count [ANY]] "
+     "[WITHCOORD] [WITHDIST] [WITHHASH]"},
+    {"geosearchstore",
+     "destination source <FROMMEMBER member | FROMLONLAT longitude latitude> <BYRADIUS radius "
+     "<M | KM | FT | MI> | BYBOX width height <M | KM | FT | MI>> [ASC | DESC] [COUNT count "
+     "[ANY]] [STOREDIST]"},
+    {"getbit", "key offset"},
+    {"getex",
+     "key [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | "
+     "PERSIST]"},
+    {"getrange substr", "key start end"},
+    {"hdel hmget", "key field..."},
+    {"hello", "[protocol [AUTH username password] [SETNAME name]]"},
+    {"hexists hget hstrlen", "key field"},
+    {"hexpire", "key seconds [NX | XX | GT | LT] FIELDS numfields field..."},
+    {"hexpireat", "key unix-seconds [NX | XX | GT | LT] FIELDS numfields field..."},
+    {"hexpiretime hgetdel hpersist hpexpiretime hpttl httl", "key FIELDS numfields field..."},
+    {"hgetex",
+     "key [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | "
+     "PERSIST] FIELDS numfields field..."},
+    {"hincrby", "key field increment"},
+    {"hincrbyfloat", "key field amount"},
+    {"hmset hset", "key <field value>..."},
+    {"hpexpire", "key milliseconds [NX | XX | GT | LT] FIELDS numfields field..."},
+    {"hpexpireat", "key unix-milliseconds [NX | XX | GT | LT] FIELDS numfields field..."},
+    {"hrandfield", "key [count [WITHVALUES]]"},
+    {"hscan", "key cursor [MATCH pattern] [COUNT count] [NOVALUES]"},
+    {"hsetex",
+     "key [FNX | FXX] [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT "
+     "unix-milliseconds | KEEPTTL] FIELDS numfields <field value>..."},
+    {"hsetnx", "key field value"},
+    {"incrby", "key increment"},
+    {"incrbyfloat", "key amount"},
+    {"increx",
+     "key [BYFLOAT float | BYINT integer] [SATURATE] [LBOUND bound] [UBOUND bound] [EX "
+     "seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | PERSIST] [ENX]"},
+    {"info", "[section...]"},
+    {"keys", "pattern"},
+    {"latency|graph latency|history", "event"},
+    {"latency|reset", "[event...]"},
+    {"lcs", "key1 key2 [LEN] [IDX] [MINMATCHLEN length] [WITHMATCHLEN]"},
+    {"lindex", "key index"},
+    {"linsert", "key <BEFORE | AFTER> pivot element"},
+    {"lmove", "source destination <LEFT | RIGHT> <LEFT | RIGHT>"},
+    {"lmpop", "numkeys key... <LEFT | RIGHT> [COUNT count]"},
+    {"lolwut", "[VERSION version]"},
+    {"lpop rpop spop srandmember zpopmax zpopmin", "key [count]"},
+    {"lpos", "key element [RANK rank] [COUNT count] [MAXLEN length]"},
+    {"lpush lpushx rpush rpushx", "key element..."},
+    {"lrange ltrim zremrangebyrank", "key start stop"},
+    {"lrem", "key count element"},
+    {"lset", "key index element"},
+    {"memory|usage", "key [SAMPLES count]"},
+    {"module|load", "path [argument...]"},
+    {"module|loadex", "path [CONFIG name value]... [ARGS argument...]"},
+    {"move", "key db"},
+    {"mset msetnx", "<key value>..."},
+    {"msetex",
+     "numkeys <key value>... [NX | XX] [EX seconds | PX milliseconds | EXAT unix-seconds | "
+     "PXAT unix-milliseconds | KEEPTTL]"},
+    {"pexpire", "key milliseconds [NX | XX | GT | LT]"},
+    {"pexpireat", "key unix-milliseconds [NX | XX | GT | LT]"},
+    {"pfadd", "key [element...]"},
+    {"pfmerge", "destination [source...]"},
+    {"ping", "[message]"},
+    {"psetex", "key milliseconds value"},
+    {"psubscribe", "pattern..."},
+    {"psync", "replication-id offset [FAILOVER]"},
+    {"publish spublish", "channel message"},
+    {"pubsub|channels pubsub|shardchannels", "[pattern]"},
+    {"pubsub|numsub pubsub|shardnumsub sunsubscribe unsubscribe", "[channel...]"},
+    {"punsubscribe", "[pattern...]"},
+    {"rename renamenx", "key destination"},
+    {"replconf", "[option value]..."},
+    {"replicaof slaveof", "<host port | NO ONE>"},
+    {"restore", "key milliseconds payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]"},
+    {"rpoplpush", "source destination"},
+    {"sadd smismember srem zmscore zrem", "key member..."},
+    {"scan", "cursor [MATCH pattern] [COUNT count] [TYPE type]"},
+    {"script|debug", "<YES | SYNC | NO>"},
+    {"script|exists", "sha1..."},
+    {"script|load", "script"},
+    {"sdiffstore sinterstore sunionstore", "destination key..."},
+    {"select", "db"},
+    {"set",
+     "key value [NX | XX | IFEQ expected | IFNE expected | IFDEQ digest | IFDNE digest] [GET] "
+     "[EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]"},
+    {"setbit", "key offset integer"},
+    {"setex", "key seconds value"},
+    {"setrange", "key offset value"},
+    {"shutdown", "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]"},
+    {"sintercard zintercard", "numkeys key... [LIMIT limit]"},
+    {"sismember zscore", "key member"},
+    {"slowlog|get", "[count]"},
+    {"smove", "source destination member"},
+    {"sort",
+     "key [BY pattern] [LIMIT offset count] [GET pattern]... [ASC | DESC] [ALPHA] [STORE "
+     "destination]"},
+    {"sort_ro", "key [BY pattern] [LIMIT offset count] [GET pattern]... [ASC | DESC] [ALPHA]"},
+    {"sscan zscan", "key cursor [MATCH pattern] [COUNT count]"},
+    {"ssubscribe subscribe", "channel..."},
+    {"swapdb", "db1 db2"},
+    {"wait", "numreplicas milliseconds"},
+    {"waitaof", "numlocal numreplicas milliseconds"},
+    {"xack", "key group id..."},
+    {"xackdel", "key group [KEEPREF | DELREF | ACKED] IDS numids id..."},
+    {"xadd",
+     "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [<MAXLEN | MINID> [= | ~] threshold [LIMIT "
+     "count]] <* | id> <field value>..."},
+    {"xautoclaim", "key group consumer min-idle first [COUNT count] [JUSTID]"},
+    {"xcfgset", "key [IDMP-DURATION seconds] [IDMP-MAXSIZE count]"},
+    {"xclaim",
+     "key group consumer min-idle id... [IDLE milliseconds] [TIME unix-milliseconds] "
+     "[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]"},
+    {"xdel", "key id..."},
+    {"xdelex", "key [KEEPREF | DELREF | ACKED] IDS numids id..."},
+    {"xgroup|create", "key group <id | $> [MKSTREAM] [ENTRIESREAD count]"},
+    {"xgroup|createconsumer xgroup|delconsumer", "key group consumer"},
+    {"xgroup|destroy xinfo|consumers", "key group"},
+    {"xgroup|setid", "key group <id | $> [ENTRIESREAD count]"},
+    {"xidmprecord", "key producer message id"},
+    {"xinfo|stream", "key [FULL [COUNT count]]"},
+    {"xnack", "key group <SILENT | FAIL | FATAL> IDS numids id... [RETRYCOUNT count] [FORCE]"},
+    {"xpending", "key group [[IDLE min-idle] first last count [consumer]]"},
+    {"xrange", "key first last [COUNT count]"},
+    {"xread", "[COUNT count] [BLOCK milliseconds] STREAMS key... id..."},
+    {"xreadgroup",
+     "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle] [NOACK] "
+     "STREAMS key... id..."},
+    {"xrevrange", "key last first [COUNT count]"},
+    {"xsetid", "key id [ENTRIESADDED count] [MAXDELETEDID id]"},
+    {"xtrim", "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]"},
+    {"zadd", "key [NX | XX] [GT | LT] [CH] [INCR] <score member>..."},
+    {"zcount zremrangebyscore", "key min max"},
+    {"zdiff", "numkeys key... [WITHSCORES]"},
+    {"zdiffstore", "destination numkeys key..."},
+    {"zincrby", "key increment member"},
+    {"zinter zunion",
+     "numkeys key... [WEIGHTS weight...] [AGGREGATE <SUM | MIN | MAX | COUNT>] [WITHSCORES]"},
+    {"zinterstore zunionstore",
+     "destination numkeys key... [WEIGHTS weight...] [AGGREGATE <SUM | MIN | MAX | COUNT>]"},
+    {"zlexcount zremrangebylex", "key low high"},
+    {"zmpop", "numkeys key... <MIN | MAX> [COUNT count]"},
+    {"zrandmember", "key [count [WITHSCORES]]"},
+    {"zrange", "key first last [BYSCORE | BYLEX] [REV] [LIMIT offset count] [WITHSCORES]"},
+    {"zrangebylex", "key low high [LIMIT offset count]"},
+    {"zrangebyscore", "key min max [WITHSCORES] [LIMIT offset count]"},
+    {"zrangestore", "destination source low high [BYSCORE | BYLEX] [REV] [LIMIT offset count]"},
+    {"zrank zrevrank", "key member [WITHSCORE]"},
+    {"zrevrange", "key start stop [WITHSCORES]"},
+    {"zrevrangebylex", "key high low [LIMIT offset count]"},
+    {"zrevrangebyscore", "key max min [WITHSCORES] [LIMIT offset count]"},
+};
+
+constexpr WordRow kTypes[] = {
+    {"amount error-rate float height latitude longitude max min radius score timeout width",
+     "double"},
+    {"bit bits capacity client-id count cursor db db1 db2 decrement end factor frequency "
+     "increment index integer length limit milliseconds min-idle numfields numids numkeys "
+     "numlocal numreplicas offset port protocol rank seconds start stop version weight",
+     "integer"},
+    {"destination key key1 key2 source", "key"},
+    {"pattern", "pattern"},
+    {"unix-milliseconds unix-seconds", "unix-time"},
+};
+// clang-format on
+
+}  // namespace
+
+std::string_view SyntaxOf(std::string_view name) {
+  static const WordTable table(kSyntax);
+  return table.First(name, "");
+}
+
+std::string_view TypeOfArgument(std::string_view word) {
+  static const WordTable table(kTypes);
+  return table.First(word, "string");
+}
+
+}  // namespace keybell

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/allocator.h"
+#include "engine/engine.h"
+
+namespace keybell {
+
+// Where the memory is now, in bytes.
+struct MemoryFigures {
+  size_t overhead() const { return startup + clients + replicas + journal + indexes; }
+  size_t dataset() const { return used > overhead() ? used - overhead() : 0; }
+  size_t beyond_startup() const { return used > startup ? used - startup : 0; }
+
+  size_t used = 0;
+  size_t data = 0;  // what counts toward maxmemory
+  size_t peak = 0;
+  int64_t peak_unix_seconds = 0;
+  size_t resident = 0;
+  PageUse pages;
+
+  size_t startup = 0;
+  size_t clients = 0;
+  size_t replicas = 0;
+  size_t journal = 0;
+  size_t indexes = 0;  // of keys and deadlines
+};
+
+// Remembers what cannot be measured later.
+class MemoryWatch {
+ public:
+  explicit MemoryWatch(Engine& engine);
+
+  // Call at each turn of the loop.
+  void Observe();
+  MemoryFigures Measure();
+
+ private:
+  Engine& engine_;
+  bool started_ = false;
+  size_t startup_;
+  size_t peak_ = 0;
+  int64_t peak_unix_seconds_ = 0;
+};
+
+}  // namespace keybell
