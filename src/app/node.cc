@@ -5,6 +5,7 @@
 #include "commands/hyperloglog/commands.h"
 #include "engine/acl/acl_commands.h"
 #include "engine/admin/admin.h"
+#include "engine/admin/client_controls.h"
 #include "engine/config/config.h"
 #include "engine/connection_commands.h"
 #include "engine/memory/client_memory.h"
@@ -13,6 +14,7 @@
 #include "events/pubsub.h"
 #include "feeds/feeds.h"
 #include "script/scripting.h"
+#include "events/tracking_commands.h"
 
 namespace keybell {
 
@@ -34,6 +36,8 @@ Node::Node(const Clock& clock, uint64_t random_seed)
   AddConnectionCommands(engine_.commands());
   AddAclCommands(engine_.commands());
   AddAdministration(engine_);
+  AddClientControls(engine_);
+  AddTracking(engine_);
   AddAging(engine_);
   AddClientMemoryLimit(engine_);
   AddDataCommands(engine_.commands());

@@ -1,6 +1,9 @@
 #include "engine/blocking.h"
 
+#include <algorithm>
+
 #include "engine/engine.h"
+#include "engine/reply_modes.h"
 #include "engine/saved_words.h"
 #include "engine/statistics/statistics.h"
 
@@ -47,7 +50,10 @@ Blocking::Blocking(Engine& engine) : engine_(engine) {
   engine.AddJob([this](const TimeSlice& slice) { return Retry(slice); });
   engine.clients().OnRelease([this](Client& client) { Release(client); });
   engine.info().Add("Clients", [this](InfoWriter& out) {
-    out.Field("blocked_clients", waiters_.size());
+    const auto deferred = std::ranges::count_if(engine_.clients().all(), [](const auto& numbered) {
+      return numbered.second.state == Client::State::kDeferred;
+    });
+    out.Field("blocked_clients", std::ssize(waiters_) + deferred);
     out.Field("total_blocking_keys", queues_.size());
   });
 }
@@ -121,8 +127,15 @@ void Blocking::Answer(Client& client, FunctionRef<void(Reply)> write) {
   EndWait(client);
   if (client.state != Client::State::kBlocked) return;
   client.state = Client::State::kReady;
+  const uint64_t start = client.output_end();
   write(client.reply());
+  ApplyReplyMode(client, start);
   engine_.clients().Attend(client);
+}
+
+void Blocking::ReleaseWrites() {
+  if (--write_holds_ > 0) return;
+  for (const Database& db : engine_.keyspace().databases()) MarkAllReady(db.index());
 }
 
 Wake Blocking::TimeOut(const TimeSlice& slice) {
@@ -199,6 +212,7 @@ void Blocking::Serve(const ReadyKey& ready) {
 }
 
 void Blocking::Rerun(Waiter& waiter) {
+  if (write_holds_ > 0 && waiter.command.Has(kWrite)) return;
   Client& client = waiter.client;
   client.state = Client::State::kReady;
   engine_.Execute(client, &waiter.command, waiter.words.View());

@@ -38,6 +38,10 @@ class Blocking final : private KeyspaceObserver {
   // The same with any reply.
   void Answer(Client& client, FunctionRef<void(Reply)> write);
 
+  // From the first of these until each has had its release, blocked writes are not served.
+  void HoldWrites() { ++write_holds_; }
+  void ReleaseWrites();
+
  private:
   static constexpr size_t kTypeCount = 8;  // as many as an entry can tell apart
 
@@ -80,6 +84,7 @@ class Blocking final : private KeyspaceObserver {
   // The waiters that have a Wait::retry_at, by that time.
   std::multimap<int64_t, Waiter*> retries_;
   size_t needing_keys_ = 0;
+  int write_holds_ = 0;
 
   friend struct Waiter;
 };

@@ -9,6 +9,7 @@
 #include "engine/acl/acl.h"
 #include "engine/blocking.h"
 #include "engine/memory/memory_limit.h"
+#include "engine/reply_modes.h"
 #include "engine/statistics/statistics.h"
 #include "engine/transactions.h"
 
@@ -236,10 +237,11 @@ inline void Engine::Dispatch(Client& client, const Command* command, Args args) 
 }
 
 [[gnu::flatten]] void Engine::Execute(Client& client, const Command* command, Args args) {
-  const size_t output_before = client.output.size();
+  const uint64_t output_before = client.output_end();
   clients_.BeginReply(client);
   Dispatch(client, command, args);
-  if (const size_t output = client.output.size(); output > output_before + kLongestSmallReply) {
+  ApplyReplyMode(client, output_before);
+  if (const uint64_t output = client.output_end(); output > output_before + kLongestSmallReply) {
     client.uncollected += output - output_before;
   }
   journal_.EndUnit();
@@ -268,6 +270,7 @@ void Engine::ResumeDeferred() {
     Client* client = clients_.Find(id);
     if (client == nullptr || client->state != Client::State::kDeferred) continue;
     client->state = Client::State::kReady;
+    client->active_at = clock_.SteadyMicros();  // the wait was no idleness
     clients_.Attend(*client);
   }
 }

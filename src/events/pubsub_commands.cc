@@ -38,6 +38,8 @@ class Confirmations {
  private:
   Reply NextPlace() {
     Clients& clients = call_.engine.clients();
+    // CLIENT REPLY does not silence a confirmation.
+    if (call_.client.replies != Client::Replies::kOn) return clients.PushTo(call_.client);
     const bool first = std::exchange(first_, false);
     const bool in_transaction = call_.client.in_transaction;
     if (!clients.has_deferred_pushes() && (first || !in_transaction)) return call_.reply;
@@ -157,9 +159,9 @@ constexpr CommandRow kRows[] = {
      "Ends the subscriptions to some patterns, or to all."},
     {"sunsubscribe", Unsubscribe<kShardChannel>, -1, kLeaves, {Keys(1, -1, kNotKey)}, {},
      "Ends the subscriptions to some shard channels, or to all."},
-    {"publish", Publish, 3, kAnyTime | kFast, {}, {},
+    {"publish", Publish, 3, kAnyTime | kFast | kMayReplicate, {}, {},
      "Sends a message to a channel's subscribers."},
-    {"spublish", PublishToShard, 3, kAnyTime | kFast, {Key(1, kNotKey)}, {},
+    {"spublish", PublishToShard, 3, kAnyTime | kFast | kMayReplicate, {Key(1, kNotKey)}, {},
      "Sends a message to a shard channel's subscribers."},
     {"pubsub", nullptr, -2, 0, {}, {},
      "Reports on subscriptions."},

@@ -39,7 +39,7 @@ AccessTracker::AccessTracker() : time_(kLongestIdleMillis), period_start_(time_)
 }
 
 void AccessTracker::SetMode(Mode mode) {
-  mode_ = mode;
+  mode_ = mode_of_uses_ = mode;
   Refresh();
 }
 

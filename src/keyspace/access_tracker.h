@@ -35,12 +35,15 @@ class AccessTracker {
     if (unix_ms != wall_) Advance(unix_ms);
   }
 
+  // While this is on, Used does nothing.
+  void IgnoreUses(bool ignore) { mode_of_uses_ = ignore ? Mode::kChange : mode_; }
+
   void Created(Entry& entry) const { entry.set_access(stamp_); }
   void Used(Entry& entry) {
-    if (mode_ <= Mode::kUse) [[likely]] {
+    if (mode_of_uses_ <= Mode::kUse) [[likely]] {
       // Not writing keeps the cache line clean.
       if (entry.access() != stamp_) entry.set_access(stamp_);
-    } else if (mode_ == Mode::kFrequency) {
+    } else if (mode_of_uses_ == Mode::kFrequency) {
       Count(entry);
     }
   }
@@ -83,6 +86,7 @@ class AccessTracker {
   void Count(Entry& entry);
 
   Mode mode_ = Mode::kUseRoughly;
+  Mode mode_of_uses_ = mode_;
   bool needs_aging_ = false;
   uint32_t stamp_ = 0;  // for a key that is new now
   int64_t wall_ = kNever;

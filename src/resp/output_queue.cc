@@ -90,6 +90,27 @@ void OutputQueue::Consume(size_t size) {
   if (memory_ > kLargeBlock) Clear();
 }
 
+void OutputQueue::DropLast(size_t size) {
+  size = std::min(size, this->size());
+  if (size <= static_cast<size_t>(cursor_ - tail_start_)) {
+    cursor_ -= size;
+    return;
+  }
+  size_t kept = head_consumed_ + this->size() - size;
+  sealed_size_ = 0;
+  for (tail_ = head_; kept > tail_->size; tail_ = tail_->next) {
+    kept -= tail_->size;
+    sealed_size_ += tail_->size;
+  }
+  tail_start_ = tail_->data();
+  cursor_ = tail_start_ + kept;
+  end_ = reinterpret_cast<char*>(tail_) + tail_->allocated;
+  for (Block* block = std::exchange(tail_->next, nullptr); block != nullptr;) {
+    memory_ -= block->allocated;
+    FreeBuffer(std::exchange(block, block->next));
+  }
+}
+
 void OutputQueue::Clear() {
   while (head_ != nullptr) FreeHead();
   tail_ = nullptr;

@@ -45,6 +45,8 @@ class OutputQueue {
   size_t Peek(std::span<std::string_view> pieces, size_t limit = SIZE_MAX) const;
   // Drops bytes from the front. An emptied queue keeps its last block for the next reply.
   void Consume(size_t size);
+  // Drops bytes from the back, as many as there are up to `size`.
+  void DropLast(size_t size);
   // Drops everything, and frees all blocks.
   void Clear();
 

@@ -106,7 +106,7 @@ TEST(OutputQueue, AgreesWithAString) {
   for (int step = 0; step < 600; ++step) {
     const size_t size = random.Below(uint64_t{1} << random.Below(20));
     const std::string bytes(size, static_cast<char>(step));
-    switch (random.Below(4)) {
+    switch (random.Below(5)) {
       case 0:
         queue.Append(bytes);
         model += bytes;
@@ -114,6 +114,10 @@ TEST(OutputQueue, AgreesWithAString) {
       case 1:
         queue.Commit(CopyTo(queue.Reserve(size + 10), bytes));
         model += bytes;
+        break;
+      case 2:
+        queue.DropLast(size);
+        model.resize(model.size() - std::min(size, model.size()));
         break;
       default:
         ASSERT_TRUE(Drain(queue, size) == model.substr(0, size));

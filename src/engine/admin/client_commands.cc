@@ -17,6 +17,12 @@ Result<ClientType> ToClientType(std::string_view name) {
   return Error("ERR Unknown client type '{}'", name);
 }
 
+ClientType TypeOf(const Client& client) {
+  if (client.role == Client::Role::kPrimary) return ClientType::kPrimary;
+  if (client.role == Client::Role::kReplica) return ClientType::kReplica;
+  return client.subscribed ? ClientType::kSubscriber : ClientType::kNormal;
+}
+
 // Chooses the clients that meet all conditions.
 struct ClientFilter {
   Status Read(const Call& call) {
@@ -52,9 +58,8 @@ struct ClientFilter {
     const int64_t now = engine.clock().SteadyMicros();
     std::vector<Client*> chosen;
     for (auto& [client_id, client] : engine.clients().all()) {
-      const auto client_type = client.subscribed ? ClientType::kSubscriber : ClientType::kNormal;
       if (client.state != Client::State::kDropped && &client != spared &&
-          (!id || id == client_id) && (!type || type == client_type) &&
+          (!id || id == client_id) && (!type || type == TypeOf(client)) &&
           (!address || address == client.peer.address) &&
           (!local_address || local_address == client.peer.local_address) &&
           (now - client.connected_at) / kMicrosPerSecond >= min_age_seconds) {

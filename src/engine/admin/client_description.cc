@@ -1,18 +1,30 @@
 #include "engine/admin/client_description.h"
 
+#include "engine/tracker.h"
 #include "engine/transactions.h"
 
 namespace keybell {
 namespace {
 
 std::string FlagsOf(const Client& client, const Transactions::Figures& transaction) {
+  using enum Client::State;
   std::string flags;
+  if (client.monitors) flags += 'O';
+  if (client.role == Client::Role::kReplica) flags += 'S';
+  if (client.role == Client::Role::kPrimary) flags += 'M';
   if (client.subscribed) flags += 'P';
   if (client.in_transaction) flags += 'x';
-  if (client.state == Client::State::kBlocked) flags += 'b';
+  if (client.state == kBlocked || client.state == kDeferred) flags += 'b';
+  if (const Tracker* tracker = client.tracker) {
+    flags += 't';
+    if (tracker->redirect_broken) flags += 'R';
+    if (tracker->mode == Tracker::Mode::kBroadcast) flags += 'B';
+  }
   if (transaction.watch_broken) flags += 'd';
-  if (client.state == Client::State::kFinishing) flags += 'c';
+  if (client.state == kFinishing) flags += 'c';
   if (client.peer.unix_socket) flags += 'U';
+  if (client.no_evict) flags += 'e';
+  if (client.no_touch) flags += 'T';
   return flags.empty() ? "N" : flags;
 }
 
@@ -42,6 +54,7 @@ std::string DescribeClient(const Client& client, int64_t now) {
   field("qbuf-free", client.input.memory() - client.input.size());
   field("argv-mem", 0);  // arguments are slices of the input
   field("multi-mem", transaction.queued_bytes);
+  field("rbs", client.output.memory());
   field("obl", client.output.size());
   field("oll", 0);  // there is one queue, and obl counts all of it
   field("omem", client.output.empty() ? 0 : client.output.memory());
@@ -50,10 +63,11 @@ std::string DescribeClient(const Client& client, int64_t now) {
   field("events", client.output.empty() ? "r" : "rw");
   field("cmd", client.last_command != nullptr ? client.last_command->name : "NULL");
   field("user", "default");
-  field("redir", -1);
+  field("redir", RedirectOf(client));
   field("resp", static_cast<int>(client.protocol));
   field("lib-name", client.library_name);
   field("lib-ver", client.library_version);
+  field("io-thread", 0);
   field("tot-net-in", client.bytes_received);
   field("tot-net-out", client.bytes_sent);
   field("tot-cmds", client.commands);

@@ -205,7 +205,6 @@ constexpr Inert kOfMissingFeatures[] = {
     {"syslog-facility", "local0", kText, kFixed},
     {"syslog-ident", "redis", kText, kFixed},
     {"tls-cluster", "no", kYesNo},
-    {"tracking-table-max-keys", "1000000", Integer(0)},
     {"vset-force-single-threaded-execution", "no", kYesNo},
 };
 

@@ -13,7 +13,8 @@ namespace keybell {
 namespace {
 
 size_t BuffersOf(const Client& client) {
-  if (client.state == Client::State::kDropped || client.role != Client::Role::kOrdinary) return 0;
+  const bool exempt = client.no_evict || client.role != Client::Role::kOrdinary;
+  if (exempt || client.state == Client::State::kDropped) return 0;
   return client.input.memory() + client.output.memory() +
          Transactions::FiguresOf(client).queued_bytes;
 }

@@ -1,0 +1,45 @@
+#include "engine/pause.h"
+
+#include <utility>
+
+#include "engine/blocking.h"
+
+namespace keybell {
+
+void Pause::Begin(Scope scope, const Client* by) {
+  if (scope == Scope::kNone) return End();
+  const Scope before = std::exchange(scope_, scope);
+  if (scope < before) engine_.ResumeDeferred();
+  if (before != Scope::kNone) return;
+  engine_.SwitchDeferrer(*this, true);
+  engine_.blocking().HoldWrites();
+  // Nothing may be written while overdue keys are only hidden, and a transaction can still write.
+  if (by != nullptr && by->in_transaction) {
+    engine_.SwitchWatcher(*this, true);
+  } else {
+    engine_.keyspace().PauseExpiry(reason_, true);
+  }
+}
+
+void Pause::AfterCommand(const Call& call) {
+  if (call.command.name != "exec") return;
+  engine_.SwitchWatcher(*this, false);
+  engine_.keyspace().PauseExpiry(reason_, true);
+}
+
+void Pause::End() {
+  if (std::exchange(scope_, Scope::kNone) == Scope::kNone) return;
+  engine_.SwitchDeferrer(*this, false);
+  engine_.SwitchWatcher(*this, false);
+  engine_.keyspace().PauseExpiry(reason_, false);
+  engine_.blocking().ReleaseWrites();
+  engine_.ResumeDeferred();
+}
+
+bool Pause::MustWait(const Client& client, Database& /*db*/, const Command& command,
+                     Args /*args*/) {
+  if (client.role != Client::Role::kOrdinary) return false;
+  return scope_ == Scope::kAll || command.Has(kWrite | kMayReplicate);
+}
+
+}  // namespace keybell
