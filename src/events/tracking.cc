@@ -1,9 +1,12 @@
 #include "events/tracking.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 #include <vector>
 
 #include "base/memory.h"
+#include "engine/acl/user.h"
 #include "engine/engine.h"
 #include "engine/key_positions.h"
 
@@ -17,6 +20,16 @@ bool IsIntended(const Change& change, const Call& call) {
   }
   return change.event != Event::kHexpired && change.event != Event::kExpired &&
          call.command.events.Has(change.event);
+}
+
+bool MayReadAnyKey(const User* user) {
+  return user == nullptr || user->selectors.front().keys.allow_all();
+}
+
+bool MayRead(const User& user, std::string_view key) {
+  return std::ranges::any_of(user.selectors, [key](const Selector& selector) {
+    return selector.keys.Allow(key, kReadAccess);
+  });
 }
 
 bool IsClosing(const Client& client) {
@@ -86,9 +99,12 @@ void Tracking::BeforeCommand(const Call& call) {
 
 void Tracking::AfterCommand(const Call& call) {
   no_loop_call_ = nullptr;
+  const Command& command = call.command;
+  if (command.Has(kAdmin) && (command.name == "acl|setuser" || command.name == "acl|load")) {
+    AfterRulesChange(call);
+  }
   Tracker* tracker = call.client.principal().tracker;
   if (tracker == nullptr) return;
-  const Command& command = call.command;
   // What counts of a script is what it reads, not what it declares.
   if (command.Has(kReadOnly) && command.group != Group::kScripting) {
     if (!tracker->remembers_reads()) return;
@@ -151,7 +167,24 @@ void Tracking::InvalidateAll() {
 void Tracking::Disown(Tracker& tracker) { disowned_pairs_ += std::exchange(tracker.keys, 0); }
 
 void Tracking::Broadcast() {
-  broadcasts_.Drain([this](Tracker& tracker, Names keys) { Send(tracker, keys); });
+  broadcasts_.Drain([this](Tracker& tracker, Names keys) {
+    if (IsClosing(tracker.client)) return;
+    const User* user = tracker.client.user;
+    if (MayReadAnyKey(user)) return Send(tracker, keys);
+    std::vector<std::string_view> allowed;
+    std::ranges::copy_if(keys, std::back_inserter(allowed),
+                         [user](std::string_view key) { return MayRead(*user, key); });
+    if (!allowed.empty()) Send(tracker, allowed);
+  });
+}
+
+// A user may have cached keys that it will hear no more of.
+void Tracking::AfterRulesChange(const Call& call) {
+  for (const auto& [cache, tracker] : trackers_) {
+    const User* user = tracker->client.user;
+    if (tracker->mode != Tracker::Mode::kBroadcast || MayReadAnyKey(user)) continue;
+    if (call.command.name == "acl|load" || call.args[2] == user->name) Send(*tracker, {});
+  }
 }
 
 void Tracking::Send(Tracker& tracker, Names keys) {

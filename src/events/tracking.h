@@ -46,6 +46,7 @@ class Tracking final : private KeyspaceObserver, private CommandWatcher {
   void InvalidateAll();
   void Disown(Tracker& tracker);
   void Broadcast();
+  void AfterRulesChange(const Call& call);
   // Without keys, it says that all have changed.
   void Send(Tracker& tracker, Names keys);
   Wake Tidy(const TimeSlice& slice);

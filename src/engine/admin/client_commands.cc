@@ -1,3 +1,4 @@
+#include "engine/acl/acl.h"
 #include "engine/admin/admin.h"
 #include "engine/admin/client_description.h"
 #include "engine/blocking.h"
@@ -42,8 +43,9 @@ struct ClientFilter {
         min_age_seconds = reader.Integer("ERR maxage is not an integer or out of range");
         if (min_age_seconds <= 0) reader.Fail("ERR maxage should be greater than 0");
       } else if (reader.Accept("user", 1)) {
-        const std::string_view user = reader.Next();
-        if (user != "default") return Error("ERR No such user '{}'", user);
+        const std::string_view name = reader.Next();
+        user = call.engine.acl().users().Find(name);
+        if (user == nullptr) return Error("ERR No such user '{}'", name);
       } else if (reader.Accept("skipme", 1)) {
         spared = reader.Accept("no") ? nullptr : &call.client;
         if (spared != nullptr && !reader.Accept("yes")) reader.Fail();
@@ -60,6 +62,7 @@ struct ClientFilter {
     for (auto& [client_id, client] : engine.clients().all()) {
       if (client.state != Client::State::kDropped && &client != spared &&
           (!id || id == client_id) && (!type || type == TypeOf(client)) &&
+          (user == nullptr || user == client.user) &&
           (!address || address == client.peer.address) &&
           (!local_address || local_address == client.peer.local_address) &&
           (now - client.connected_at) / kMicrosPerSecond >= min_age_seconds) {
@@ -73,6 +76,7 @@ struct ClientFilter {
   std::optional<ClientType> type;
   std::optional<std::string_view> address;
   std::optional<std::string_view> local_address;
+  const User* user = nullptr;
   int64_t min_age_seconds = 0;
   const Client* spared = nullptr;
 };

@@ -1,5 +1,6 @@
 #include "engine/admin/client_description.h"
 
+#include "engine/acl/acl.h"
 #include "engine/tracker.h"
 #include "engine/transactions.h"
 
@@ -62,7 +63,7 @@ std::string DescribeClient(const Client& client, int64_t now) {
         sizeof(client) + client.input.memory() + client.output.memory() + transaction.queued_bytes);
   field("events", client.output.empty() ? "r" : "rw");
   field("cmd", client.last_command != nullptr ? client.last_command->name : "NULL");
-  field("user", "default");
+  field("user", Acl::UserNameOf(client));
   field("redir", RedirectOf(client));
   field("resp", static_cast<int>(client.protocol));
   field("lib-name", client.library_name);
