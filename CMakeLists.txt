@@ -33,13 +33,14 @@ pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(keybell-dependencies INTERFACE)
 target_include_directories(keybell-dependencies INTERFACE src)
 target_link_libraries(keybell-dependencies INTERFACE Boost::headers fmt::fmt Threads::Threads
                       PkgConfig::libuv PkgConfig::xxhash PkgConfig::isal PkgConfig::lzf
-                      PkgConfig::luajit OpenSSL::SSL)
+                      PkgConfig::luajit PkgConfig::systemd OpenSSL::SSL)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
@@ -56,6 +57,7 @@ add_executable(keybell-server src/app/server_main.cc)
 target_link_libraries(keybell-server PRIVATE keybell)
 
 add_subdirectory(bench)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

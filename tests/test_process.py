@@ -3,11 +3,15 @@
 import os
 import re
 import resource
+import select
 import signal
 import socket
 
+import pytest
+
 from support.client import Client
 from support.paths import program
+from support.resp import encode
 from support.server import run_keybell
 from support.waiting import PATIENCE, wait_until
 
@@ -86,11 +90,54 @@ def test_a_daemon_that_cannot_start_fails_the_command(server, tmp_path):
     assert result.returncode == 1 and "already in use" in result.stderr
 
 
-def test_under_systemd_it_reports_readiness_and_stays_in_the_foreground(start_server, tmp_path):
+@pytest.fixture
+def systemd(tmp_path):
+    """The socket on which a service manager listens, and an environment that names it."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(tmp_path / "notify"))
         manager.settimeout(PATIENCE)
-        environment = os.environ | {"NOTIFY_SOCKET": manager.getsockname()}
-        server = start_server("--supervised", "auto", "--daemonize", "yes", env=environment)
-        assert manager.recv(100).startswith(b"READY=1\n")
+        yield manager, os.environ | {"NOTIFY_SOCKET": manager.getsockname()}
+
+
+def states_until(manager, last):
+    states = []
+    while last not in states:
+        states += manager.recv(200).decode().split("\n")
+    return states
+
+
+def test_under_systemd_it_reports_its_state_and_stays_in_the_foreground(start_server, systemd):
+    manager, environment = systemd
+    server = start_server("--supervised", "auto", "--daemonize", "yes", env=environment)
+    assert "STATUS=Ready to accept connections" in states_until(manager, "READY=1")
     assert server.connect().info("server")["process_id"] == str(server.process.pid)
+    server.stop()
+    assert "READY=1" not in states_until(manager, "STOPPING=1")
+
+
+def test_a_long_load_extends_the_time_out_and_is_not_ready(start_server, systemd, tmp_path):
+    manager, environment = systemd
+    step = [["COPY", "large", "copy", "REPLACE"], ["SET", "pad", "x" * 2**14]]
+    commands = [["SETRANGE", "large", 2**24, "x"], *step * 2000]
+    (tmp_path / "appendonly.aof").write_bytes(b"".join(map(encode, commands)))
+    flags = ["--supervised", "systemd", "--dir", tmp_path]
+    server = start_server(*flags, env=environment, await_data=False)
+    for _ in range(2):
+        assert manager.recv(200) == b"STATUS=Loading the data\nEXTEND_TIMEOUT_USEC=300000000"
+    server.stop()
+    assert "READY=1" not in states_until(manager, "STOPPING=1")
+
+
+def test_a_stop_that_is_refused_is_not_reported(start_server, systemd, tmp_path):
+    manager, environment = systemd
+    server = start_server("--supervised", "systemd", "--dir", tmp_path, env=environment)
+    states_until(manager, "READY=1")
+    (tmp_path / "dump.rdb").mkdir()
+    assert server.connect().call("SHUTDOWN", "SAVE").startswith("ERR")
+    assert select.select([manager], [], [], 0)[0] == []
+
+
+def test_without_supervised_systemd_hears_nothing(start_server, systemd):
+    manager, environment = systemd
+    start_server(env=environment).stop()
+    assert select.select([manager], [], [], 0)[0] == []

@@ -1,13 +1,11 @@
 #include "app/launcher.h"
 
 #include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstddef>
 #include <cstdlib>
 #include <cstring>
 
@@ -27,29 +25,13 @@ std::string LastValue(std::span<const Directive> directives, std::string_view na
   return value;
 }
 
-std::string_view SystemdSocket() {
-  const char* path = std::getenv("NOTIFY_SOCKET");
-  return path == nullptr ? "" : path;
-}
-
-void NotifySystemd(std::string_view message) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const size_t size = SystemdSocket().copy(address.sun_path, sizeof(address.sun_path));
-  if (address.sun_path[0] == '@') address.sun_path[0] = '\0';  // an abstract address
-  const Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (sendto(sender.get(), message.data(), message.size(), 0, reinterpret_cast<sockaddr*>(&address),
-             offsetof(sockaddr_un, sun_path) + size) < 0) {
-    Log(LogLevel::kWarning, "Cannot notify systemd: {}", std::strerror(errno));
-  }
-}
-
 }  // namespace
 
 Result<Launcher> Launcher::Detach(std::span<const Directive> directives) {
   Launcher launcher;
   const std::string supervisor = LastValue(directives, "supervised");
   launcher.under_systemd_ =
-      (supervisor == "systemd" || supervisor == "auto") && !SystemdSocket().empty();
+      (supervisor == "systemd" || supervisor == "auto") && std::getenv("NOTIFY_SOCKET") != nullptr;
   if (launcher.under_systemd_ || LastValue(directives, "daemonize") != "yes") return launcher;
 
   int ends[2];
@@ -75,12 +57,28 @@ void Launcher::AddSettings(Settings& settings) {
   settings.Add({"supervised",
                 StandaloneValue(0, [](int& choice) { return ChoiceValue(choice, kSupervisors); }),
                 "With systemd or auto, a server that systemd started stays in the foreground and "
-                "tells it when it is ready. upstart has no effect.",
+                "tells it when it is loading, ready and stopping. upstart has no effect.",
                 kFixed});
 }
 
+void Launcher::NotifySystemd(const char* state) const {
+  if (!under_systemd_) return;
+  if (const int result = sd_notify(0, state); result < 0) {
+    Log(LogLevel::kWarning, "Cannot notify systemd: {}", std::strerror(-result));
+  }
+}
+
+void Launcher::ReportLoading(const Clock& clock) {
+  const int64_t now = clock.SteadyMicros();
+  if (now < next_loading_report_) return;
+  next_loading_report_ = now + kMicrosPerSecond;
+  NotifySystemd("STATUS=Loading the data\nEXTEND_TIMEOUT_USEC=300000000");
+}
+
+void Launcher::ReportStopping() const { NotifySystemd("STOPPING=1\nSTATUS=Stopping"); }
+
 void Launcher::ReportReady() {
-  if (under_systemd_) NotifySystemd("READY=1\nSTATUS=Ready to accept connections");
+  NotifySystemd("READY=1\nSTATUS=Ready to accept connections");
   if (!parent_) return;
   FlushLog();
   const Descriptor nothing(open("/dev/null", O_RDWR));

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "app/directives.h"
+#include "base/clock.h"
 #include "base/result.h"
 #include "net/event_loop.h"
 
@@ -19,12 +21,19 @@ class Launcher {
   // them.
   static void AddSettings(Settings& settings);
 
+  // Call it as loading goes on. systemd then waits five more minutes, whatever its time-out.
+  void ReportLoading(const Clock& clock);
   // A daemon gives up its standard streams here, so errors of start-up still reach the terminal.
   void ReportReady();
+  // Only once the stop is certain, since systemd kills a server that says so and then goes on.
+  void ReportStopping() const;
 
  private:
+  void NotifySystemd(const char* state) const;
+
   Descriptor parent_;
   bool under_systemd_ = false;
+  int64_t next_loading_report_ = 0;
 };
 
 }  // namespace keybell

@@ -61,13 +61,16 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   };
   KB_TRY(storage.Start([&] {
     write_pid_file();
+    launcher.ReportLoading(clock);
     server.TurnWithoutWaiting();
   }));
   write_pid_file();
-  if (!engine.stopping())
+  if (!engine.stopping()) {
     Log(LogLevel::kNotice, "Keybell {}: Ready to accept connections", Version());
-  launcher.ReportReady();
+    launcher.ReportReady();
+  }
   server.Run();
+  launcher.ReportStopping();
   return engine.failure().ok() ? Ok() : Error(engine.failure().message());
 }
 
