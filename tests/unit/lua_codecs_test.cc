@@ -57,6 +57,20 @@ TEST_F(LuaCodecs, JsonKeepsAnyValue) {
             "ok");
 }
 
+TEST_F(LuaCodecs, AByteIsEscapedAlikeAnywhereInAString) {
+  EXPECT_EQ(Run(R"(
+    for code = 0, 255 do
+      local alone = cjson.encode(string.char(code)):sub(2, -2)
+      for place = 0, 40 do
+        local before, after = ('a'):rep(place), ('b'):rep(40 - place)
+        local text = cjson.encode(before .. string.char(code) .. after)
+        if text ~= '"' .. before .. alone .. after .. '"' then return text end
+      end
+    end
+    return 'ok')"),
+            "ok");
+}
+
 TEST_F(LuaCodecs, JsonNumbersAreThoseOfPrintfAndStrtod) {
   EXPECT_EQ(Run(R"(
     for i = 1, 5000 do

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <climits>
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "base/numbers.h"
 #include "script/codecs/json.h"
 #include "script/codecs/lua_bytes.h"
@@ -24,6 +26,20 @@ constexpr auto kEscapes = [] {
   for (size_t i = 0; i < kBytes.size(); ++i) escapes[kBytes[i]] = "bfnrt\"\\/"[i];
   return escapes;
 }();
+
+// How many bytes at the start of `text` need no escape.
+size_t PlainSize(std::string_view text) {
+  using Block = uint8_t __attribute__((vector_size(16)));
+  size_t size = 0;
+  for (; size + sizeof(Block) <= text.size(); size += sizeof(Block)) {
+    const auto block = Load<Block>(&text[size]);
+    const auto found =
+        (block < 32) | (block == '"') | (block == '\\') | (block == '/') | (block == 127);
+    if (std::bit_cast<__uint128_t>(found) != 0) break;
+  }
+  while (size < text.size() && kEscapes[static_cast<uint8_t>(text[size])] == 0) ++size;
+  return size;
+}
 
 class Encoder {
  public:
@@ -65,18 +81,15 @@ class Encoder {
 
   void String(std::string_view text) {
     output_.Append('"');
-    size_t plain_from = 0;
-    for (size_t i = 0; i < text.size(); ++i) {
-      const auto byte = static_cast<uint8_t>(text[i]);
-      const char letter = kEscapes[byte];
-      if (letter == 0) continue;
-      output_.Append(text.substr(plain_from, i - plain_from));
-      plain_from = i + 1;
+    for (size_t plain = PlainSize(text); plain < text.size(); plain = PlainSize(text)) {
+      output_.Append(text.substr(0, plain));
+      const auto byte = static_cast<uint8_t>(text[plain]);
       constexpr char kHex[] = "0123456789abcdef";
-      const char escape[] = {'\\', letter, '0', '0', kHex[byte >> 4], kHex[byte & 15]};
-      output_.Append({escape, letter == 'u' ? sizeof(escape) : 2});
+      const char escape[] = {'\\', kEscapes[byte], '0', '0', kHex[byte >> 4], kHex[byte & 15]};
+      output_.Append({escape, kEscapes[byte] == 'u' ? sizeof(escape) : 2});
+      text.remove_prefix(plain + 1);
     }
-    output_.Append(text.substr(plain_from));
+    output_.Append(text);
     output_.Append('"');
   }
 
