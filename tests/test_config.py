@@ -104,7 +104,7 @@ def test_includes_are_read_in_place_and_in_order(start_server, conf, tmp_path):
         ("include /dev/zero", "longer than"),
         ("dir absent", "line 1: dir: No such file"),
         ("logfile absent/log", "line 1: logfile: Can't open the log file"),
-        ("rename-command FLUSHALL ''", "line 1: rename-command: Keybell has no"),
+        ("sentinel monitor a", "line 1: sentinel: Keybell has no"),
     ],
     ids=range(8),
 )

@@ -60,16 +60,40 @@ void Append(std::vector<Line>& lines, std::vector<std::string> additions) {
 
 }  // namespace
 
-Result<std::vector<Directive>> ParseConfig(std::string_view text, const std::string& file) {
+Result<std::vector<std::string>> LinesOf(std::string_view text, const std::string& file) {
   if (text.find('\0') != std::string_view::npos) {
     return Error("{}: is UTF-16 or not text; save it as UTF-8", file);
   }
+  std::vector<std::string> bodies;
+  for (Line& line : SplitLines(text)) bodies.push_back(std::move(line.body));
+  return bodies;
+}
+
+std::string EditLines(std::string_view text, const std::map<size_t, std::string>& changes,
+                      std::vector<std::string> additions) {
+  std::vector<Line> lines = SplitLines(text);
+  for (const auto& [number, body] : changes) {
+    Line& line = lines[number - 1];
+    line = body.empty() ? Line() : Line{line.margin, body, line.ending};
+  }
+  std::erase_if(lines, [](const Line& line) {
+    return line.margin.empty() && line.body.empty() && line.ending.empty();
+  });
+  Append(lines, std::move(additions));
+
+  std::string edited;
+  for (const Line& line : lines) edited.append(line.margin).append(line.body).append(line.ending);
+  return edited;
+}
+
+Result<std::vector<Directive>> ParseConfig(std::string_view text, const std::string& file) {
+  KB_TRY(const std::vector<std::string> lines, LinesOf(text, file));
   std::vector<Directive> directives;
   size_t number = 0;
-  for (const Line& line : SplitLines(text)) {
+  for (const std::string& line : lines) {
     ++number;
-    if (line.body.empty() || line.body.starts_with('#')) continue;
-    const auto words = SplitWords(line.body);
+    if (line.empty() || line.starts_with('#')) continue;
+    const auto words = SplitWords(line);
     if (!words) return Directive{.file = file, .line = number}.Refuse("unbalanced quotes");
     directives.push_back(
         {ToLower(words->front()), {words->begin() + 1, words->end()}, file, number});
@@ -95,7 +119,7 @@ std::string RewriteConfig(std::string_view text, const std::string& file,
     mentions[settings.Find(directive.name)].push_back(&directive);
   }
 
-  std::vector<Line> lines = SplitLines(text);
+  std::map<size_t, std::string> changes;
   std::vector<std::string> additions;
   for (const Settings::Row& setting : settings.all()) {
     const std::vector<const Directive*>& given = mentions[&setting];
@@ -104,24 +128,16 @@ std::string RewriteConfig(std::string_view text, const std::string& file,
     if (setting.Has(kFileOnly | kUnbuilt) || GivePresentValue(setting, given)) continue;
 
     for (const Directive* directive : given) {
-      if (directive->file == file && directive != given.back()) lines[directive->line - 1] = {};
+      if (directive->file == file && directive != given.back()) changes[directive->line] = "";
     }
     const std::string value = SpellValue(setting, setting.value.get());
     if (!given.empty() && given.back()->file == file) {
-      lines[given.back()->line - 1].body = fmt::format("{} {}", given.back()->name, value);
+      changes[given.back()->line] = fmt::format("{} {}", given.back()->name, value);
     } else {
       additions.push_back(fmt::format("{} {}", setting.name, value));
     }
   }
-  std::erase_if(lines, [](const Line& line) {
-    return line.margin.empty() && line.body.empty() && line.ending.empty();
-  });
-  Append(lines, std::move(additions));
-
-  std::string rewritten;
-  for (const Line& line : lines)
-    rewritten.append(line.margin).append(line.body).append(line.ending);
-  return rewritten;
+  return EditLines(text, changes, std::move(additions));
 }
 
 }  // namespace keybell

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +12,13 @@
 #include "engine/settings.h"
 
 namespace keybell {
+
+// The lines of a text file, without their indentation, ends and byte-order marks.
+Result<std::vector<std::string>> LinesOf(std::string_view text, const std::string& file);
+
+// Replaces lines by their numbers, or removes them for an empty text, and adds others at the end.
+std::string EditLines(std::string_view text, const std::map<size_t, std::string>& changes,
+                      std::vector<std::string> additions);
 
 // The directives of one config file's text, with `include` left as it is.
 Result<std::vector<Directive>> ParseConfig(std::string_view text, const std::string& file);

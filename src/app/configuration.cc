@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "app/access_config.h"
 #include "app/config_text.h"
 #include "app/files.h"
 #include "base/log.h"
@@ -110,7 +111,7 @@ void Configuration::AddTo(Engine& engine) {
 // CONFIG REWRITE
 Status Configuration::Rewrite(Call& call) {
   if (file_.empty()) return Error("ERR The server is running without a config file");
-  if (const Status status = RewriteFile(call.engine.settings()); !status.ok()) {
+  if (const Status status = RewriteFile(call.engine); !status.ok()) {
     Log(LogLevel::kWarning, "CONFIG REWRITE failed: {}", status.message());
     return Error("ERR Rewriting config file: {}", status.message());
   }
@@ -118,7 +119,8 @@ Status Configuration::Rewrite(Call& call) {
   return call.reply.Ok();
 }
 
-Status Configuration::RewriteFile(const Settings& settings) const {
+Status Configuration::RewriteFile(Engine& engine) const {
+  const Settings& settings = engine.settings();
   std::string text;
   std::error_code ignored;
   if (const fs::file_type type = fs::status(file_, ignored).type();
@@ -129,8 +131,7 @@ Status Configuration::RewriteFile(const Settings& settings) const {
   }
   Gatherer before(first_directory_);
   KB_TRY(before.AddText(text, file_));
-  const std::string rewritten = RewriteConfig(text, file_, before.gathered(), settings);
-  if (rewritten == text) return Ok();
+  std::string rewritten = RewriteConfig(text, file_, before.gathered(), settings);
 
   // A new `dir` moves the relative includes after it, and the next start must not fail.
   Gatherer after(first_directory_);
@@ -138,6 +139,8 @@ Status Configuration::RewriteFile(const Settings& settings) const {
   if (RewriteConfig(rewritten, file_, after.gathered(), settings) != rewritten) {
     return Error("the new dir would include other files; give include an absolute path");
   }
+  KB_TRY(rewritten, RewriteUsers(rewritten, file_, after.gathered(), engine));
+  if (rewritten == text) return Ok();
   if (rewritten.size() > kMaxFileSize) return Error("longer than {} bytes", kMaxFileSize);
   return ReplaceFile(file_, rewritten);
 }

@@ -26,7 +26,7 @@ class Configuration {
 
  private:
   Status Rewrite(Call& call);
-  Status RewriteFile(const Settings& settings) const;
+  Status RewriteFile(Engine& engine) const;
 
   std::string first_directory_;
   std::string file_;  // absolute, or empty

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "app/access_config.h"
 #include "app/command_line.h"
 #include "app/configuration.h"
 #include "app/help.h"
@@ -43,6 +44,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   const auto snapshot_worker = MakeThreadWorker([&server] { server.Wake(); });
   Storage storage(engine, {*files, *log_worker, *snapshot_worker});
   configuration.AddTo(engine);
+  AccessConfig access(engine);
   Launcher::AddSettings(engine.settings());
   engine.settings().Add(LoadModuleSetting());
   if (line.action == CommandLine::Action::kHelp) return Print(HelpText(engine.settings()));
@@ -53,6 +55,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
     return CheckFolder(engine, *files, storage.names(),
                        line.action == CommandLine::Action::kRepair);
   }
+  KB_TRY(access.Apply(configuration.directives()));
   KB_TRY(server.Listen());
   // Only once the folder is ours, or a server that is refused would remove the other's pid file.
   bool has_pid_file = false;

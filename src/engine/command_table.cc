@@ -119,7 +119,8 @@ Command& CommandTable::AddRow(Group group, const CommandRow& row, void* owner) {
   KB_CHECK(commands_.size() < kMaxCommands);
   Command& command = *commands_.emplace_back(
       std::make_unique<Command>(Command{row, group, owner, commands_.size()}));
-  const KeySpec& key = row.keys[0];
+  KeySpec key = row.keys[0];
+  key.flags_for = nullptr;  // its place is the same, whatever its flags
   command.has_one_key_first = key && !row.keys[1] && key == Key(1, key.flags & ~kNotKey);
   const size_t bar = row.name.find('|');
   const Spelling spelling = Spell(row.name.substr(0, bar));

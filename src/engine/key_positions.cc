@@ -6,13 +6,12 @@
 namespace keybell {
 
 std::optional<KeyPositions> LocateKeys(const KeySpec& spec, Args args) {
-  if (spec.find != nullptr) {
-    const size_t index = spec.find(args);
-    return index == 0 ? KeyPositions{} : KeyPositions{index, index + 1, 1};
-  }
   const auto size = static_cast<int64_t>(args.size());
   int64_t first{spec.start};
-  if (!spec.keyword.empty()) {
+  if (spec.find != nullptr) {
+    first = static_cast<int64_t>(spec.find(args));
+    if (first == 0) return KeyPositions{};
+  } else if (!spec.keyword.empty()) {
     while (first < size - 1 && !EqualsIgnoringCase(args[first], spec.keyword)) ++first;
     if (++first >= size) return KeyPositions{};
   }

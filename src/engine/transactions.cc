@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/acl/acl.h"
 #include "engine/engine.h"
 #include "engine/saved_words.h"
+#include "engine/statistics/statistics.h"
 
 namespace keybell {
 
@@ -42,6 +44,15 @@ constexpr EventSet kWatchedChanges =
     (kAnnouncedChanges | EventSet{Event::kNew, Event::kCountCached}) -
     EventSet{Event::kXsetid,      Event::kXgroupCreate,         Event::kXgroupDestroy,
              Event::kXgroupSetid, Event::kXgroupCreateconsumer, Event::kXgroupDelconsumer};
+
+// If not, this writes its reply.
+[[gnu::cold]] bool IsStillAllowed(Call& exec, const Command& command, Args args) {
+  const Status allowed = exec.engine.acl().AdmitAgain(exec.client, command, args);
+  if (allowed.ok()) return true;
+  exec.engine.statistics().errors.Count(allowed.message());
+  exec.reply.Error(allowed.message());
+  return false;
+}
 
 Status Aborted(const Status& cause) {
   std::string_view text = cause.message();
@@ -166,8 +177,12 @@ Status Transactions::Exec(Call& call) {
   } else if (admitted.ok()) {
     ForgetWatches(transaction);
     call.reply.Array(transaction.queued.size());
+    const uint64_t acl_changes = engine_.acl().changes();
     for (const auto [command, count] : transaction.queued) {
-      engine_.Invoke(client, *command, words.first(count));
+      if (engine_.acl().changes() == acl_changes ||
+          IsStillAllowed(call, *command, words.first(count))) {
+        engine_.Invoke(client, *command, words.first(count));
+      }
       words = words.subspan(count);
     }
   }

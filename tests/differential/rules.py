@@ -30,6 +30,8 @@ _TABLE = {
     "XADD XRANGE XREVRANGE XREAD XCLAIM XAUTOCLAIM XINFO|GROUPS": "clock",
     "XPENDING XREADGROUP": "idle clock",
     "XINFO|STREAM XINFO|CONSUMERS": f"mask={_STREAM_INTERNALS},{_CONSUMER_TIMES} idle clock",
+    "ACL|CAT": "unordered",
+    "ACL|LOG": "mask=age-seconds,client-info,entry-id,timestamp-created,timestamp-last-updated",
     "HELLO": "mask=server,version,id,modules",
     "TIME INFO CLIENT|ID CLIENT|INFO CLIENT|LIST COMMAND|COUNT MEMORY|USAGE OBJECT|FREQ": "type",
 }

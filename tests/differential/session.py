@@ -26,7 +26,7 @@ class Connection(Client):
 
 
 class Session:
-    """On leaving, it closes its connections and undoes each CONFIG SET."""
+    """On leaving, it closes its connections, undoes each CONFIG SET and removes new users."""
 
     def __init__(self, server, protocol):
         self._address, self._protocol = server.address, protocol
@@ -48,6 +48,8 @@ class Session:
             for name, value in self._old_settings.items():
                 if self._settings(name) != {name: value}:
                     self._control("CONFIG", "SET", name, value)
+            for name in set(self._control("ACL", "USERS")) - {b"default"}:
+                self._control("ACL", "DELUSER", name)
             self._control.hang_up()
 
     def connection(self, name="main"):

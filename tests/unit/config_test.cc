@@ -83,8 +83,7 @@ TEST_F(Config, AnErrorNamesFileLineAndCause) {
 TEST_F(Config, AnErrorNeverShowsASecret) {
   for (const std::string_view text :
        {"requirepass \"sesame", "requirepass open sesame", "requirepass=sesame", "sesame",
-        "requirepass:sesame x", "requirepas sesame", "user a on >sesame", "rename-command x sesame",
-        "requirepass\xc2\xa0sesame x"}) {
+        "requirepass:sesame x", "requirepas sesame", "requirepass\xc2\xa0sesame x"}) {
     EXPECT_THAT(Load(text), AllOf(HasSubstr("line 1"), Not(HasSubstr("sesame"))));
   }
 }
@@ -99,12 +98,6 @@ TEST_F(MissingFeature, StopsStartUpByName) {
 
 TEST_F(MissingFeature, MayBeSwitchedOffByALaterLine) {
   EXPECT_EQ(Load("cluster-enabled yes\nreplicaof a 1\ncluster-enabled NO\nreplicaof no one"), "");
-}
-
-TEST_F(MissingFeature, AHarmlessUserDoesNotHideAnother) {
-  const std::string harmless = "user default on nopass sanitize-payload ~* &* +@all\n";
-  EXPECT_EQ(Load(harmless), "");
-  EXPECT_THAT(Load("user guest on nopass +get\n" + harmless), HasSubstr("no access control"));
 }
 
 TEST_F(MissingFeature, IsRefusedByConfigSetWhichThenChangesNothing) {

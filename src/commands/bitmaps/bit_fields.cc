@@ -5,6 +5,7 @@
 #include "commands/bitmaps/commands.h"
 #include "commands/string_growth.h"
 #include "engine/call.h"
+#include "engine/key_positions.h"
 #include "types/bit_field.h"
 #include "types/string.h"
 
@@ -130,10 +131,24 @@ Status ReadBitFields(Call& call) {
   return RunReads(call, program);
 }
 
+int KeyFlagsOfBitField(Args args) {
+  ArgReader reader(args.subspan(2));
+  while (reader.more()) {
+    if (reader.Accept("get", 2)) {
+      reader.Next(2);
+    } else if (reader.Accept("overflow", 1)) {
+      reader.Next();
+    } else {
+      return kRW | kAccess | kUpdate;
+    }
+  }
+  return kRO | kAccess;
+}
+
 // clang-format off
 constexpr CommandRow kRows[] = {
     {"bitfield", EditBitFields, -2, kWrite | kDenyOom | kBrief,
-     {Key(1, kRW | kAccess | kUpdate | kVariableFlags)}, {Event::kSetbit},
+     {KeyWithOptions(1, kRW | kAccess | kUpdate, KeyFlagsOfBitField)}, {Event::kSetbit},
      "Reads, sets and increments integers of any width inside a string."},
     {"bitfield_ro", ReadBitFields, -2, kReadOnly | kFast, {Key(1, kRO | kAccess)}, {},
      "Reads integers of any width inside a string."},

@@ -5,6 +5,7 @@
 #include "commands/geo/commands.h"
 #include "commands/geo/notation.h"
 #include "commands/geo/search_request.h"
+#include "engine/key_positions.h"
 
 namespace keybell {
 namespace {
@@ -89,10 +90,26 @@ Status SearchOrStore(Call& call) {
 
 constexpr KeySpec kRead = Key(1, kRO | kAccess);
 
-constexpr std::array<KeySpec, 3> RadiusKeys(int8_t first_option) {
-  return {kRead, KeyAfter("STORE", first_option, kOW | kUpdate),
-          KeyAfter("STOREDIST", first_option, kOW | kUpdate)};
+// Of an option that is repeated, the last counts.
+template <int8_t kFirstOption, bool kDistances>
+size_t FindDestination(Args args) {
+  size_t found = 0;
+  for (size_t i = kFirstOption; i + 1 < args.size(); ++i) {
+    const bool distances = EqualsIgnoringCase(args[i], "storedist");
+    if (!distances && !EqualsIgnoringCase(args[i], "store")) continue;
+    ++i;
+    if (distances == kDistances) found = i;
+  }
+  return found;
 }
+
+template <int8_t kFirstOption>
+constexpr std::array<KeySpec, 3> kRadiusKeys = {
+    kRead,
+    WithFinder(KeyAfter("STORE", kFirstOption, kOW | kUpdate),
+               FindDestination<kFirstOption, false>),
+    WithFinder(KeyAfter("STOREDIST", kFirstOption, kOW | kUpdate),
+               FindDestination<kFirstOption, true>)};
 
 // clang-format off
 constexpr CommandRow kRows[] = {
@@ -101,12 +118,12 @@ constexpr CommandRow kRows[] = {
     {"geosearchstore", SearchOrStore<kSearch>, -8, kWrite | kDenyOom,
      {Key(1, kOW | kUpdate), Key(2, kRO | kAccess)}, {Event::kGeosearchstore, Event::kDel},
      "Stores what GEOSEARCH would list."},
-    {"georadius", SearchOrStore<kRadius>, -6, kWrite | kDenyOom, RadiusKeys(6),
+    {"georadius", SearchOrStore<kRadius>, -6, kWrite | kDenyOom, kRadiusKeys<6>,
      {Event::kGeoradiusstore, Event::kDel},
      "Lists or stores the places around a point."},
     {"georadius_ro", Search<kRadius>, -6, kReadOnly, {kRead}, {},
      "Lists the places around a point."},
-    {"georadiusbymember", SearchOrStore<kRadiusByMember>, -5, kWrite | kDenyOom, RadiusKeys(5),
+    {"georadiusbymember", SearchOrStore<kRadiusByMember>, -5, kWrite | kDenyOom, kRadiusKeys<5>,
      {Event::kGeoradiusstore, Event::kDel},
      "Lists or stores the places around a member."},
     {"georadiusbymember_ro", Search<kRadiusByMember>, -5, kReadOnly, {kRead}, {},

@@ -8,6 +8,7 @@
 #include "commands/index_range.h"
 #include "commands/room.h"
 #include "commands/sort/key_pattern.h"
+#include "engine/acl/acl.h"
 #include "engine/call.h"
 #include "types/list.h"
 #include "types/set.h"
@@ -34,9 +35,15 @@ struct Options {
   std::optional<std::string_view> destination;
 };
 
-Result<Options> ToOptions(Args args, bool may_store) {
+// Which keys BY and GET read depends on the elements, so it could be any.
+Status CheckMayReadAnyKey(const Call& call, std::string_view option) {
+  if (Acl::MayReadAll(call, "*")) return Ok();
+  return Error("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
+}
+
+Result<Options> ToOptions(const Call& call) {
   Options options;
-  ArgReader reader(args);
+  ArgReader reader(call.args_from(2));
   while (reader.more()) {
     if (reader.Accept("asc")) {
       options.descending = false;
@@ -49,9 +56,11 @@ Result<Options> ToOptions(Args args, bool may_store) {
       options.count = reader.Integer();
     } else if (reader.Accept("by", 1)) {
       options.sorts &= options.by.emplace(reader.Next()).has_star();
+      if (options.by->has_star()) KB_TRY(CheckMayReadAnyKey(call, "BY"));
     } else if (reader.Accept("get", 1)) {
       options.gets.emplace_back(reader.Next());
-    } else if (may_store && reader.Accept("store", 1)) {
+      KB_TRY(CheckMayReadAnyKey(call, "GET"));
+    } else if (call.command.Has(kWrite) && reader.Accept("store", 1)) {
       options.destination = reader.Next();
     } else {
       reader.Fail();
@@ -194,7 +203,7 @@ Status Store(Call& call, const Elements& elements, Options& options) {
 // SORT key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE key]
 // SORT_RO is the same without STORE.
 Status Sort(Call& call) {
-  KB_TRY(Options options, ToOptions(call.args_from(2), call.command.Has(kWrite)));
+  KB_TRY(Options options, ToOptions(call));
   KB_TRY(const Source source, Source::Of(call.db.Find(call.key())));
   if (!options.sorts && !source.has_order() && options.destination) {
     // What is stored must not depend on a hash table's order.

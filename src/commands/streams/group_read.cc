@@ -6,6 +6,7 @@
 #include "commands/streams/read_request.h"
 #include "commands/streams/stream_arguments.h"
 #include "commands/streams/stream_replies.h"
+#include "engine/key_positions.h"
 
 namespace keybell {
 namespace {
@@ -170,9 +171,19 @@ Status ReadGroup(Call& call) {
   return call.Block(wait);
 }
 
+// A group or a consumer can be named "streams".
+size_t FindStreams(Args args) {
+  for (size_t i = 1; i + 1 < args.size(); ++i) {
+    if (EqualsIgnoringCase(args[i], "streams")) return i + 1;
+    if (EqualsIgnoringCase(args[i], "group")) i += 2;
+  }
+  return 0;
+}
+
 // clang-format off
 constexpr CommandRow kRows[] = {
-    {"xreadgroup", ReadGroup, -7, kWrite | kBlocking, {HalfAfter("STREAMS", 4, kRO | kAccess)},
+    {"xreadgroup", ReadGroup, -7, kWrite | kBlocking,
+     {WithFinder(HalfAfter("STREAMS", 4, kRO | kAccess), FindStreams)},
      {Event::kXgroupCreateconsumer, Event::kGroupProgress},
      "Delivers a group's next records to a consumer, or repeats its pending ones."},
 };

@@ -3,6 +3,7 @@
 #include "commands/strings/comparison.h"
 #include "commands/strings/options.h"
 #include "engine/call.h"
+#include "engine/key_positions.h"
 #include "types/string.h"
 
 namespace keybell {
@@ -171,6 +172,23 @@ Status DeleteIf(Call& call) {
   return call.reply.Integer(1);
 }
 
+bool HasComparison(Args options) {
+  for (ArgReader reader(options); reader.more(); reader.Next()) {
+    if (Comparison().Accept(reader)) return true;
+  }
+  return false;
+}
+
+int KeyFlagsOfSet(Args args) {
+  const Args options = args.subspan(3);
+  for (const std::string_view option : options) {
+    if (EqualsIgnoringCase(option, "get")) return kRW | kAccess | kUpdate;
+  }
+  return (HasComparison(options) ? kRW : kOW) | kUpdate;
+}
+
+int KeyFlagsOfDeleteIf(Args args) { return (HasComparison(args.subspan(2)) ? kRW : kRM) | kDelete; }
+
 // clang-format off
 constexpr CommandRow kRows[] = {
     {"get", Get, 2, kReadOnly | kFast, {Key(1, kRO | kAccess)}, {},
@@ -184,7 +202,8 @@ constexpr CommandRow kRows[] = {
      {Event::kSet},
      "Stores a string, and gives the one that it replaces."},
     {"set", SetString, -3, kWrite | kDenyOom | kBrief,
-     {Key(1, kRW | kAccess | kUpdate | kVariableFlags)}, {Event::kSet, Event::kExpire, Event::kDel},
+     {KeyWithOptions(1, kRW | kAccess | kUpdate, KeyFlagsOfSet)},
+     {Event::kSet, Event::kExpire, Event::kDel},
      "Stores a string under a key, whatever it held."},
     {"setnx", SetIfMissing, 3, kWrite | kDenyOom | kFast, {Key(1, kOW | kInsert)}, {Event::kSet},
      "Stores a string, unless the key exists."},
@@ -196,7 +215,8 @@ constexpr CommandRow kRows[] = {
      "Stores a string for a number of milliseconds."},
     {"digest", Digest, 2, kReadOnly | kFast, {Key(1, kRO | kAccess)}, {},
      "Gives a hash of a key's string, for IFDEQ and IFDNE."},
-    {"delex", DeleteIf, -2, kWrite | kFast, {Key(1, kRW | kDelete | kVariableFlags)}, {Event::kDel},
+    {"delex", DeleteIf, -2, kWrite | kFast,
+     {KeyWithOptions(1, kRW | kDelete, KeyFlagsOfDeleteIf)}, {Event::kDel},
      "Deletes a key if its string passes a comparison."},
 };
 // clang-format on

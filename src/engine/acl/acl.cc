@@ -13,6 +13,10 @@ using enum Denial::Reason;
 constexpr std::string_view kWrongPassword =
     "WRONGPASS invalid username-password pair or user is disabled.";
 
+Status NoPermission(const Denial& denial, const User& user) {
+  return Error("NOPERM {}", Explain(denial, user, false));
+}
+
 bool AllowsEveryMatch(const User& user, NameRules Selector::* rules, std::string_view glob,
                       const Command* command) {
   return std::ranges::any_of(user.selectors, [&](const Selector& selector) {
@@ -84,6 +88,7 @@ bool Acl::LogInWithoutPassword(Client& client, std::string_view name) {
 }
 
 void Acl::LogInAs(Client& client, User& user) {
+  ++changes_;
   client.user = &user;
   client.authenticated = true;
   // Or changing users would keep a channel that the first can no longer lose.
@@ -97,7 +102,7 @@ Status Acl::Check(const Client& client, const Command& command, Args args) {
 
 Status Acl::Check(const User& user, const Command& command, Args args) {
   const Denial denial = user.Check(command, args);
-  return denial ? Error("NOPERM {}", Explain(denial, user, false)) : Ok();
+  return denial ? NoPermission(denial, user) : Ok();
 }
 
 Status Acl::Admit(const Client& client, const Command& command, Args args) {
@@ -110,8 +115,20 @@ Status Acl::Admit(const Client& client, const Command& command, Args args) {
 [[gnu::noinline]] Status Acl::Deny(const Client& client, const Denial& denial) {
   const User& user = *client.principal().user;
   Record(client, denial, user.name);
-  return Error("{} {}", client.caller != nullptr ? "ERR ACL failure in script:" : "NOPERM",
-               Explain(denial, user, false));
+  return NoPermission(denial, user);
+}
+
+Status Acl::AdmitAgain(const Client& client, const Command& command, Args args) {
+  const Denial denial = client.user != nullptr ? client.user->Check(command, args) : Denial();
+  if (!denial) return Ok();
+  Record(client, denial, client.user->name);
+  std::string_view what = "execute the command or subcommand";
+  if (denial.reason == kKey) what = "touch the specified keys";
+  if (denial.reason == kChannel) what = "access one of the channels used as arguments";
+  return Error(
+      "NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC "
+      "call. This command is no longer allowed for the following reason: no permission to {}",
+      what);
 }
 
 void Acl::Record(const Client& client, const Denial& denial, std::string_view user) {
@@ -153,6 +170,7 @@ void Acl::CloseIfItHearsTooMuch(Client& client) {
 }
 
 void Acl::AfterChange() {
+  ++changes_;
   for (auto& [id, client] : engine_.clients().all()) {
     if (client.user == nullptr) continue;
     if (users_.Find(client.user->name) == client.user) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "engine/acl/denial_log.h"
@@ -40,6 +42,11 @@ class Acl final : private Gate {
   static Status Check(const Client& client, const Command& command, Args args);
   static Status Check(const User& user, const Command& command, Args args);
 
+  // Counts changes of users, and logins. After one within a transaction, the rest of its commands
+  // must each be admitted again.
+  uint64_t changes() const { return changes_; }
+  Status AdmitAgain(const Client& client, const Command& command, Args args);
+
   // True only if the user may read every key, or receive every channel, that `glob` can match. It
   // can miss that it may. Rules in parentheses count only for a `command` that they allow.
   static bool MayReadAll(const User& user, std::string_view glob, const Command* command = nullptr);
@@ -66,6 +73,7 @@ class Acl final : private Gate {
   // Stands in for a user that does not exist, or no longer. It may do nothing.
   User nobody_{.selectors = {Selector()}};
   SubscriptionCheck check_subscriptions_;
+  uint64_t changes_ = 0;
 };
 
 // Says what the user may not do. A client is not told which key or channel, unless `in_full`.

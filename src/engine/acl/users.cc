@@ -68,7 +68,8 @@ Status Users::Set(std::string_view name, Args words) {
   }
   for (const std::string& rule : rules) {
     if (const Status applied = user->Apply(rule, context()); !applied.ok()) {
-      return Error("ERR Error in ACL SETUSER modifier '{}': {}", rule, applied.message());
+      return Error("ERR Error in ACL SETUSER modifier '{}': {}", rule.substr(0, rule.find('\0')),
+                   applied.message());
     }
   }
   // Or it would come back with the next load.

@@ -109,7 +109,7 @@ Result<std::vector<KeyUse>> KeysOf(const CommandTable& table, Args words) {
     if (!positions && command->Has(kNoMandatoryKeys)) return std::vector<KeyUse>();
     if (!positions) return Error(kNoKeysFound);
     for (size_t i = positions->first; i < positions->end; i += positions->step) {
-      uses.push_back({words[i], static_cast<uint16_t>(spec.flags & ~kVariableFlags)});
+      uses.push_back({words[i], static_cast<uint16_t>(FlagsFor(spec, words))});
     }
   }
   if (uses.empty() && !command->Has(kNoMandatoryKeys)) return Error(kNoKeysFound);

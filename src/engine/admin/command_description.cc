@@ -109,7 +109,7 @@ void WriteKeySpec(Reply reply, const KeySpec& spec) {
   reply.Map(3);
   reply.Bulk("flags");
   WriteKeyFlags(reply, spec.flags);
-  if (spec.find != nullptr) {
+  if (spec.find != nullptr && spec.keyword.empty()) {
     BeginSearchStep(reply, "begin_search", "unknown", 0);
     return BeginSearchStep(reply, "find_keys", "unknown", 0);
   }

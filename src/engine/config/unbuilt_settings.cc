@@ -21,14 +21,6 @@ bool IsZero(const Words& words) {
   return number.ok() && *number == 0;
 }
 
-// The line that Redis's own CONFIG REWRITE leaves in every file without a password.
-bool IsUnrestrictedDefaultUser(const Words& words) {
-  Words rules = words;
-  std::erase(rules, "sanitize-payload");
-  std::erase(rules, "alldbs");
-  return rules == Words{"default", "on", "nopass", "~*", "&*", "+@all"};
-}
-
 struct Unbuilt {
   std::string_view name;
   std::string_view off;
@@ -46,9 +38,6 @@ constexpr Unbuilt kUnbuiltSettings[] = {
     {"min-replicas-to-write", "0", IsZero, "replication", 0, "min-slaves-to-write"},
     {"cluster-enabled", "no", IsNo, "cluster mode", kFixed},
     {"sentinel", "", Never, "Sentinel mode", kFileOnly | kManyWords},
-    {"aclfile", "", IsEmpty, "access control lists", kFixed},
-    {"user", "", IsUnrestrictedDefaultUser, "access control lists", kFileOnly | kManyWords},
-    {"rename-command", "", Never, "renamed commands", kFileOnly | kManyWords},
     {"rdma-port", "0", IsZero, "RDMA"},
     {"unixsocketgroup", "", IsEmpty, "choice of the socket file's group", kFixed},
     {"socket-mark-id", "0", IsZero, "socket marks", kFixed},
