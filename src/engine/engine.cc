@@ -150,7 +150,8 @@ Status Engine::Admit(const Client& client, const Command& command, Args args) {
 
 [[gnu::noinline]] void Engine::Refuse(Client& client, const Command* command, Args args,
                                       const Status& refusal) {
-  const Status abort = transactions_->Spoil(client, args[0], refusal);
+  const Status abort =
+      transactions_->Spoil(client, command != nullptr ? command->name : args[0], refusal);
   const Status& error = abort.ok() ? refusal : abort;
   statistics_->CountRefusal(client, command, error.message());
   ReplyWithError(client, error);

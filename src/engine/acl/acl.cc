@@ -42,7 +42,7 @@ std::string Explain(const Denial& denial, const User& user, bool in_full) {
 Acl::Acl(Engine& engine)
     : Gate(Stage::kAccess),
       engine_(engine),
-      users_(engine, [this] { AfterChange(); }),
+      users_(engine, [this](const User* changed) { AfterChange(changed); }),
       log_(engine) {
   engine.clients().SetDefaultUser(users_.default_user());
 }
@@ -169,10 +169,10 @@ void Acl::CloseIfItHearsTooMuch(Client& client) {
   }
 }
 
-void Acl::AfterChange() {
+void Acl::AfterChange(const User* changed) {
   ++changes_;
   for (auto& [id, client] : engine_.clients().all()) {
-    if (client.user == nullptr) continue;
+    if (client.user == nullptr || (changed != nullptr && client.user != changed)) continue;
     if (users_.Find(client.user->name) == client.user) {
       CloseIfItHearsTooMuch(client);
     } else {

@@ -64,7 +64,7 @@ class Acl final : private Gate {
   Status Deny(const Client& client, const Denial& denial);
   void Record(const Client& client, const Denial& denial, std::string_view user);
   User* Verify(std::string_view name, std::string_view password);
-  void AfterChange();
+  void AfterChange(const User* changed);
   void CloseIfItHearsTooMuch(Client& client);
 
   Engine& engine_;

@@ -9,12 +9,12 @@
 namespace keybell {
 namespace {
 
+constexpr size_t kMostUsers = 100'000;
 constexpr std::string_view kChannelDefaults[] = {"allchannels", "resetchannels"};
 
 }  // namespace
 
-Users::Users(Engine& engine, std::function<void()> changed)
-    : engine_(engine), changed_(std::move(changed)) {
+Users::Users(Engine& engine, Listener listener) : engine_(engine), listener_(std::move(listener)) {
   by_name_.emplace(kDefaultUser, ImplicitDefault());
   engine.settings().Add({"requirepass", TextValue(requirepass_),
                          "The password of the default user.", kSecret, [this] {
@@ -56,6 +56,9 @@ void Users::ApplyRequirepass() {
 
 Status Users::Set(std::string_view name, Args words) {
   const User* old = Find(name);
+  if (old == nullptr && by_name_.size() >= kMostUsers) {
+    return Error("ERR There can be at most {} users", kMostUsers);
+  }
   Result<User> user = old != nullptr ? Result<User>(*old) : User::Named(name, context());
   if (!user.ok()) return Error("ERR {}", user.message());
   const auto rules = JoinSelectors(std::vector<std::string>(words.begin(), words.end()));
@@ -74,8 +77,8 @@ Status Users::Set(std::string_view name, Args words) {
   }
   // Or it would come back with the next load.
   if (name == kDefaultUser && user->needs_no_password) requirepass_ = applied_requirepass_ = "";
-  by_name_.insert_or_assign(std::string(name), *std::move(user));
-  changed_();
+  replaced_.reset();
+  listener_(&by_name_.insert_or_assign(std::string(name), *std::move(user)).first->second);
   return Ok();
 }
 
@@ -85,7 +88,7 @@ Result<int64_t> Users::Remove(Args names) {
   }
   ByName removed;
   for (const std::string_view name : names) removed.insert(by_name_.extract(std::string(name)));
-  changed_();
+  listener_(nullptr);
   return std::ssize(removed);
 }
 
@@ -117,7 +120,8 @@ void Users::Replace(ByName users) {
     by_name_.insert(removed.extract(name));
     by_name_.insert_or_assign(name, std::move(user));
   }
-  changed_();
+  replaced_.reset();
+  listener_(nullptr);
 }
 
 }  // namespace keybell

@@ -21,8 +21,10 @@ class Users {
   // A user stays at its address for as long as it exists.
   using ByName = std::map<std::string, User, std::less<>>;
 
-  // `changed` runs after each change, while any users that it removed are still there to be seen.
-  Users(Engine& engine, std::function<void()> changed);
+  // Hears of each change, to one user or (null) to any. Removed users are still there to be seen.
+  using Listener = std::function<void(const User* changed)>;
+
+  Users(Engine& engine, Listener listener);
 
   const ByName& all() const { return by_name_; }
   User* Find(std::string_view name);
@@ -41,7 +43,7 @@ class Users {
   void Replace(ByName users);
 
  private:
-  // What a change of `requirepass` replaced.
+  // What a change of `requirepass` replaced, until the users change in another way.
   struct Replaced {
     uint64_t command;
     std::string requirepass;
@@ -52,7 +54,7 @@ class Users {
   void ApplyRequirepass();
 
   Engine& engine_;
-  std::function<void()> changed_;
+  Listener listener_;
   ByName by_name_;
   int channel_default_ = 1;  // resetchannels
   std::string requirepass_;
