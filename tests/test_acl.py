@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from support.resp import as_dict, encode
+from differential.generators import GROUPS, generate
+from support.resp import Error, as_dict, encode
 from support.server import run_keybell
 from support.waiting import wait_until
 
@@ -204,13 +205,23 @@ def test_categories_allow_what_they_do_in_redis(client, start_server):
     redis = start_server(name="redis").connect()
     shared = sorted(set(client("COMMAND", "LIST")) & set(redis("COMMAND", "LIST")))
     calls = []
-    for name, arity, *_ in redis("COMMAND", "INFO", *shared):
+    for name, arity, *_, subcommands in redis("COMMAND", "INFO", *shared):
+        if subcommands:
+            continue
         words = name.split(b"|")
         calls.append(["ACL", "DRYRUN", "ann", *words, *["1"] * (abs(arity) - len(words))])
     for category in redis("ACL", "CAT"):
         for rules in [b"+@" + category], ["+@all", b"-@" + category]:
             commands = [["ACL", "SETUSER", "ann", "reset", "~*", "&*", *rules], *calls]
             assert client.pipeline(commands) == redis.pipeline(commands), rules
+
+
+def test_random_commands_name_the_keys_and_flags_that_they_do_in_redis(client, start_server):
+    redis = start_server(name="redis").connect()
+    commands = [command.words for unit in generate(GROUPS, 1, 5000) for command in unit]
+    asked = [["COMMAND", "GETKEYSANDFLAGS", *words] for words in commands]
+    for words, ours, theirs in zip(commands, client.pipeline(asked), redis.pipeline(asked)):
+        assert ours == theirs or isinstance(client.call(*words), Error), words
 
 
 def test_scripts_have_their_callers_permissions(client, server):

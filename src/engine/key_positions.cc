@@ -15,6 +15,7 @@ std::optional<KeyPositions> LocateKeys(const KeySpec& spec, Args args) {
     while (first < size - 1 && !EqualsIgnoringCase(args[first], spec.keyword)) ++first;
     if (++first >= size) return KeyPositions{};
   }
+  if (first == size && spec.last == -1) return KeyPositions{};  // a list that may be left out
   if (first >= size) return std::nullopt;
 
   int64_t last = spec.last >= 0 ? first + spec.last : size + spec.last;
