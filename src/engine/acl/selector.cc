@@ -34,7 +34,7 @@ int AccessFor(int key_flags) {
          ((key_flags & (kInsert | kUpdate | kDelete)) != 0 ? kWriteAccess : kNoAccess);
 }
 
-Denial CheckKeys(const NameRules& keys, const Command& command, Args args) {
+[[gnu::noinline]] Denial CheckKeys(const NameRules& keys, const Command& command, Args args) {
   Denial denial;
   ForEachKey(command, args, [&](const std::string_view& key, int flags) {
     if (!denial && (flags & kNotKey) == 0 && !keys.Allow(key, AccessFor(flags))) {
@@ -45,7 +45,8 @@ Denial CheckKeys(const NameRules& keys, const Command& command, Args args) {
 }
 
 // Leaving a channel and counting its subscribers need no permission.
-Denial CheckChannels(const NameRules& channels, const Command& command, Args args) {
+[[gnu::noinline]] Denial CheckChannels(const NameRules& channels, const Command& command,
+                                       Args args) {
   const std::string_view name = command.name;
   const bool by_pattern = name == "psubscribe";
   const bool subscribes = by_pattern || name == "subscribe" || name == "ssubscribe";
@@ -95,7 +96,10 @@ Denial Selector::Check(const Command& command, Args args) const {
   if (command.group == Group::kPubSub) {
     return channels.allow_all() ? Denial() : CheckChannels(channels, command, args);
   }
-  return keys.allow_all() ? Denial() : CheckKeys(keys, command, args);
+  if (keys.allow_all()) return {};
+  if (!command.has_one_key_first || args.size() < 2) return CheckKeys(keys, command, args);
+  const bool allowed = keys.Allow(args[1], AccessFor(FlagsFor(command.keys[0], args)));
+  return allowed ? Denial() : Denial{kKey, &args[1]};
 }
 
 }  // namespace keybell
