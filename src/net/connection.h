@@ -21,6 +21,7 @@ class Connection {
 
   Client& client() const { return client_; }
   RequestParser& parser() { return parser_; }
+  bool input_ended() const { return input_ended_; }
 
   // Call when it is taken from the ready queue. Reads once, unless enough is waiting to run.
   void Receive();

@@ -18,6 +18,14 @@ bool CanWaitForMore(const Client& client, int64_t now) {
          now - client.output_moved_at < kLongestWaitMicros && client.output.size() < kWorthASend;
 }
 
+// A pause can outlast a client's patience. Its request must not run later, beside its retries.
+bool HasGivenUp(const Client& client, const Keyspace& keyspace) {
+  using enum Keyspace::Pause;
+  return client.role == Client::Role::kOrdinary &&
+         (keyspace.IsPausedFor(kClients) || keyspace.IsPausedFor(kFailover)) &&
+         static_cast<const Connection*>(client.connection)->input_ended();
+}
+
 }  // namespace
 
 Server::Server(Engine& engine)
@@ -135,6 +143,9 @@ void Server::AttendToClients(bool busy) {
   const int64_t now = busy ? engine_.clock().SteadyMicros() : 0;
   engine_.clients().TakeAwaitingAttention(attending_);
   for (Client* client : attending_) {
+    if (client->state == Client::State::kDeferred && HasGivenUp(*client, engine_.keyspace())) {
+      client->state = Client::State::kFinishing;
+    }
     if (busy && CanWaitForMore(*client, now)) {
       engine_.clients().Attend(*client);
     } else if (!static_cast<Connection*>(client->connection)->Attend()) {
