@@ -9,6 +9,10 @@ from support.paths import require_peer
 from support.server import Server
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the scenarios in tests/libraries")
+
+
 @pytest.fixture
 def start_server():
     """A function with the arguments of `Server`. Its servers stop when the test ends."""

@@ -1,0 +1,1 @@
+"""Scenarios with unchanged client libraries and the applications built on them."""
