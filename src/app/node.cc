@@ -12,9 +12,9 @@
 #include "engine/memory/memory_upkeep.h"
 #include "events/notifications.h"
 #include "events/pubsub.h"
+#include "events/tracking_commands.h"
 #include "feeds/feeds.h"
 #include "script/scripting.h"
-#include "events/tracking_commands.h"
 
 namespace keybell {
 
@@ -30,12 +30,13 @@ struct Node::Features {
   Scripting scripting{engine};
 };
 
-Node::Node(const Clock& clock, uint64_t random_seed)
-    : engine_(clock, random_seed), features_(new Features{engine_}) {
+Node::Node(const Clock& clock, uint64_t random_seed) : engine_(clock, random_seed) {
   AddConfig(engine_);
   AddConnectionCommands(engine_.commands());
   AddAclCommands(engine_.commands());
+  // Before the features' INFO fields: redis-cli takes the first that starts with "used_memory".
   AddAdministration(engine_);
+  features_ = std::make_unique<Features>(engine_);
   AddClientControls(engine_);
   AddTracking(engine_);
   AddAging(engine_);
