@@ -32,8 +32,10 @@ bool MayRead(const User& user, std::string_view key) {
   });
 }
 
-bool IsClosing(const Client& client) {
-  return client.state == Client::State::kFinishing || client.state == Client::State::kDropped;
+// A link of replication has no place for a push.
+bool CanListen(const Client& client) {
+  return client.role == Client::Role::kOrdinary && client.state != Client::State::kFinishing &&
+         client.state != Client::State::kDropped;
 }
 
 }  // namespace
@@ -168,7 +170,7 @@ void Tracking::Disown(Tracker& tracker) { disowned_pairs_ += std::exchange(track
 
 void Tracking::Broadcast() {
   broadcasts_.Drain([this](Tracker& tracker, Names keys) {
-    if (IsClosing(tracker.client)) return;
+    if (!CanListen(tracker.client)) return;
     const User* user = tracker.client.user;
     if (MayReadAnyKey(user)) return Send(tracker, keys);
     std::vector<std::string_view> allowed;
@@ -189,9 +191,9 @@ void Tracking::AfterRulesChange(const Call& call) {
 
 void Tracking::Send(Tracker& tracker, Names keys) {
   Clients& clients = engine_.clients();
-  if (IsClosing(tracker.client)) return;
+  if (!CanListen(tracker.client)) return;
   Client* target = tracker.redirect == 0 ? &tracker.client : clients.Find(tracker.redirect);
-  if (target == nullptr || IsClosing(*target)) {
+  if (target == nullptr || !CanListen(*target)) {
     tracker.redirect_broken = true;
     if (tracker.client.protocol != Protocol::kResp3) return;
     Reply push = clients.PushTo(tracker.client);

@@ -134,6 +134,15 @@ TEST_F(Invalidations, ABrokenRedirectIsReported) {
   EXPECT_THAT(Listed(cache), AllOf(HasSubstr(" flags=tR "), HasSubstr(" redir=2 ")));
 }
 
+TEST_F(Invalidations, NoneEntersTheStreamToAReplica) {
+  Session replica = Tracked();
+  Session cache = Tracked("REDIRECT 2");
+  replica.client().role = Client::Role::kReplica;
+  Run("FLUSHALL");
+  EXPECT_EQ(replica.Received(), "");
+  EXPECT_EQ(cache.Received(), ">[tracking-redir-broken 2]");
+}
+
 TEST_F(Invalidations, TheTableKeepsToItsLimit) {
   Configure("tracking-table-max-keys", "10");
   Session cache = Tracked();

@@ -170,10 +170,7 @@ Status Kill(Call& call) {
 
 // CLIENT UNBLOCK id [TIMEOUT | ERROR]
 Status Unblock(Call& call) {
-  if (call.args.size() > 4) {
-    return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try CLIENT HELP.",
-                 call.args[1]);
-  }
+  if (call.args.size() > 4) return UnknownUse("CLIENT", call.args[1]);
   Status ending;
   if (ArgReader reader(call.args_from(3)); reader.Accept("error")) {
     ending = Error("UNBLOCKED client unblocked via CLIENT UNBLOCK");

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "engine/admin/admin.h"
 #include "engine/engine.h"
 #include "engine/pause.h"
 
@@ -73,10 +74,7 @@ class TimedPause {
 
   // CLIENT PAUSE milliseconds [WRITE | ALL]
   Status Begin(Call& call) {
-    if (call.args.size() > 4) {
-      return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try CLIENT HELP.",
-                   call.args[1]);
-    }
+    if (call.args.size() > 4) return UnknownUse("CLIENT", call.args[1]);
     ArgReader reader(call.args_from(3));
     const Scope scope = reader.Accept("write") ? Scope::kWrites : Scope::kAll;
     if (reader.more() && !reader.Accept("all")) {
