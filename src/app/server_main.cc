@@ -13,6 +13,8 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "net/server.h"
+#include "replication/replication.h"
+#include "replication/server_network.h"
 #include "storage/check.h"
 #include "storage/storage.h"
 
@@ -43,6 +45,8 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   const auto log_worker = MakeThreadWorker([&server] { server.Wake(); });
   const auto snapshot_worker = MakeThreadWorker([&server] { server.Wake(); });
   Storage storage(engine, {*files, *log_worker, *snapshot_worker});
+  ServerNetwork network(engine, server);
+  Replication replication(engine, storage, node.feeds(), network);
   configuration.AddTo(engine);
   AccessConfig access(engine);
   Launcher::AddSettings(engine.settings());
@@ -67,6 +71,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
     launcher.ReportLoading(clock);
     server.TurnWithoutWaiting();
   }));
+  replication.Start();
   write_pid_file();
   if (!engine.stopping()) {
     Log(LogLevel::kNotice, "Keybell {}: Ready to accept connections", Version());

@@ -71,17 +71,19 @@ bool SortedSetEncoder::Continue(RdbOutput& out) {
 }
 
 void HashEncoder::Start(RdbOutput& out) const {
-  if (earliest_ != kNever) out.Fixed(earliest_);
+  if (type() == RdbType::kTimedHash) out.Fixed(earliest_);
   out.Length(hash_.size());
 }
 
 bool HashEncoder::Continue(RdbOutput& out) {
   const auto write = [&](const Field& field) {
-    if (earliest_ != kNever) {
+    if (type() == RdbType::kTimedHash) {
       out.Length(field.deadline == kNever ? 0 : field.deadline - earliest_ + 1);
     }
     out.String(field.name);
     out.String(field.value);
+    if (type() == RdbType::kEarlyTimedHash)
+      out.Fixed(field.deadline == kNever ? int64_t{-1} : field.deadline);
   };
   do {
     cursor_ = hash_.Scan(cursor_, write);

@@ -79,13 +79,18 @@ class HashEncoder {
   explicit HashEncoder(const Value& value)
       : hash_(value), earliest_(value.boxed() ? value.object().next_deadline() : kNever) {}
 
-  RdbType type() const { return earliest_ == kNever ? RdbType::kHash : RdbType::kTimedHash; }
+  void set_for_valkey(bool for_valkey) { for_valkey_ = for_valkey; }
+  RdbType type() const {
+    if (earliest_ == kNever) return RdbType::kHash;
+    return for_valkey_ ? RdbType::kEarlyTimedHash : RdbType::kTimedHash;
+  }
   void Start(RdbOutput& out) const;
   bool Continue(RdbOutput& out);
 
  private:
   Hash hash_;
   int64_t earliest_;
+  bool for_valkey_ = false;
   uint64_t cursor_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "rdb/writer.h"
 
 #include <functional>
+#include <type_traits>
 #include <utility>
 
 #include "base/numbers.h"
@@ -15,6 +16,7 @@ Compression CompressionFor(bool compress) {
 
 template <typename Encoder>
 void StartRecord(RdbOutput& out, const RdbRecord& record, Encoder& encoder) {
+  if constexpr (std::is_same_v<Encoder, HashEncoder>) encoder.set_for_valkey(record.for_valkey);
   if (record.deadline != kNever) {
     out.Byte(RdbOpcode::kDeadlineMillis);
     out.Fixed(record.deadline);
@@ -28,8 +30,9 @@ void StartRecord(RdbOutput& out, const RdbRecord& record, Encoder& encoder) {
 
 void AppendRdbHeader(std::string& out, int version) {
   const NumberText digits(int64_t{version});
-  out += kRedisMagic;
-  out.append(kRdbHeaderSize - kRedisMagic.size() - digits.view().size(), '0');
+  const std::string_view magic = version == kValkeyVersion ? kValkeyMagic : kRedisMagic;
+  out += magic;
+  out.append(kRdbHeaderSize - magic.size() - digits.view().size(), '0');
   out += digits.view();
 }
 
@@ -61,9 +64,10 @@ void AppendRdbSizes(std::string& out, size_t keys, size_t deadlines) {
 
 void AppendRdbEnd(std::string& out) { RdbOutput(out).Byte(RdbOpcode::kEnd); }
 
-int RdbVersionFor(Type type, const Value& value) {
+int RdbVersionFor(Type type, const Value& value, bool for_valkey) {
   const bool timed = type == Type::kHash && HashEncoder(value).type() == RdbType::kTimedHash;
-  return timed ? kRdbVersionWithFieldDeadlines : kRdbVersion;
+  if (!timed) return kRdbVersion;
+  return for_valkey ? kValkeyVersion : kRdbVersionWithFieldDeadlines;
 }
 
 void AppendRdbRecord(std::string& out, const RdbRecord& record, bool compress) {

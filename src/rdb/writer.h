@@ -29,10 +29,12 @@ struct RdbRecord {
   Type type;
   Value value;
   int64_t deadline;  // or kNever
+  // A hash with field deadlines then takes Valkey's form, and the file Valkey's header.
+  bool for_valkey = false;
 };
 
 // The version that a file or payload needs to hold this value.
-int RdbVersionFor(Type type, const Value& value);
+int RdbVersionFor(Type type, const Value& value, bool for_valkey = false);
 
 void AppendRdbRecord(std::string& out, const RdbRecord& record, bool compress);
 

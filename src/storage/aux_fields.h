@@ -17,6 +17,11 @@ inline constexpr std::string_view kAuxFollows = "keybell-follows";
 inline constexpr std::string_view kAuxLogId = "keybell-log-id";
 inline constexpr std::string_view kAuxLogPosition = "keybell-log-position";
 
+// Where the data stands in a replication stream: as a dump's field, and as the start of a log's
+// last note.
+inline constexpr std::string_view kAuxBookmark = "keybell-stream";
+inline constexpr std::string_view kBookmarkNote = "keybell-stream ";
+
 std::string NewId();
 // Empty if there is no such field.
 std::string_view AuxField(const RdbHeader& header, std::string_view name);

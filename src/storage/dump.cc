@@ -68,17 +68,18 @@ int64_t Dump::SaveDueAt() const {
   return std::max(due, saves_.retry_at());
 }
 
-void Dump::Save() {
+void Dump::Save(std::string_view bookmark) {
   saves_.Begin();
-  if (Status started = Start(); !started.ok()) saves_.End(std::move(started));
+  if (Status started = Start(bookmark); !started.ok()) saves_.End(std::move(started));
 }
 
 // A log that is being written must be on disk with all that the dump holds before the dump is. An
 // idle one must stay on disk as the dump describes it.
-Status Dump::Start() {
+Status Dump::Start(std::string_view bookmark) {
   KB_TRY(disk_.files.Lock());
   StoredLog idle;
   decltype(Snapshot::Plan::aux) aux = {{"aof-base", "0"}, {kAuxDumpId, NewId()}};
+  if (!bookmark.empty()) aux.emplace_back(kAuxBookmark, bookmark);
   if (log_.complete()) {
     KB_TRY(log_.writer().WritePending());
     aux.emplace_back(kAuxSupersedes, "");

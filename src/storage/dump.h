@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "engine/engine.h"
@@ -37,14 +38,14 @@ class Dump {
   // The steady time from which the server should save it by itself.
   int64_t SaveDueAt() const;
   // Only between commands, and while no snapshot is being taken or prepared.
-  void Save();
+  void Save(std::string_view bookmark = {});
 
  private:
   void AddSettings();
   void AddInfo();
   uint64_t changes() const { return engine_.keyspace().edits() - saved_edits_; }
   void MarkSaved(uint64_t edits);
-  Status Start();
+  Status Start(std::string_view bookmark);
   void Commit(const FileNames& names, const StoredLog& idle, uint64_t edits);
 
   Engine& engine_;

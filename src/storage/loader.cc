@@ -4,44 +4,22 @@
 #include "storage/log_reader.h"
 
 namespace keybell {
-namespace {
 
-// Redis logs these, but they change nothing that Keybell holds.
-bool IsHarmless(Args args) {
-  const auto is = [&](std::string_view name) { return EqualsIgnoringCase(args[0], name); };
-  return is("script") || is("xcfgset") || is("xidmprecord") || is("pfdebug");
+Status CheckHasDatabase(const Keyspace& keyspace, uint64_t db) {
+  if (db < static_cast<uint64_t>(keyspace.database_count())) return Ok();
+  return Error("it uses database {}; set databases to more than that", db);
 }
-
-// The words of an XADD without its IDMP or IDMPAUTO option. None if it has neither.
-std::vector<std::string_view> WithoutIdempotence(Args args) {
-  for (size_t at = 2; at < args.size(); ++at) {
-    const auto is = [&](std::string_view name) { return EqualsIgnoringCase(args[at], name); };
-    if (is("idmp") || is("idmpauto")) {
-      const Args rest = args.subspan(std::min<size_t>(args.size(), at + (is("idmp") ? 3 : 2)));
-      const Args before = args.first(at);
-      std::vector<std::string_view> words(before.begin(), before.end());
-      words.insert(words.end(), rest.begin(), rest.end());
-      return words;
-    }
-    if (is("maxlen") || is("minid") || is("limit")) {
-      ++at;
-      if (at < args.size() && (is("=") || is("~"))) ++at;
-    } else if (!is("nomkstream") && !is("keepref") && !is("delref") && !is("acked")) {
-      break;
-    }
-  }
-  return {};
-}
-
-}  // namespace
 
 std::string LogDamage::Describe(const StoredLog& log) const {
   return fmt::format("{}, offset {}: {}", log.parts[part].path, offset, cause);
 }
 
 Loader::Loader(Engine& engine, FileSystem& files, std::function<Status(size_t)> on_read)
-    : engine_(engine), files_(files), on_read_(std::move(on_read)), db_(&engine.keyspace().db(0)) {
-  replayer_.in_transaction = true;  // so that nothing blocks
+    : engine_(engine),
+      files_(files),
+      on_read_(std::move(on_read)),
+      db_(&engine.keyspace().db(0)),
+      replayer_(engine) {
   engine.keyspace().ReadClock();
   engine.keyspace().KeepOverdue(true);
   engine.keyspace().observers().Mute(true);
@@ -55,13 +33,12 @@ Loader::~Loader() {
 void Loader::Discard() {
   for (Annex* annex : engine_.annexes()) annex->Discard();
   for (Database& db : engine_.keyspace().databases()) db.Flush(true);
+  bookmark_.clear();
   db_ = &engine_.keyspace().db(0);
 }
 
 Status Loader::Select(uint64_t db) {
-  if (db >= static_cast<uint64_t>(engine_.keyspace().database_count())) {
-    return Error("it uses database {}; set databases to more than that", db);
-  }
+  KB_TRY(CheckHasDatabase(engine_.keyspace(), db));
   db_ = &engine_.keyspace().db(static_cast<int>(db));
   return Ok();
 }
@@ -102,7 +79,10 @@ Result<RdbHeader> Loader::LoadSnapshot(const std::string& path, ByteReader& in) 
   for (Annex* annex : engine_.annexes()) {
     if (loaded.ok()) loaded = annex->LoadFields(header->aux);
   }
-  if (loaded.ok()) return header;
+  if (loaded.ok()) {
+    bookmark_ = AuxField(*header, kAuxBookmark);
+    return header;
+  }
   if (!in.failure().ok()) return Error(in.failure().message());
   return Error(
       "cannot load {}, offset {}: {}. No file was changed; start from a sound copy, or from "
@@ -115,35 +95,25 @@ Status Loader::LoadDump(const std::string& path, uint64_t size) {
   return LoadSnapshot(path, in).status();
 }
 
+Result<RdbHeader> Loader::LoadReceived(const std::string& name, const ScratchFile& received) {
+  ByteReader in(received.file(), received.size(), on_read_);
+  return LoadSnapshot(name, in);
+}
+
 Status Loader::Replay(Args args) {
-  constexpr size_t kShown = 100;
-  const auto refusal = [&](std::string_view cause) {
-    return Error(
-        "cannot replay {}{}: {}; run BGREWRITEAOF on the server that wrote the log, which replaces "
-        "its commands with their result",
-        Quote(args[0].substr(0, kShown)),
-        args.size() > 1 ? " on " + Quote(args[1].substr(0, kShown)) : "", cause);
-  };
-  if (IsHarmless(args)) return Ok();
   const Command* command = engine_.commands().ResolveLogged(args);
-  if (command == nullptr) return refusal("Keybell has no such command");
-  // A file must not be able to configure or stop the server.
-  const uint32_t fitting = command->group == Group::kScripting ? kWrite : kWrite | kReadOnly;
-  if (!command->Has(fitting) && command->name != "select" && command->name != "ping") {
-    return refusal("it has no place in a log");
-  }
-  if (command->name == "ping" && args.size() > 1) return engine_.ApplyNote(replayer_.db, args[1]);
-  std::vector<std::string_view> stripped;
-  if (command->name == "xadd") stripped = WithoutIdempotence(args);
-  if (!stripped.empty()) {
-    if (engine_.commands().ResolveLogged(stripped) == nullptr)
-      return refusal("it has too few arguments");
-    args = stripped;
-  }
-  replayed_ = true;
-  const Status ran = engine_.Replay(replayer_, *command, args);
-  replayer_.output.Consume(replayer_.output.size());
-  return ran.ok() ? Ok() : refusal(ran.message());
+  const bool is_note = command != nullptr && command->name == "ping" && args.size() > 1;
+  replayed_ |= command != nullptr && !is_note;
+  bookmark_.clear();
+  if (is_note && args[1].starts_with(kBookmarkNote))
+    bookmark_ = args[1].substr(kBookmarkNote.size());
+  const Status ran = replayer_.Run(command, args);
+  if (ran.ok()) return Ok();
+  if (is_note) return Error(ran.message());
+  return Error(
+      "{}; run BGREWRITEAOF on the server that wrote the log, which replaces its commands with "
+      "their result",
+      ran.message());
 }
 
 Result<bool> Loader::WasNeverSynced(const StoredLog& log, size_t part, uint64_t offset,
@@ -169,7 +139,7 @@ Result<LogEnd> Loader::LoadLog(const StoredLog& log) {
       if (position != header.aux.end()) reader.StartAt(ParseUnsigned(position->second).value_or(0));
     }
 
-    replayer_.db = 0;
+    replayer_.client().db = 0;
     auto read = reader.Read(in, [this](Args args) { return Replay(args); });
     if (!in.failure().ok()) return Error(in.failure().message());
     if (!read.ok()) {

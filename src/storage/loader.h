@@ -7,9 +7,13 @@
 
 #include "engine/engine.h"
 #include "rdb/reader.h"
+#include "storage/replayer.h"
+#include "storage/scratch_file.h"
 #include "storage/survey.h"
 
 namespace keybell {
+
+Status CheckHasDatabase(const Keyspace& keyspace, uint64_t db);
 
 // Where a log stops being sound.
 struct LogDamage {
@@ -36,10 +40,14 @@ class Loader final : private RdbSink {
   ~Loader();
 
   Status LoadDump(const std::string& path, uint64_t size);
+  // `name` is for messages.
+  Result<RdbHeader> LoadReceived(const std::string& name, const ScratchFile& received);
   // Loads all before the first damage among the commands. Damage in a snapshot is an error.
   Result<LogEnd> LoadLog(const StoredLog& log);
   // Whether it has met neither a key nor a command.
   bool found_nothing() const { return !replayed_ && engine_.keyspace().size() == 0; }
+  // See Storage::bookmark.
+  const std::string& bookmark() const { return bookmark_; }
   // Empties the keyspace again.
   void Discard();
 
@@ -61,7 +69,8 @@ class Loader final : private RdbSink {
   FileSystem& files_;
   std::function<Status(size_t)> on_read_;
   Database* db_;
-  Client replayer_;
+  Replayer replayer_;
+  std::string bookmark_;
   bool replayed_ = false;
 };
 

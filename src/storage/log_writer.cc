@@ -117,8 +117,12 @@ void LogWriter::HoldForUnwritten() {
   }
 }
 
-Wake LogWriter::EndTurn(int64_t now) {
-  if (!is_open()) return {};
+Wake LogWriter::EndTurn(int64_t now, FunctionRef<void()> written) {
+  if (!is_open()) {
+    engine_.journal().TakePending();
+    written();
+    return {};
+  }
   admitted_ = 0;
   const bool was_in_trouble = !trouble_.ok();
   if (!was_in_trouble || now >= next_retry_) {
@@ -128,6 +132,7 @@ Wake LogWriter::EndTurn(int64_t now) {
     SetTrouble(std::move(outcome));
     next_retry_ = now + kRetryMicros;
   }
+  written();
 
   HoldForUnwritten();
   if (policy_ == kSyncAlways && written_changes_ > synced_changes_)

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "engine/engine.h"
 #include "engine/output_holds.h"
 #include "storage/disk.h"
@@ -55,7 +56,8 @@ class LogWriter {
   // Why the log takes nothing for now, such as a full disk.
   const Status& trouble() const { return trouble_; }
 
-  Wake EndTurn(int64_t now);
+  // Output that `written` adds is held as that of the turn's commands is.
+  Wake EndTurn(int64_t now, FunctionRef<void()> written);
   // Calls `then` once all that is written so far is on disk.
   void Sync(std::function<void()> then);
   // Asks for a sync soon, whatever the policy.

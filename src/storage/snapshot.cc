@@ -39,7 +39,8 @@ struct Snapshot::Large final : Freezer {
   }
 
   RdbRecord record() {
-    return {key, type, Value(reinterpret_cast<char*>(&object), sizeof(void*), true), deadline};
+    return {key, type, Value(reinterpret_cast<char*>(&object), sizeof(void*), true), deadline,
+            snapshot.for_valkey_};
   }
 
   Snapshot& snapshot;
@@ -63,14 +64,15 @@ Snapshot::~Snapshot() {
 
 void Snapshot::Start(Plan plan) {
   KB_CHECK(!running());
-  file_ = std::make_shared<SnapshotFile>(disk_.files, plan.path);
+  file_ = std::make_shared<SnapshotFile>(disk_.files, plan.path, std::move(plan.scratch));
+  for_valkey_ = plan.for_valkey;
   done_ = std::move(plan.done);
   walking_ = true;
   version_ = kRdbVersion;
   next_source_ = cursor_ = keys_saved_ = keys_total_ = 0;
   main_.db = spill_.db = -1;
   for (Database& db : engine_.keyspace().databases()) {
-    if (db.size() == 0) continue;
+    if (db.size() == 0 || !plan.with_keys) continue;
     db.store().BeginPass();
     sources_.push_back({db.ShareStore(), db.index()});
     db_of_store_[&db.store()] = db.index();
@@ -91,7 +93,9 @@ void Snapshot::WriteHead(const Plan& plan) {
   AppendRdbAux(out, "keybell-ver", Version());
   for (const auto& [name, value] : plan.aux) AppendRdbAux(out, name, value);
   Annex::Fields fields;
-  for (const Annex* annex : engine_.annexes()) annex->SaveFields(fields);
+  for (const Annex* annex : engine_.annexes()) {
+    if (plan.with_keys) annex->SaveFields(fields);
+  }
   for (const auto& [name, value] : fields) AppendRdbAux(out, name, value);
   for (const Annex* annex : engine_.annexes()) {
     annex->SaveLibraries([&out](std::string_view code) { AppendRdbLibrary(out, code); });
@@ -141,11 +145,11 @@ void Snapshot::Save(const EntryStore& store, int db, const Entry& entry) {
   if (!failure_.ok()) return;
   ++keys_saved_;
   const Value value = entry.value();
-  if (value.boxed()) version_ = std::max(version_, RdbVersionFor(entry.type(), value));
+  if (value.boxed()) version_ = std::max(version_, RdbVersionFor(entry.type(), value, for_valkey_));
   if (IsLarge(value)) return Freeze(db, entry);
   Sink& sink = SinkForWholeRecords();
-  AppendRdbRecord(InDatabase(sink, db), {entry.key(), entry.type(), value, entry.deadline()},
-                  compress_);
+  AppendRdbRecord(InDatabase(sink, db),
+                  {entry.key(), entry.type(), value, entry.deadline(), for_valkey_}, compress_);
   Ship(sink, kShipment);
 }
 
@@ -258,7 +262,7 @@ void Snapshot::BeforeFlush(const Database& db) {
 
 bool Snapshot::MustWait(const Client& /*client*/, Database& db, const Command& command, Args args) {
   if (!command.Has(kWrite)) return false;
-  if (backlog_ > kWriterBacklog) return true;
+  if (congested()) return true;
   // Renames, deadlines and the like leave the value itself alone.
   if (command.group == Group::kGeneric) return false;
   for (const KeySpec& spec : command.keys) {

@@ -31,6 +31,11 @@ class Snapshot final : private KeyspaceObserver, private Deferrer {
     std::vector<std::pair<std::string_view, std::string>> aux;
     // Gets the size of the file, which is then synced but for its name. After an error it is gone.
     std::function<void(Result<uint64_t>)> done;
+
+    // For replicas. See SnapshotFile for the first.
+    std::shared_ptr<File> scratch = nullptr;
+    bool with_keys = true;
+    bool for_valkey = false;  // which has its own form for the deadlines of fields
   };
 
   Snapshot(Engine& engine, const Disk& disk);
@@ -38,6 +43,8 @@ class Snapshot final : private KeyspaceObserver, private Deferrer {
 
   bool& compress() { return compress_; }
   bool running() const { return file_ != nullptr; }
+  // Whether writers should wait.
+  bool congested() const { return backlog_ > kWriterBacklog; }
   uint64_t keys_saved() const { return keys_saved_; }
   uint64_t keys_total() const { return keys_total_; }
 
@@ -81,6 +88,7 @@ class Snapshot final : private KeyspaceObserver, private Deferrer {
   std::function<void(Result<uint64_t>)> done_;
   bool walking_ = false;
   Status failure_;
+  bool for_valkey_ = false;
   int version_ = 0;
   uint64_t keys_saved_ = 0;
   uint64_t keys_total_ = 0;

@@ -27,7 +27,7 @@ Status SnapshotFile::AppendTo(Output& output, const std::string& path, std::stri
 Status SnapshotFile::Append(std::string_view bytes) {
   KB_TRY(AppendTo(main_, path_, bytes));
   checksum_ = Crc64(bytes, checksum_);
-  if (main_.size - synced_size_ < kSyncEvery) return Ok();
+  if (!durable_ || main_.size - synced_size_ < kSyncEvery) return Ok();
   synced_size_ = main_.size;
   return main_.file->Sync();
 }
@@ -75,7 +75,8 @@ Status SnapshotFile::Finish(int version) {
   char checksum[sizeof(checksum_)];
   Store(checksum, checksum_);
   KB_TRY(Append({checksum, sizeof(checksum)}));
-  return std::exchange(main_.file, nullptr)->Sync();
+  const std::shared_ptr<File> file = std::move(main_.file);
+  return durable_ ? file->Sync() : Ok();
 }
 
 void SnapshotFile::Abandon() {

@@ -15,7 +15,9 @@ class SnapshotFile {
  public:
   static constexpr std::string_view kSpillSuffix = ".spill";
 
-  SnapshotFile(FileSystem& files, std::string path) : files_(files), path_(std::move(path)) {}
+  // With `scratch`, that is written in place of `path`, and never synced.
+  SnapshotFile(FileSystem& files, std::string path, std::shared_ptr<File> scratch = nullptr)
+      : files_(files), path_(std::move(path)), durable_(!scratch), main_{std::move(scratch)} {}
 
   Status Append(std::string_view bytes);
   Status Spill(std::string_view bytes);
@@ -39,6 +41,7 @@ class SnapshotFile {
 
   FileSystem& files_;
   std::string path_;
+  bool durable_;
   Output main_;
   Output spill_;
   uint64_t synced_size_ = 0;

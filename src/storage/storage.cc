@@ -28,9 +28,9 @@ SettingValue FileNameValue(std::string& name, std::string_view setting) {
 
 SettingValue StopRequestValue(StopRequest& request) {
   return {[&request]() -> std::string {
-            const std::string save = !request.save ? "" : *request.save ? "save" : "nosave";
-            if (!request.force) return save.empty() ? "default" : save;
-            return save.empty() ? "force" : save + " force";
+            std::string text = !request.save ? "" : *request.save ? " save" : " nosave";
+            text.append(request.now ? " now" : "").append(request.force ? " force" : "");
+            return text.empty() ? "default" : text.substr(1);
           },
           [&request](std::string_view text) {
             StopRequest parsed;
@@ -40,7 +40,9 @@ SettingValue StopRequestValue(StopRequest& request) {
                 parsed.save = word == "save";
               } else if (word == "force") {
                 parsed.force = true;
-              } else if (word != "default" && word != "now") {
+              } else if (word == "now") {
+                parsed.now = true;
+              } else if (word != "default") {
                 return Error(
                     "argument(s) must be one of the following: default, save, nosave, now, force");
               }
@@ -71,12 +73,8 @@ Storage::Storage(Engine& engine, const Disk& disk)
   AddSettings();
   engine.info().Add("Persistence", [this](InfoWriter& out) { progress_.WriteInfo(out); });
   engine.AddJob([this](const TimeSlice& slice) { return RunJob(slice); });
-  engine.SetLastJob(
-      [this](const TimeSlice& slice) { return log_.writer().EndTurn(slice.start()); });
-  engine.BeforeStop([this](const StopRequest& request) {
-    if (request.signal == 0) return PrepareToStop(request);
-    return PrepareToStop(request.signal == SIGINT ? on_sigint_ : on_sigterm_);
-  });
+  engine.SetLastJob([this](const TimeSlice& slice) { return EndTurn(slice.start()); });
+  engine.BeforeStop([this](const StopRequest& request) { return PrepareToStop(Resolve(request)); });
 }
 
 Storage::~Storage() = default;
@@ -121,19 +119,36 @@ Status Storage::Start(const std::function<void()>& serve_clients) {
   Status loaded = Load(serve_clients);
   if (engine_.stopping()) return Ok();
   KB_TRY(std::move(loaded));
+  return GoLive(serve_clients);
+}
+
+Status Storage::GoLive(const std::function<void()>& serve_clients) {
   // Expiry waits until the log is known to take its deletions.
   engine_.keyspace().KeepOverdue(true);
+  Status outcome;
   if (log_.wanted() && !log_.complete()) {
     log_.Rewrite();
     FinishWork(serve_clients);
     if (!log_.complete() && !engine_.stopping())
-      return Error("cannot start the log: {}", log_.rewrites().last().message());
+      outcome = Error("cannot start the log: {}", log_.rewrites().last().message());
   }
-  log_.writer().EndTurn(engine_.clock().SteadyMicros());
+  EndTurn(engine_.clock().SteadyMicros());
   engine_.keyspace().KeepOverdue(false);
   progress_.End();
   started_ = true;
-  return Ok();
+  return outcome;
+}
+
+std::function<Status(size_t)> Storage::ServingWhileLoading(
+    const std::function<void()>& serve_clients) {
+  return [this, &serve_clients, served_at = engine_.clock().SteadyMicros()](size_t bytes) mutable {
+    progress_.Advance(bytes);
+    if (engine_.clock().SteadyMicros() - served_at >= kServeWhileLoadingMicros) {
+      serve_clients();
+      served_at = engine_.clock().SteadyMicros();
+    }
+    return engine_.stopping() ? Error("stopped") : Ok();
+  };
 }
 
 Status Storage::Load(const std::function<void()>& serve_clients) {
@@ -153,15 +168,7 @@ Status Storage::Load(const std::function<void()>& serve_clients) {
         has_both ? fmt::format(", rather than {}{}", from_log ? names_.dump : "the log",
                                survey.judged_by_clock ? ", going by their times" : "")
                  : "");
-    int64_t served_at = 0;
-    Loader loader(engine_, disk_.files, [&](size_t bytes) {
-      progress_.Advance(bytes);
-      if (progress_.elapsed_micros() - served_at >= kServeWhileLoadingMicros) {
-        serve_clients();
-        served_at = progress_.elapsed_micros();
-      }
-      return engine_.stopping() ? Error("stopped") : Ok();
-    });
+    Loader loader(engine_, disk_.files, ServingWhileLoading(serve_clients));
     if (from_log) KB_TRY(LoadLog(loader, survey, position));
     const uint64_t dump_size = survey.dump.value_or(FileInfo{}).size;
     if (from_log && survey.newest == kDump) {
@@ -169,9 +176,9 @@ Status Storage::Load(const std::function<void()>& serve_clients) {
       from_log = false;
       loader.Discard();
       progress_.Begin(dump_size);
-      served_at = progress_.elapsed_micros();
     }
     if (!from_log) KB_TRY(loader.LoadDump(names_.dump, dump_size));
+    bookmark_ = loader.bookmark();
     Log(LogLevel::kNotice, "Loaded {} keys in {} ms", engine_.keyspace().size(),
         progress_.elapsed_micros() / kMicrosPerMilli);
   }
@@ -202,14 +209,21 @@ Status Storage::LoadLog(Loader& loader, Survey& survey, uint64_t& position) cons
   return CutLog(disk_.files, stored, end.damage->part, end.damage->offset);
 }
 
+Wake Storage::EndTurn(int64_t now) {
+  Wake followers;
+  const Wake log = log_.writer().EndTurn(now, [&] {
+    if (follower_ != nullptr) followers = follower_->AfterWrite(now);
+  });
+  return Earlier(log, followers);
+}
+
 Wake Storage::RunJob(const TimeSlice& slice) {
   if (!started_) return {};
   disk_.log_worker.Poll();
   disk_.snapshot_worker.Poll();
   log_.CloseIfUnwanted();
   const Wake next_work = busy() ? Wake{} : StartDueWork(slice.start());
-  return Earlier(Earlier(next_work, commands_->AnswerWaiters(slice.start())),
-                 snapshot_.Continue(slice));
+  return Earlier(next_work, snapshot_.Continue(slice));
 }
 
 Wake Storage::StartDueWork(int64_t now) {
@@ -237,13 +251,18 @@ void Storage::FinishWork(const std::function<void()>& meanwhile) {
   }
 }
 
-Status Storage::SaveNow() {
+Status Storage::SaveNow(std::string_view bookmark) {
   FinishWork();
   if (!engine_.failure().ok()) return Error(engine_.failure().message());
-  dump_.Save();
+  dump_.Save(bookmark);
   FinishWork();
   const Status& outcome = engine_.failure().ok() ? dump_.saves().last() : engine_.failure();
   return outcome.ok() ? Ok() : Error(outcome.message());
+}
+
+StopRequest Storage::Resolve(const StopRequest& request) const {
+  if (request.signal == 0) return request;
+  return request.signal == SIGINT ? on_sigint_ : on_sigterm_;
 }
 
 Status Storage::PrepareToStop(const StopRequest& request) {
@@ -253,6 +272,8 @@ Status Storage::PrepareToStop(const StopRequest& request) {
   FinishWork();
   if (started_) {
     log_.CloseIfUnwanted();
+    const std::string bookmark =
+        follower_ == nullptr || engine_.busy() ? "" : follower_->Bookmark();
     Status safe;
     // In the middle of a script, the data is in no state to be stored.
     if (log_.wanted() && !log_.complete() && !engine_.busy()) {
@@ -262,13 +283,17 @@ Status Storage::PrepareToStop(const StopRequest& request) {
         safe = Error("cannot start the log: {}", log_.rewrites().last().message());
     }
     if (request.save.value_or(dump_.has_save_points())) {
-      safe = SaveNow();
+      safe = SaveNow(bookmark);
       // The log has it all, so only a snapshot that was asked for by name keeps the server up.
       if (!request.save && log_.complete()) safe = Ok();
     }
     if (!safe.ok() && !request.force) {
       Log(LogLevel::kWarning, "Not stopping, since data would be lost: {}", safe.message());
       return safe;
+    }
+    if (!bookmark.empty() && log_.complete()) {
+      engine_.journal().Share(nullptr);
+      engine_.journal().Note(0, std::string(kBookmarkNote) + bookmark);
     }
   }
   log_.Close();

@@ -117,10 +117,6 @@ void AddServerInfo(Engine& engine) {
   Info& info = engine.info();
   info.Add("Server", [&engine, run_id = NewRunId(), started = engine.clock().SteadyMicros()](
                          InfoWriter& out) { WriteServer(out, engine, run_id, started); });
-  info.Add("Replication", [](InfoWriter& out) {
-    out.Field("role", "master");
-    out.Field("connected_slaves", 0);
-  });
   info.Add("CPU", [](InfoWriter& out) {
     WriteCpu(out, RUSAGE_SELF, "");
     WriteCpu(out, RUSAGE_CHILDREN, "_children");

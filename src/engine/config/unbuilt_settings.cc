@@ -13,7 +13,6 @@ using Words = std::vector<std::string>;
 bool Never(const Words&) { return false; }
 bool IsEmpty(const Words& words) { return words.empty(); }
 bool IsNo(const Words& words) { return words == Words{"no"}; }
-bool IsNoOne(const Words& words) { return words.empty() || words == Words{"no", "one"}; }
 
 bool IsZero(const Words& words) {
   if (words.size() != 1) return false;
@@ -34,8 +33,6 @@ struct Unbuilt {
 // rows.
 constexpr Unbuilt kUnbuiltSettings[] = {
     {"import-mode", "no", IsNo, "import mode"},
-    {"replicaof", "", IsNoOne, "replication", kFixed | kManyWords, "slaveof"},
-    {"min-replicas-to-write", "0", IsZero, "replication", 0, "min-slaves-to-write"},
     {"cluster-enabled", "no", IsNo, "cluster mode", kFixed},
     {"sentinel", "", Never, "Sentinel mode", kFileOnly | kManyWords},
     {"rdma-port", "0", IsZero, "RDMA"},

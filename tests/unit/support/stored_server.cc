@@ -5,8 +5,10 @@
 #include "app/node.h"
 #include "base/check.h"
 #include "base/text.h"
+#include "replication/replication.h"
 #include "storage/check.h"
 #include "storage/storage.h"
+#include "support/simulated_network.h"
 
 namespace keybell {
 namespace {
@@ -64,6 +66,8 @@ StoredServer::StoredServer(FakeClock& clock, SimulatedDisk& disk, const Config& 
       log_worker_(2 * seed),
       snapshot_worker_(2 * seed + 1),
       storage_(std::make_unique<Storage>(engine(), Disk{disk, log_worker_, snapshot_worker_})),
+      network_(std::make_unique<SimulatedNetwork>(engine(), [this] { EndTurn(); })),
+      replication_(std::make_unique<Replication>(engine(), *storage_, node_->feeds(), *network_)),
       session_(Connect()) {
   for (const auto& [name, value] : config) {
     const Settings::Assignment assignment{engine().settings().Find(name), value};
@@ -81,6 +85,7 @@ std::string StoredServer::Start(const std::function<void()>& meanwhile) {
     if (meanwhile) meanwhile();
     EndTurn();
   });
+  if (started.ok()) replication_->Start();
   return std::string((started.ok() ? engine().failure() : started).message());
 }
 

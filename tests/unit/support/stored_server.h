@@ -14,6 +14,8 @@
 
 namespace keybell {
 
+class Replication;
+class SimulatedNetwork;
 class Storage;
 
 // All keys as "<db> <key>", overdue or not, each with its type, deadlines and value.
@@ -33,6 +35,7 @@ class StoredServer {
 
   Engine& engine();
   Storage& storage() { return *storage_; }
+  SimulatedNetwork& network() { return *network_; }
   SimulatedWorker& log_worker() { return log_worker_; }
   SimulatedWorker& snapshot_worker() { return snapshot_worker_; }
   // Makes each reading of the steady clock take this long, so that jobs use up their slices.
@@ -66,6 +69,8 @@ class StoredServer {
   SimulatedWorker log_worker_;
   SimulatedWorker snapshot_worker_;
   std::unique_ptr<Storage> storage_;
+  std::unique_ptr<SimulatedNetwork> network_;
+  std::unique_ptr<Replication> replication_;
   Session session_;
 };
 

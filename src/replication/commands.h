@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/command_table.h"
+
+namespace keybell {
+
+class Replication;
+
+void AddReplicationCommands(CommandTable& table, Replication& replication);
+
+}  // namespace keybell

@@ -1,0 +1,129 @@
+// The part of Link that leads from a new connection to the stream.
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/log.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "replication/link.h"
+#include "storage/loader.h"
+
+namespace keybell {
+
+void Link::Introduce() {
+  state_ = State::kIntroducing;
+  awaits_login_ = !options_.password.empty();
+  if (awaits_login_) {
+    options_.user.empty() ? Send({"AUTH", options_.password})
+                          : Send({"AUTH", options_.user, options_.password});
+  }
+  replies_due_ = 0;
+  const auto tell = [this](std::initializer_list<std::string_view> command) {
+    Send(command);
+    ++replies_due_;
+  };
+  const int64_t port = options_.announced_port != 0 ? options_.announced_port : network_.port();
+  tell({"REPLCONF", "listening-port", NumberText(port)});
+  if (!options_.announced_host.empty()) tell({"REPLCONF", "ip-address", options_.announced_host});
+  tell({"REPLCONF", "capa", "eof", "capa", "psync2", "capa", "keybell"});
+  // Valkey sends the deadlines of fields only to a replica that is new enough.
+  tell({"REPLCONF", "version", "9.0.0"});
+}
+
+Status Link::TakeLine(std::string_view line) {
+  if (state_ == State::kAskedToSync) return TakeSyncReply(line);
+  if (state_ == State::kAwaitsSnapshot) {
+    KB_TRY(download_, Download::Begin(line, storage_.disk()));
+    state_ = State::kDownloading;
+    return Ok();
+  }
+  if (std::exchange(awaits_login_, false)) {
+    return line == "+OK" ? Ok() : Error("it refuses masteruser and masterauth: {}", line);
+  }
+  // A primary need not know every option, and says so with ERR.
+  if (!line.starts_with('+') && !line.starts_with("-ERR Unrecognized")) {
+    return Error("it answers {}", line);
+  }
+  if (--replies_due_ == 0) AskToSync();
+  return Ok();
+}
+
+void Link::AskToSync() {
+  state_ = State::kAskedToSync;
+  const std::string next = std::to_string(history_.offset() + 1);
+  if (handed_over_) return Send({"PSYNC", history_.id(), next, "FAILOVER"});
+  if (!history_.active() || must_sync_in_full_) return Send({"PSYNC", "?", "-1"});
+  Send({"PSYNC", history_.id(), next});
+}
+
+Status Link::TakeSyncReply(std::string_view line) {
+  const auto words = SplitWords(line).value_or(std::vector<std::string>());
+  const bool names_stream = words.size() >= 2 && IsReplicationId(words[1]);
+  const bool may_continue = history_.active() && !must_sync_in_full_;
+  if (may_continue && (line == "+CONTINUE" || (names_stream && words[0] == "+CONTINUE"))) {
+    if (names_stream && words[1] != history_.id()) {
+      history_.Rename(words[1]);
+      replicas_.DropAll("the stream has a new ID");
+    }
+    GoUp();
+  } else if (names_stream && words.size() == 3 && words[0] == "+FULLRESYNC" &&
+             ParseInteger(words[2]).value_or(-1) >= 0) {
+    Log(LogLevel::kNotice, "The primary {}:{} starts a full sync", options_.primary->host,
+        options_.primary->port);
+    offered_ = {words[1], ParseUnsigned(words[2]).value_or(0)};
+    state_ = State::kAwaitsSnapshot;
+  } else {
+    return Error("it answers {}", line);
+  }
+  if (handed_over_) std::exchange(handed_over_, nullptr)(Ok());
+  return Ok();
+}
+
+// Clients are served from within this, and may close the connection or stop the link.
+Status Link::Install() {
+  const Download download = *std::exchange(download_, std::nullopt);
+  state_ = State::kLoading;
+  HoldInputBack(true);
+  const auto is_wanted = [this] { return state_ == State::kLoading && !engine_.stopping(); };
+
+  // With no key to lose, the loading is check enough.
+  if (engine_.keyspace().size() > 0) {
+    Status checked = storage_.Check(download.file(), [&] {
+      ServeClients();
+      return is_wanted() ? Ok() : Error("stopped");
+    });
+    if (!is_wanted()) return Ok();
+    KB_TRY(std::move(checked));
+  }
+
+  replicas_.DropAll("this server is syncing in full");
+  history_.Forget();
+  const Result<RdbHeader> header = storage_.Replace(download.file(), [this] { ServeClients(); });
+  if (!is_wanted()) return Ok();
+  if (!header.ok()) return Error(header.message());
+  const int64_t db = ParseInteger(AuxField(*header, "repl-stream-db")).value_or(0);
+  KB_TRY(CheckHasDatabase(engine_.keyspace(), std::max<int64_t>(db, 0)));
+  applier_.set_db(static_cast<int>(std::max<int64_t>(db, 0)));
+  history_.Begin(offered_.id, offered_.offset);
+  replicas_.ForgetSparedFeeds();
+  must_sync_in_full_ = false;
+  failed_syncs_ = 0;
+  HoldInputBack(false);
+  GoUp();
+  return Ok();
+}
+
+void Link::GoUp() {
+  Log(LogLevel::kNotice, "Following the primary {}:{} from offset {}", options_.primary->host,
+      options_.primary->port, history_.offset());
+  state_ = State::kUp;
+  last_error_.clear();
+  heard_at_ = engine_.clock().SteadyMicros();
+  if (client_ != nullptr) applier_.Restart(*client_);
+  reporter_.Restart();
+}
+
+}  // namespace keybell
