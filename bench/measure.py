@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import assert_never
 
-from bench import storage
+from bench import replication, storage
 from bench.processes import Generator, Program, RunFailed, Server, profile, serve
 from bench.workload import (
     PATIENCE_SECONDS,
@@ -14,11 +14,13 @@ from bench.workload import (
     Drain,
     FeedLateness,
     Fill,
+    FullSync,
     Lateness,
     MassExpiry,
     Memory,
     Rate,
     RecordedWrites,
+    Replicated,
     Row,
     SnapshotMemory,
     StartUp,
@@ -93,6 +95,12 @@ class Rig:
                     case FeedLateness():
                         sample = self._lateness(server, measure.due, "feed-lateness")
                         return replace(sample, sync_us=storage.sync_seconds(server) * 1e6)
+                    case Replicated():
+                        with replication.replica_of(server, program):
+                            return self._cost(server, measure.traffic)
+                    case FullSync():
+                        seconds = replication.seconds_to_sync(server, program, measure.keys)
+                        return Sample(seconds * 1e6)
                 assert_never(measure)
 
     def _fill(self, server: Server, fill: Fill) -> None:

@@ -106,12 +106,16 @@ def _is_listening(port: int) -> bool:
 
 @contextmanager
 def serve(
-    program: Program, flags: Sequence[str], unix_socket: bool = False, snapshot: Path | None = None
+    program: Program,
+    flags: Sequence[str],
+    unix_socket: bool = False,
+    snapshot: Path | None = None,
+    core: int = -1,
 ) -> Iterator[Server]:
     """Runs a server with persistence off, which is empty unless it is given a snapshot."""
     with tempfile.TemporaryDirectory(prefix="keybell-bench-") as folder:
         port, path, log = _free_port(), Path(folder, "socket"), Path(folder, "log")
-        command = _on_core(-1, program.binary, "--port", port, "--bind", "127.0.0.1")
+        command = _on_core(core, program.binary, "--port", port, "--bind", "127.0.0.1")
         command += ["--dir", folder, "--save", "", "--appendonly", "no", *program.flags, *flags]
         if unix_socket:
             command += ["--unixsocket", str(path)]

@@ -15,6 +15,7 @@ from bench.workload import (
     Memory,
     Rate,
     RecordedWrites,
+    Replicated,
     Row,
     SnapshotMemory,
 )
@@ -36,7 +37,7 @@ def _figure(outcome: Outcome, server: str) -> str:
     if median is None:
         return "failed" if server in outcome.failures else ""
     match outcome.row.measure:
-        case Cost() | CostWithRewrite() | RecordedWrites() | Drain():
+        case Cost() | CostWithRewrite() | RecordedWrites() | Drain() | Replicated():
             return f"{median.figure:,.0f} ns" if median.figure < 1e5 else _time(median.figure / 1e3)
         case Memory():
             return f"{median.figure:.1f} B"

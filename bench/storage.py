@@ -18,7 +18,7 @@ def _persistence(server: Server) -> dict[str, str]:
     return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
-def _polls(what: str, pause: float) -> Iterator[None]:
+def polls(what: str, pause: float) -> Iterator[None]:
     give_up_at = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < give_up_at:
         yield
@@ -28,7 +28,7 @@ def _polls(what: str, pause: float) -> Iterator[None]:
 
 def _while_saving(server: Server) -> Iterator[None]:
     """Yields now and then, until no snapshot or rewrite is under way."""
-    for _ in _polls("saving", POLL_SECONDS):
+    for _ in polls("saving", POLL_SECONDS):
         yield
         info = _persistence(server)
         if "err" in (info["rdb_last_bgsave_status"], info["aof_last_bgrewrite_status"]):
@@ -82,7 +82,7 @@ def extra_bytes_to_save(server: Server) -> int:
 
 def seconds_to_serve(server: Server, keys: int) -> float:
     """From the start of the process to the first read that is not refused."""
-    for _ in _polls("loading", 0.005):
+    for _ in polls("loading", 0.005):
         reply = server.ask("DBSIZE", tolerated="LOADING")
         if not reply.startswith("LOADING"):
             break

@@ -113,6 +113,20 @@ class FeedLateness:
     due: Lateness
 
 
+@dataclass(frozen=True)
+class Replicated:
+    """As `Cost`, for the primary of one replica, which shares the generator's core."""
+
+    traffic: Cost
+
+
+@dataclass(frozen=True)
+class FullSync:
+    """The time until an empty replica, on the other core, serves all `keys`, in microseconds."""
+
+    keys: int
+
+
 Measure = (
     Cost
     | CostWithRewrite
@@ -125,6 +139,8 @@ Measure = (
     | RecordedWrites
     | Drain
     | FeedLateness
+    | Replicated
+    | FullSync
 )
 
 

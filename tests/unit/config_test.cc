@@ -93,11 +93,10 @@ class MissingFeature : public Config {};
 TEST_F(MissingFeature, StopsStartUpByName) {
   EXPECT_EQ(Load("cluster-enabled yes"),
             "f, line 1: cluster-enabled: Keybell has no cluster mode, so the value must be \"no\"");
-  EXPECT_THAT(Load("slaveof primary 6379"), HasSubstr("slaveof: Keybell has no replication"));
 }
 
 TEST_F(MissingFeature, MayBeSwitchedOffByALaterLine) {
-  EXPECT_EQ(Load("cluster-enabled yes\nreplicaof a 1\ncluster-enabled NO\nreplicaof no one"), "");
+  EXPECT_EQ(Load("cluster-enabled yes\ncluster-enabled NO"), "");
 }
 
 TEST_F(MissingFeature, IsRefusedByConfigSetWhichThenChangesNothing) {
@@ -144,15 +143,15 @@ TEST_F(Rewriting, LeavesAloneWhatStillHolds) {
 }
 
 TEST_F(Rewriting, ChangesLinesInPlaceAndAppendsTheRest) {
-  const std::string text = "# a\r\nhz 1\r\n  hz 2\r\nfrom-the-future 1\r\nslave-priority 5\r\n# z";
+  const std::string text = "# a\r\nhz 1\r\n  hz 2\r\nfrom-the-future 1\r\nslave-lazy-flush yes\r\n# z";
   Run("CONFIG SET hz 3 timeout 9");
   const std::string rewritten = Rewrite(text);
   EXPECT_EQ(rewritten,
-            "# a\r\n  hz 3\r\nfrom-the-future 1\r\nslave-priority 100\r\n# z\r\n"
+            "# a\r\n  hz 3\r\nfrom-the-future 1\r\nslave-lazy-flush no\r\n# z\r\n"
             "# Added by CONFIG REWRITE\r\ntimeout 9\r\n");
   EXPECT_EQ(Rewrite(rewritten), rewritten);
-  Run("CONFIG SET masteruser me");
-  EXPECT_EQ(Rewrite(rewritten), rewritten + "masteruser me\r\n");
+  Run("CONFIG SET maxclients 5");
+  EXPECT_EQ(Rewrite(rewritten), rewritten + "maxclients 5\r\n");
 }
 
 TEST_F(Rewriting, OverridesAnIncludedFileAfterIt) {

@@ -1,0 +1,1 @@
+"""Persistence, with real processes, real files and both peers."""

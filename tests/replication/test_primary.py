@@ -1,0 +1,184 @@
+"""What a primary promises to its clients and to its replicas."""
+
+import subprocess
+
+import pytest
+
+from replication.links import ask, await_link, catch_up, cut_off, frozen, status, syncs
+from support.content import content
+from support.paths import program, require_peer
+from support.resp import Null
+from support.waiting import PATIENCE, wait_until
+
+
+def count_replicas(primary):
+    return int(status(primary)["connected_slaves"])
+
+
+@pytest.mark.parametrize("name", ["keybell", "redis", "valkey"])
+def test_wait_counts_the_replicas_that_have_the_write(name, primary, add_replica):
+    add_replica(primary)
+    slow = add_replica(primary, name=name)
+    client = primary.connect()
+    with frozen(slow):
+        client("SET", "k", 1)
+        assert client("WAIT", 1, 0) == 1
+        assert client("WAIT", 2, 50) == 1
+        client.send("WAIT", 2, 0)
+    assert client.read() == 2
+    assert ask(slow, "GET", "k") == b"1"
+
+
+@pytest.mark.parametrize("names", [("keybell", "redis"), ("redis", "keybell")], ids="-".join)
+def test_waitaof_counts_replicas_with_a_synced_log(names, start, add_replica):
+    primary = start("--appendonly", "yes", name=names[0])
+    add_replica(primary, "--appendonly", "no")
+    add_replica(primary, "--appendonly", "yes", name=names[1])
+    client = primary.connect()
+    client("SET", "k", 1)
+    assert client("WAITAOF", 1, 1, 0) == [1, 1]
+    assert client("WAITAOF", 1, 2, 50) == [1, 1]
+
+
+def test_waitaof_makes_a_replica_sync(primary, add_replica):
+    add_replica(primary, "--appendfsync", "no")
+    client = primary.connect()
+    client("SET", "k", 1)
+    assert client("WAITAOF", 1, 1, 0) == [1, 1]
+
+
+def test_writes_need_enough_replicas_in_touch(start, add_replica):
+    primary = start("--min-replicas-to-write", 1, "--min-replicas-max-lag", 1)
+    client = primary.connect()
+    assert client.call("SET", "k", 1) == "NOREPLICAS Not enough good replicas to write."
+    assert client.call("EVAL", "return redis.call('SET', 'k', 1)", 0).startswith("NOREPLICAS")
+    assert client("GET", "k") is Null.BULK
+    replica = add_replica(primary)
+    wait_until(lambda: client.call("SET", "k", 1) == "OK")
+    with frozen(replica):
+        wait_until(lambda: status(primary)["min_slaves_good_slaves"] == "0")
+        assert client.call("SET", "k", 2).startswith("NOREPLICAS")
+    wait_until(lambda: client.call("SET", "k", 3) == "OK")
+
+
+def test_role_and_info_describe_both_ends(primary, add_replica):
+    replica = add_replica(primary, "--replica-announce-ip", "r1", "--replica-priority", 7)
+    client = primary.connect()
+    client("SET", "k", 1)
+    client("WAIT", 1, 0)
+    role, offset, [[host, port, _]] = client("ROLE")
+    assert (role, host, int(port)) == (b"master", b"r1", replica.port)
+    assert ask(replica, "ROLE") == [b"slave", b"127.0.0.1", primary.port, b"connected", offset]
+    assert status(primary)["slave0"].startswith(f"ip=r1,port={replica.port},state=online,offset=")
+    assert status(replica)["slave_priority"] == "7"
+    assert b"replica" in ask(replica, "HELLO")
+    assert b"flags=S" in client("CLIENT", "LIST", "TYPE", "replica")
+    assert b"flags=M" in ask(replica, "CLIENT", "LIST", "TYPE", "master")
+
+
+def test_slow_replicas_share_one_backlog_and_are_cut_at_the_limit(start, add_replica):
+    limit = ["--client-output-buffer-limit", "replica 48mb 0 0", "--repl-backlog-size", "1mb"]
+    primary = start("--appendonly", "no", *limit)
+    first, second = (add_replica(primary, "--appendonly", "no") for _ in range(2))
+    client = primary.connect()
+    before = int(client.info("memory")["used_memory"])
+
+    def write(megabytes):
+        for n in range(megabytes):
+            client("SET", "k", bytes([n]) * 2**20)
+
+    with frozen(first), frozen(second):
+        write(40)
+        assert count_replicas(primary) == 2
+        assert int(client.info("memory")["used_memory"]) - before < 60 * 2**20
+        write(60)
+        assert count_replicas(primary) == 0
+        assert int(client.info("memory")["mem_replication_backlog"]) < 2 * 2**20
+    catch_up(primary, first, second)
+    assert content(first) == content(second) == content(primary)
+    assert syncs(primary) == (4, 0)
+
+
+def test_a_silent_end_is_given_up_and_then_goes_on(start, add_replica):
+    flags = ["--repl-timeout", 2, "--repl-ping-replica-period", 1]
+    primary = start(*flags)
+    replica = add_replica(primary, *flags)
+    with frozen(replica):
+        wait_until(lambda: count_replicas(primary) == 0)
+    wait_until(lambda: syncs(primary) == (1, 1))
+    await_link(replica)
+    with frozen(primary):
+        await_link(replica, "down")
+    await_link(replica)
+    assert syncs(primary)[0] == 1
+
+
+def test_the_backlog_is_freed_some_time_after_the_last_replica(start, add_replica):
+    primary = start("--repl-backlog-ttl", 1)
+    replica = add_replica(primary)
+    with cut_off(primary, replica):
+        wait_until(lambda: status(primary)["repl_backlog_active"] == "0")
+        ask(primary, "SET", "k", 1)
+    assert ask(replica, "GET", "k") == b"1"
+
+
+def test_a_replica_that_asks_for_a_reply_is_closed(primary):
+    client = primary.connect()
+    assert client("PSYNC", "?", -1).startswith("FULLRESYNC")
+    client.send("ECHO", "reply")
+    with pytest.raises(EOFError):
+        client.read_raw_until(b"reply")
+
+
+def test_writes_during_a_full_sync_are_not_lost(primary, start):
+    client = primary.connect()
+    client.pipeline(["SET", n, b"%d" % n * 50] for n in range(20_000))
+    replica = start("--replicaof", *primary.address)
+    wait_until(lambda: client("INCR", "n") and status(replica)["master_link_status"] == "up")
+    catch_up(primary, replica)
+    assert ask(replica, "GET", "n") == client("GET", "n")
+    assert ask(replica, "DBSIZE") == 20_001
+    assert [path.name for path in primary.directory.glob("temp*")] == []
+
+
+@pytest.mark.parametrize("option, keys", [("--rdb", 1), ("--functions-rdb", 0)])
+def test_redis_cli_fetches_a_snapshot(option, keys, primary, start, tmp_path):
+    require_peer("redis")
+    ask(primary, "SET", "k", "v")
+    ask(primary, "FUNCTION", "LOAD", "#!lua name=l\nredis.register_function('f', function() end)")
+    cli = program("redis").with_name("redis-cli")
+    words = [cli, "-p", str(primary.port), option, tmp_path / "dump.rdb"]
+    subprocess.run(words, check=True, capture_output=True, timeout=PATIENCE)
+    reader = start("--dir", tmp_path, name="redis")
+    assert (ask(reader, "DBSIZE"), len(ask(reader, "FUNCTION", "LIST"))) == (keys, 1)
+    assert status(primary)["repl_backlog_active"] == "0"
+
+
+def test_a_published_message_reaches_replicas_but_not_the_log(primary, replica):
+    listener = replica.connect()
+    listener("SUBSCRIBE", "news")
+    listener("SSUBSCRIBE", "shard")
+    client = primary.connect()
+    client.pipeline([["MULTI"], ["SET", "a", 1], ["PUBLISH", "news", "one"], ["DEL", "a"], ["EXEC"]])
+    client("SPUBLISH", "shard", "two")
+    assert [listener.read()[-1] for _ in range(2)] == [b"one", b"two"]
+    for server in (primary, replica):
+        logs = b"".join(map(lambda path: path.read_bytes(), server.directory.glob("*/*.aof")))
+        assert b"SET" in logs and b"PUBLISH" not in logs
+
+
+@pytest.mark.parametrize("name", ["redis", "valkey"])
+def test_a_flush_that_spares_a_feed_makes_peers_sync_in_full(name, primary, add_replica):
+    client = primary.connect()
+    client("FEED.CREATE", "feed")
+    middle = add_replica(primary)
+    direct, away = (add_replica(primary, name=name) for _ in range(2))
+    below = add_replica(middle, name=name)
+    client("SET", "k", 1)
+    with cut_off(primary, away):
+        client("FLUSHALL")
+    catch_up(primary, middle, direct, below)
+    assert client("XLEN", "feed") == 2
+    for server in (middle, direct, away, below):
+        assert content(server) == content(primary)
+    assert (syncs(primary), syncs(middle)) == ((5, 0), (2, 0))
