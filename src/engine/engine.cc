@@ -145,22 +145,22 @@ Status Engine::Admit(const Client& client, const Command& command, Args args) {
 }
 
 [[gnu::noinline]] void Engine::ReplyWithError(Client& client, const Status& error) {
+  statistics_->errors.Count(error.message());
   client.reply().Error(error.message());
 }
 
 [[gnu::noinline]] void Engine::Refuse(Client& client, const Command* command, Args args,
                                       const Status& refusal) {
+  if (command != nullptr) statistics_->commands.CountRejected(*command);
   const Status abort =
       transactions_->Spoil(client, command != nullptr ? command->name : args[0], refusal);
-  const Status& error = abort.ok() ? refusal : abort;
-  statistics_->CountRefusal(client, command, error.message());
-  ReplyWithError(client, error);
+  ReplyWithError(client, abort.ok() ? refusal : abort);
 }
 
 inline void Engine::Handle(Call& call) {
   const Status status = watchers_.empty() ? call.command.handler(call) : RunWatched(call);
   if (!status.ok()) [[unlikely]] {
-    statistics_->CountFailure(call, status.message());
+    statistics_->commands.CountFailed(call.command);
     ReplyWithError(call.client, status);
   }
 }

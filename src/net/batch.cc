@@ -56,7 +56,7 @@ void Batch::Reject(Connection& connection, Outcome outcome) {
   const std::string_view cause = connection.parser().error();
   Log(LogLevel::kVerbose, "Protocol error from client addr={}: {}", client.peer.address, cause);
   const std::string error = fmt::format("ERR Protocol error: {}", cause);
-  engine_.statistics().CountRefusal(client, nullptr, error);
+  engine_.statistics().errors.Count(error);
   client.reply().Error(error);
   engine_.clients().Finish(client);
 }

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "engine/statistics/command_statistics.h"
 #include "engine/statistics/error_counts.h"
 #include "engine/statistics/latency_monitor.h"
@@ -17,20 +14,10 @@ struct Statistics {
         latency(clock, settings),
         commands(clock, settings, slow_log, latency) {}
 
-  // `command` is null if the request names none.
-  void CountRefusal(const Client& client, const Command* command, std::string_view error);
-  // An error that a script only passes on is not counted again.
-  void CountFailure(const Call& call, std::string_view error);
-
   SlowLog slow_log;
   LatencyMonitor latency;
   ErrorCounts errors;
   CommandStatistics commands;
-
- private:
-  void CountError(const Client& client, std::string_view error);
-
-  std::string last_error_in_script_;
 };
 
 }  // namespace keybell
