@@ -1,6 +1,7 @@
 #include "engine/statistics/command_statistics.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace keybell {
 namespace {
@@ -47,19 +48,19 @@ void CommandStatistics::Record(CommandFigures& figures, int64_t nanos, uint64_t 
 }
 
 // Puts the untimed calls into the figures, and has the next call timed. Returns how many they were.
-uint64_t CommandStatistics::Settle(size_t index) {
+uint64_t CommandStatistics::Settle(size_t index, int64_t now) {
   Row& row = *rows_[index];
   const uint64_t calls = row.untimed_allowed - untimed_left_[index];
   row.untimed_allowed = untimed_left_[index] = 0;
   if (calls == 0) return 0;
   Record(row.figures, row.usual_nanos, calls);
-  row.settled_untimed_at = clock_.QuickNanos();
+  row.settled_untimed_at = now;
   return calls;
 }
 
 void CommandStatistics::SettleAll() {
   for (size_t index = 0; index < rows_.size(); ++index) {
-    if (rows_[index] != nullptr) Settle(index);
+    if (rows_[index] != nullptr) Settle(index, clock_.QuickNanos());
   }
 }
 
@@ -87,7 +88,7 @@ void CommandStatistics::EndCall(const Call& call, Mark start, bool rerun) {
   } else {
     const bool usual = nanos <= kLongestUsualNanos;
     if (usual) row.usual_nanos = nanos;
-    const auto calls = static_cast<int64_t>(1 + Settle(command.index));
+    const auto calls = static_cast<int64_t>(1 + Settle(command.index, end.nanos));
     Record(row.figures, nanos, 1);
     if (usual && samples() && end.nanos - row.timed_at < calls * kBusySpacingNanos) {
       row.untimed_allowed = untimed_left_[command.index] = 1 + random_.Below(kMostUntimedCalls);
@@ -95,12 +96,16 @@ void CommandStatistics::EndCall(const Call& call, Mark start, bool rerun) {
     row.timed_at = end.nanos;
   }
 
-  latency_.Note(command.Has(kFast) ? "fast-command" : "command", nanos / kNanosPerMicro);
+  NoteLatency(command, nanos);
   if (!IsSlow(nanos)) return;
   // EXEC leaves the log to its commands, unless the time went in those that were not timed.
   if (!command.Has(kSkipSlowlog) || (samples() && IsSlow(UntimedBetween(start, end)))) {
     NoteSlow(call.client.principal(), command, call.args, nanos);
   }
+}
+
+void CommandStatistics::NoteLatency(const Command& command, int64_t nanos) {
+  latency_.Note(command.Has(kFast) ? "fast-command" : "command", nanos / kNanosPerMicro);
 }
 
 void CommandStatistics::NoteSlow(const Client& client, const Command& command, Args args,
@@ -112,15 +117,26 @@ void CommandStatistics::NoteSlow(const Client& client, const Command& command, A
   slow_log_.Add(client, command, args, nanos / kNanosPerMicro);
 }
 
-// Nothing tells which of the requests it was, so each one that may have gone untimed is logged.
+// Nothing tells which of the requests it was. Each that may have gone untimed is logged, and the
+// first of them is charged with the time.
 void CommandStatistics::NoteStall(std::span<const Request> run, Mark start, int64_t nanos) {
+  bool charged = false;
   for (const Request& request : run) {
     const Command* command = request.command;
-    const Row* row = request.ran && command != nullptr ? FindRow(*command) : nullptr;
+    Row* row = request.ran && command != nullptr ? FindRow(*command) : nullptr;
     if (row == nullptr) continue;
-    Settle(command->index);
-    if (row->settled_untimed_at < start.nanos) continue;
-    latency_.Note(command->Has(kFast) ? "fast-command" : "command", nanos / kNanosPerMicro);
+    const bool unsettled = row->untimed_allowed > untimed_left_[command->index];
+    if (!unsettled && row->settled_untimed_at < start.nanos) continue;
+    if (!std::exchange(charged, true)) {
+      NoteLatency(*command, nanos);
+      if (unsettled) {
+        --row->untimed_allowed;
+        row->settled_untimed_at = start.nanos;
+        Record(row->figures, nanos, 1);
+      } else {
+        row->figures.nanos += nanos;
+      }
+    }
     if (IsSlow(nanos)) NoteSlow(*request.client, *command, request.args, nanos);
   }
 }
@@ -128,7 +144,7 @@ void CommandStatistics::NoteStall(std::span<const Request> run, Mark start, int6
 const CommandFigures* CommandStatistics::Find(const Command& command) {
   const Row* row = FindRow(command);
   if (row == nullptr) return nullptr;
-  Settle(command.index);
+  Settle(command.index, clock_.QuickNanos());
   return &row->figures;
 }
 

@@ -100,10 +100,11 @@ class CommandStatistics {
   Row* FindRow(const Command& command);
   Row& RowOf(const Command& command);
   void Record(CommandFigures& figures, int64_t nanos, uint64_t calls) const;
-  uint64_t Settle(size_t index);
+  uint64_t Settle(size_t index, int64_t now);
   void SettleAll();
   bool samples() const;
   bool IsSlow(int64_t nanos) const;
+  void NoteLatency(const Command& command, int64_t nanos);
   void NoteSlow(const Client& client, const Command& command, Args args, int64_t nanos);
   void NoteStall(std::span<const Request> run, Mark start, int64_t nanos);
 
