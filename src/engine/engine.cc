@@ -207,7 +207,10 @@ Status Engine::Replay(Client& client, const Command& command, Args args) {
   Call call{args, keyspace_.db(client.db), client.reply(), command, client, *this, nullptr};
   const bool live = client.role == Client::Role::kPrimary;
   if (live && !watchers_.empty()) TellWatchers(&CommandWatcher::BeforeCommand, call);
+  const bool timed = live && !statistics_->commands.CountUntimed(client, command, args);
+  const auto start = timed ? statistics_->commands.Now() : CommandStatistics::Mark{};
   Status status = command.handler(call);
+  if (timed) statistics_->commands.EndCall(call, start, false);
   keyspace_.observers().TakeRaised();
   if (live && !watchers_.empty()) TellWatchers(&CommandWatcher::AfterCommand, call);
   commands_processed_ += live ? 1 : 0;
@@ -341,8 +344,9 @@ inline size_t Engine::RunSome(std::span<Request> requests, int64_t look_at) {
     blocking_->ServeReady();
     if (client.uncollected >= kSlowOutput) break;
     const bool quick = request.command == nullptr || request.command->Has(kFast | kBrief);
-    if (!quick && (stopping_ || was_busy_ || statistics_->commands.last_reading() >= look_at))
+    if (!quick && (stopping_ || was_busy_ || statistics_->commands.last_reading() >= look_at)) {
       break;
+    }
   }
   return count;
 }
