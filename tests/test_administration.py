@@ -1,9 +1,11 @@
 """MONITOR, SLOWLOG, LATENCY, MEMORY, DEBUG and INFO, on real servers."""
 
 import re
+import subprocess
 
 import pytest
 
+from support.paths import program, require_peer
 from support.resp import as_dict
 from support.waiting import wait_until
 
@@ -159,6 +161,18 @@ def test_info_has_the_sections_asked_for(client):
     assert headings("commandstats", "cpu", "bogus") == ["CPU", "Commandstats"]
     names = re.findall(r"^([^#:\r\n]+):", client("INFO", "all").decode(), re.MULTILINE)
     assert len(names) == len(set(names))
+
+
+def test_redis_cli_finds_its_figures(server, client):
+    require_peer("redis")
+    client("SETRANGE", "k", 5 << 20, "x")
+    cli = [program("redis").with_name("redis-cli"), "-p", str(server.port), "--stat"]
+    with subprocess.Popen(["stdbuf", "-oL", *cli], stdout=subprocess.PIPE, text=True) as process:
+        lines = [process.stdout.readline() for _ in range(3)]
+        process.kill()
+    keys, memory, clients, blocked, *_ = lines[2].split()
+    assert (keys, blocked) == ("1", "0") and int(clients) >= 2
+    assert float(memory.removesuffix("M")) > 5
 
 
 def test_memory_figures_follow_the_data(client):

@@ -116,6 +116,7 @@ TEST_F(Figures, ASlowCallInAPipelineIsLoggedWithItsOwnClient) {
       {&other.client(), innocent}, {&slow.client(), culprit}, {&slow.client(), innocent}};
   engine().Run(requests);
   EXPECT_THAT(SlowCommands(), Contains("20000 QUICK 20000"));
+  EXPECT_THAT(Line("cmdstat_quick"), HasSubstr("slowlog_count=1,slowlog_time_ms_sum=20.00,"));
   for (const SlowLog::Item& item : engine().statistics().slow_log.items()) {
     EXPECT_EQ(item.client_name, "slow");
   }

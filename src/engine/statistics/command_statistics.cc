@@ -127,17 +127,20 @@ void CommandStatistics::NoteStall(std::span<const Request> run, Mark start, int6
     if (row == nullptr) continue;
     const bool unsettled = row->untimed_allowed > untimed_left_[command->index];
     if (!unsettled && row->settled_untimed_at < start.nanos) continue;
-    if (!std::exchange(charged, true)) {
-      NoteLatency(*command, nanos);
-      if (unsettled) {
-        --row->untimed_allowed;
-        row->settled_untimed_at = start.nanos;
-        Record(row->figures, nanos, 1);
-      } else {
-        row->figures.nanos += nanos;
-      }
+    if (std::exchange(charged, true)) {
+      if (IsSlow(nanos))
+        slow_log_.Add(*request.client, *command, request.args, nanos / kNanosPerMicro);
+      continue;
     }
+    NoteLatency(*command, nanos);
     if (IsSlow(nanos)) NoteSlow(*request.client, *command, request.args, nanos);
+    if (unsettled) {
+      --row->untimed_allowed;
+      row->settled_untimed_at = start.nanos;
+      Record(row->figures, nanos, 1);
+    } else {
+      row->figures.nanos += nanos;
+    }
   }
 }
 
