@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/memory.h"
+
 namespace keybell {
 namespace {
 
@@ -39,11 +41,17 @@ CommandStatistics::Row& CommandStatistics::RowOf(const Command& command) {
   return *row;
 }
 
-void CommandStatistics::Record(CommandFigures& figures, int64_t nanos, uint64_t calls) const {
+void CommandStatistics::Record(CommandFigures& figures, int64_t nanos, uint64_t calls) {
   figures.calls += calls;
   figures.nanos += nanos * calls;
   if (!tracks_latency_) return;
-  if (figures.histogram == nullptr) figures.histogram = std::make_unique<Histogram>();
+  if (figures.histogram == nullptr) {
+    figures.histogram = std::make_unique<Histogram>();
+    // A command's first use must not evict a key.
+    const auto bytes = static_cast<int64_t>(AllocatedSize(figures.histogram.get()));
+    histogram_bytes_ += bytes;
+    SetAside(bytes);
+  }
   figures.histogram->Record(nanos, calls);
 }
 
@@ -153,6 +161,7 @@ const CommandFigures* CommandStatistics::Find(const Command& command) {
 
 void CommandStatistics::Reset() {
   rows_.clear();
+  SetAside(-std::exchange(histogram_bytes_, 0));
   untimed_left_ = {};
 }
 

@@ -46,6 +46,9 @@ class CommandStatistics {
 
   CommandStatistics(const Clock& clock, Settings& settings, SlowLog& slow_log,
                     LatencyMonitor& latency);
+  CommandStatistics(const CommandStatistics&) = delete;
+  CommandStatistics& operator=(const CommandStatistics&) = delete;
+  ~CommandStatistics() { Reset(); }
 
   // Either counts the call and returns true, or leaves it to Now and EndCall.
   bool CountUntimed(const Client& client, const Command& command, Args args) {
@@ -99,7 +102,7 @@ class CommandStatistics {
 
   Row* FindRow(const Command& command);
   Row& RowOf(const Command& command);
-  void Record(CommandFigures& figures, int64_t nanos, uint64_t calls) const;
+  void Record(CommandFigures& figures, int64_t nanos, uint64_t calls);
   uint64_t Settle(size_t index, int64_t now);
   void SettleAll();
   bool samples() const;
@@ -115,6 +118,7 @@ class CommandStatistics {
   SlowLog& slow_log_;
   LatencyMonitor& latency_;
   Random random_{0};
+  int64_t histogram_bytes_ = 0;
   int64_t timed_nanos_ = 0;  // nested calls count once
   int64_t last_reading_ = 0;
   int64_t slow_micros_ = 10 * kMicrosPerMilli;
