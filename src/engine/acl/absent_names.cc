@@ -12,14 +12,11 @@ constexpr std::string_view kCommands[] = {
     "arset",
     "vadd", "vcard", "vdim", "vemb", "vgetattr", "vinfo", "vismember", "vlinks", "vrandmember",
     "vrange", "vrem", "vsetattr", "vsim",
-    "asking", "cluster", "clusterscan", "migrate", "readonly", "readwrite", "restore-asking",
-    "trimslots",
-    "client|capa", "client|import-source", "commandlog", "debug", "delifeq", "failover", "hotkeys",
-    "lolwut", "module|load", "module|loadex", "module|unload", "pfdebug", "pfselftest",
-    "script|debug", "script|show", "xcfgset", "xidmprecord"};
+    "client|capa", "client|import-source", "clusterscan", "commandlog", "delifeq", "hotkeys",
+    "migrate", "pfdebug", "pfselftest", "restore-asking", "script|show", "trimslots"};
 
 constexpr std::string_view kFamilies[] = {
-    "cluster|", "commandlog|", "debug|", "hotkeys|",
+    "cluster|", "commandlog|", "hotkeys|",
     "_ft.", "bf.", "cf.", "cms.", "ft.", "json.", "search.", "tdigest.", "timeseries.", "topk.", "ts."};
 
 constexpr std::string_view kCategories[] = {
