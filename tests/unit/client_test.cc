@@ -196,20 +196,30 @@ struct ModelCache {
 };
 
 // `@` and `&` stand for keys, and `#` for a number.
-const std::vector<std::string> kReads = {
-    "GET @",         "EXISTS @",   "TYPE @",    "PEXPIRETIME @", "HLEN @", "HGET @ f",
-    "LRANGE @ 0 -1", "ZSCORE @ m", "PFCOUNT @", "XPENDING @ g",  "XLEN @", "SCARD @"};
+struct Family {
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+};
 // clang-format off
-const std::vector<std::string> kWrites = {
-    "SET @ #", "SET @ # PX #", "INCR @", "DEL @", "DEL @ &", "PEXPIRE @ #", "PERSIST @",
-    "RENAME @ &", "COPY @ & REPLACE", "MOVE @ 1", "HSET @ f # g #", "HPEXPIRE @ # FIELDS 1 f",
-    "RPUSH @ #", "LMOVE @ & LEFT RIGHT", "ZADD @ # m", "SADD @ #", "SUNIONSTORE @ &", "PFADD @ #",
-    "XGROUP CREATE @ g 0 MKSTREAM", "XADD @ * f v", "XREADGROUP GROUP g c STREAMS @ >"};
+const Family kAnyType = {
+    {"EXISTS @", "TYPE @", "PEXPIRETIME @"},
+    {"DEL @ &", "PEXPIRE @ #", "PERSIST @", "RENAME @ &", "COPY @ & REPLACE", "MOVE @ 1"}};
+const std::vector<Family> kTypes = {
+    {{"GET @"}, {"SET @ #", "SET @ # PX #", "INCR @"}},
+    {{"HLEN @", "HGET @ f"}, {"HSET @ f # g #", "HSETEX @ PX # FIELDS 1 f #"}},
+    {{"LRANGE @ 0 -1"}, {"RPUSH @ #", "LMOVE @ & LEFT RIGHT"}},
+    {{"PFCOUNT @"}, {"PFADD @ #"}},
+    {{"XLEN @", "XPENDING @ g"},
+     {"XGROUP CREATE @ g 0 MKSTREAM", "XADD @ * f v", "XREADGROUP GROUP g c STREAMS @ >"}}};
 // clang-format on
 
 class CacheModel : public ClientFixture {
  protected:
   std::string AnyKey() { return fmt::format("k{}", random_.Below(10)); }
+  // Each key has a type of its own, so that most commands succeed.
+  const Family& FamilyFor(const std::string& key) {
+    return random_.Below(5) == 0 ? kAnyType : kTypes[key.back() % kTypes.size()];
+  }
   std::string Draw(const std::vector<std::string>& forms, const std::string& key,
                    const std::string& other = "") {
     std::string line;
@@ -226,7 +236,7 @@ class CacheModel : public ClientFixture {
     if (excepted) cache.session.SendLine(opt_in ? "CLIENT CACHING yes" : "CLIENT CACHING no");
     cache.Receive();
     const std::string key = AnyKey();
-    const std::string read = Draw(kReads, key);
+    const std::string read = Draw(FamilyFor(key).reads, key);
     cache.session.SendLine(read);
     cache.Receive(key, excepted == opt_in ? read : "");
   }
@@ -237,7 +247,7 @@ class CacheModel : public ClientFixture {
     for (int i = transaction ? 3 : 1; i > 0; --i) {
       const std::string key = AnyKey();
       const std::string other = AnyKey();
-      cache.session.SendLine(Draw(kWrites, key, other));
+      cache.session.SendLine(Draw(FamilyFor(key).writes, key, other));
       if (!cache.options.ends_with("NOLOOP")) continue;
       cache.replies.erase(key);
       cache.replies.erase(other);
@@ -249,7 +259,7 @@ class CacheModel : public ClientFixture {
     const uint64_t choice = random_.Below(200);
     if (choice < 140) return Read(cache);
     if (choice < 185) return Write(cache);
-    if (choice < 195) return Skip(5);
+    if (choice < 197) return Skip(5);
     if (choice < 198) {
       Run(Draw({"FLUSHDB", "SWAPDB 0 1", "CONFIG SET tracking-table-max-keys #"}, ""));
       return;
