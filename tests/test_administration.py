@@ -123,6 +123,12 @@ def test_secrets_are_never_shown(start_server):
     assert SECRET not in repr([lines, logged]) + server.log()
 
 
+def test_a_renamed_command_keeps_its_secrets(start_server):
+    server = start_server("--rename-command", "auth", "login", "--slowlog-log-slower-than", 0)
+    assert monitored(server, [["login", SECRET]]) == ['[0 client] "auth" "(redacted)"']
+    assert SECRET not in repr(server.connect()("SLOWLOG", "GET"))
+
+
 @pytest.mark.parametrize("name", ["keybell", "redis"])
 def test_slowlog_shortens_and_forgets(start_server, name):
     server = start_server("--slowlog-log-slower-than", 0, "--slowlog-max-len", 3, name=name)
@@ -236,3 +242,16 @@ def test_the_digest_follows_the_content_alone(start_server):
     server.stop()
     server.start()
     assert server.connect()("DEBUG", "DIGEST") == digests[-1]
+
+
+def test_a_replica_shows_and_counts_its_primarys_commands(start_server):
+    flags = ["--enable-debug-command", "yes"]
+    primary = start_server(*flags)
+    replica = start_server(*flags, "--replicaof", "127.0.0.1", primary.port)
+    writer, reader, monitor = primary.connect(), replica.connect(), replica.connect()
+    wait_until(lambda: reader.info("replication")["master_link_status"] == "up")
+    monitor("MONITOR")
+    writer("RPUSH", "jobs", "x")
+    assert any(line.endswith('"RPUSH" "jobs" "x"') for line in iter(monitor.read, None))
+    assert reader.info("commandstats")["cmdstat_rpush"].startswith("calls=1,")
+    assert reader("DEBUG", "DIGEST") == writer("DEBUG", "DIGEST") != "0" * 40
