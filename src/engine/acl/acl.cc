@@ -115,7 +115,8 @@ Status Acl::Admit(const Client& client, const Command& command, Args args) {
 [[gnu::noinline]] Status Acl::Deny(const Client& client, const Denial& denial) {
   const User& user = *client.principal().user;
   Record(client, denial, user.name);
-  return NoPermission(denial, user);
+  if (client.caller == nullptr) return NoPermission(denial, user);
+  return Error("ERR ACL failure in script: {}", Explain(denial, user, false));
 }
 
 Status Acl::AdmitAgain(const Client& client, const Command& command, Args args) {
