@@ -130,6 +130,12 @@ std::string RewriteConfig(std::string_view text, const std::string& file,
     for (const Directive* directive : given) {
       if (directive->file == file && directive != given.back()) changes[directive->line] = "";
     }
+    // Redis would refuse `replicaof ""`.
+    if (setting.Has(kManyWords) && setting.default_value.empty() && setting.value.get().empty() &&
+        std::ranges::all_of(given, [&](const Directive* line) { return line->file == file; })) {
+      changes[given.back()->line] = "";
+      continue;
+    }
     const std::string value = SpellValue(setting, setting.value.get());
     if (!given.empty() && given.back()->file == file) {
       changes[given.back()->line] = fmt::format("{} {}", given.back()->name, value);

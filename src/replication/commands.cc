@@ -156,7 +156,8 @@ Status Configure(Call& call) {
     if (call.client.role == Client::Role::kReplica) return Error("ERR the sync has begun");
     KB_TRY(TakeOption(ReplicationOf(call).replicas().Of(call.client), rest[0], rest[1]));
   }
-  return call.reply.Ok();
+  const bool to_keybell = call.client.replica != nullptr && call.client.replica->is_keybell;
+  return to_keybell ? call.reply.Simple(kKeybellsAnswer) : call.reply.Ok();
 }
 
 constexpr uint32_t kChangesRole = kAdmin | kNoScript | kStale | kNoAsyncLoading;

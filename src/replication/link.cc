@@ -7,10 +7,11 @@
 
 namespace keybell {
 
-Link::Link(Engine& engine, Storage& storage, Network& network, const ReplicationOptions& options,
-           History& history, Replicas& replicas)
+Link::Link(Engine& engine, Storage& storage, FeedCatalog& feeds, Network& network,
+           const ReplicationOptions& options, History& history, Replicas& replicas)
     : engine_(engine),
       storage_(storage),
+      feeds_(feeds),
       network_(network),
       options_(options),
       history_(history),

@@ -19,12 +19,14 @@
 
 namespace keybell {
 
+class FeedCatalog;
+
 // A replica's connection to its primary, from dialling through the sync to the stream. It connects
 // again after any failure, except a command that it cannot apply.
 class Link {
  public:
-  Link(Engine& engine, Storage& storage, Network& network, const ReplicationOptions& options,
-       History& history, Replicas& replicas);
+  Link(Engine& engine, Storage& storage, FeedCatalog& feeds, Network& network,
+       const ReplicationOptions& options, History& history, Replicas& replicas);
 
   // Follows the primary that the options name. With `handed_over`, that is still a replica, and is
   // asked to take over; the function learns whether it did.
@@ -65,6 +67,7 @@ class Link {
   Status TakeInput();
   void Introduce();
   Status TakeLine(std::string_view line);
+  bool MayContinue() const;
   void AskToSync();
   Status TakeSyncReply(std::string_view line);
   Status Install();
@@ -81,6 +84,7 @@ class Link {
 
   Engine& engine_;
   Storage& storage_;
+  FeedCatalog& feeds_;
   Network& network_;
   const ReplicationOptions& options_;
   History& history_;
@@ -93,6 +97,7 @@ class Link {
   std::function<void(const Status&)> handed_over_;
   bool running_ = false;  // its job is serving clients, which runs jobs
   bool must_sync_in_full_ = false;
+  bool primary_is_keybell_ = false;
   bool awaits_login_ = false;
   int replies_due_ = 0;
   Place offered_;  // that the snapshot on its way is at

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "feeds/catalog.h"
 #include "replication/link.h"
 #include "storage/loader.h"
 
@@ -21,6 +22,7 @@ void Link::Introduce() {
                           : Send({"AUTH", options_.user, options_.password});
   }
   replies_due_ = 0;
+  primary_is_keybell_ = false;
   const auto tell = [this](std::initializer_list<std::string_view> command) {
     Send(command);
     ++replies_due_;
@@ -41,29 +43,42 @@ Status Link::TakeLine(std::string_view line) {
     return Ok();
   }
   if (std::exchange(awaits_login_, false)) {
-    return line == "+OK" ? Ok() : Error("it refuses masteruser and masterauth: {}", line);
+    if (line == "+OK") return Ok();
+    // A server without AUTH repeats its arguments.
+    return Error("it refuses masteruser and masterauth: {}",
+                 line.substr(0, line.find(", with args")));
   }
   // A primary need not know every option, and says so with ERR.
   if (!line.starts_with('+') && !line.starts_with("-ERR Unrecognized")) {
     return Error("it answers {}", line);
   }
+  primary_is_keybell_ |= line.substr(1) == kKeybellsAnswer;
   if (--replies_due_ == 0) AskToSync();
   return Ok();
+}
+
+// To Redis and Valkey a feed is a plain stream, which they may flush, delete or overwrite. Only a
+// full sync makes it one here too.
+bool Link::MayContinue() const {
+  return history_.active() && !must_sync_in_full_ && (primary_is_keybell_ || feeds_.all().empty());
 }
 
 void Link::AskToSync() {
   state_ = State::kAskedToSync;
   const std::string next = std::to_string(history_.offset() + 1);
   if (handed_over_) return Send({"PSYNC", history_.id(), next, "FAILOVER"});
-  if (!history_.active() || must_sync_in_full_) return Send({"PSYNC", "?", "-1"});
+  if (!MayContinue()) return Send({"PSYNC", "?", "-1"});
   Send({"PSYNC", history_.id(), next});
 }
 
 Status Link::TakeSyncReply(std::string_view line) {
   const auto words = SplitWords(line).value_or(std::vector<std::string>());
   const bool names_stream = words.size() >= 2 && IsReplicationId(words[1]);
-  const bool may_continue = history_.active() && !must_sync_in_full_;
-  if (may_continue && (line == "+CONTINUE" || (names_stream && words[0] == "+CONTINUE"))) {
+  if (line == "+CONTINUE" || (names_stream && words[0] == "+CONTINUE")) {
+    if (!MayContinue()) {
+      if (handed_over_) std::exchange(handed_over_, nullptr)(Ok());
+      return Error("it offers the rest of its stream, but this server needs a full sync");
+    }
     if (names_stream && words[1] != history_.id()) {
       history_.Rename(words[1]);
       replicas_.DropAll("the stream has a new ID");

@@ -1,6 +1,8 @@
 #include "replication/local_writes.h"
 
+#include "base/memory.h"
 #include "engine/key_positions.h"
+#include "engine/memory/memory_limit.h"
 
 namespace keybell {
 
@@ -18,23 +20,23 @@ void LocalWrites::BeforeCommand(const Call& call) {
   if (!call.command.Has(kWrite) || call.client.role == Client::Role::kPrimary) return;
   writing_ = true;
   edits_before_ = engine_.keyspace().edits();
-  expired_before_ = CountExpired();
+  removals_before_ = CountRemovals();
   engine_.keyspace().PauseExpiry(Keyspace::Pause::kReplica, false);
 }
 
 void LocalWrites::AfterCommand(const Call& call) {
   if (!std::exchange(writing_, false)) return;
   engine_.keyspace().PauseExpiry(Keyspace::Pause::kReplica, true);
-  if (engine_.keyspace().edits() == edits_before_ && CountExpired() == expired_before_) return;
+  if (engine_.keyspace().edits() == edits_before_ && CountRemovals() == removals_before_) return;
   history_.MarkDiverged();
   ForEachKey(call.command, call.args, [&](std::string_view key, int flags) {
     if ((flags & kRO) == 0) Remember({call.db.index(), std::string(key)});
   });
 }
 
-uint64_t LocalWrites::CountExpired() const {
+uint64_t LocalWrites::CountRemovals() const {
   const KeyspaceStats& stats = engine_.keyspace().stats();
-  return stats.expired_keys + stats.expired_elements;
+  return stats.expired_keys + stats.expired_elements + stats.evicted_keys;
 }
 
 void LocalWrites::Remember(const Name& name) {
@@ -67,6 +69,17 @@ Wake LocalWrites::Expire(const TimeSlice& slice) {
   if (paused) return {.steady = slice.start() + kMicrosPerSecond};
   if (by_due_.empty() || by_due_.begin()->first >= kNever / kMicrosPerMilli) return {};
   return {.wall = (by_due_.begin()->first + 1) * kMicrosPerMilli};
+}
+
+Wake LocalWrites::Evict(const TimeSlice& slice) {
+  MemoryLimit& memory = engine_.memory_limit();
+  if (memory.limit() == 0 || DataMemory() <= memory.limit()) return {};
+  const uint64_t before = CountRemovals();
+  engine_.keyspace().PauseExpiry(Keyspace::Pause::kReplica, false);
+  const Wake wake = memory.EvictExcess(slice);
+  engine_.keyspace().PauseExpiry(Keyspace::Pause::kReplica, true);
+  if (CountRemovals() != before) history_.MarkDiverged();
+  return wake;
 }
 
 }  // namespace keybell

@@ -20,15 +20,16 @@ class LocalWrites final : private CommandWatcher {
 
   // On for as long as this server is a replica.
   void Switch(bool on);
-  // A job.
+  // Two jobs. The second is for `replica-ignore-maxmemory no`.
   Wake Expire(const TimeSlice& slice);
+  Wake Evict(const TimeSlice& slice);
 
  private:
   using Name = std::pair<int, std::string>;
 
   void BeforeCommand(const Call& call) override;
   void AfterCommand(const Call& call) override;
-  uint64_t CountExpired() const;
+  uint64_t CountRemovals() const;
   void Remember(const Name& name);
   void Forget();
 
@@ -38,7 +39,7 @@ class LocalWrites final : private CommandWatcher {
   std::set<std::pair<int64_t, Name>> by_due_;
   bool writing_ = false;
   uint64_t edits_before_ = 0;
-  uint64_t expired_before_ = 0;
+  uint64_t removals_before_ = 0;
 };
 
 }  // namespace keybell

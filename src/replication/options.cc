@@ -67,6 +67,12 @@ void ReplicationOptions::AddTo(Settings& settings, const std::function<Status()>
                 0,
                 {},
                 "slave-serve-stale-data"});
+  settings.Add({"replica-ignore-maxmemory",
+                YesNoValue(ignore_memory_limit),
+                "A replica leaves eviction to its primary. With no, it also evicts by itself.",
+                0,
+                {},
+                "slave-ignore-maxmemory"});
   settings.Add({"replica-priority",
                 IntegerValue(priority, 0, INT32_MAX),
                 "Sentinel promotes the replica with the lowest, but never one with 0.",

@@ -27,6 +27,7 @@ struct ReplicationOptions {
   std::string password;
   bool read_only = true;
   bool serve_stale = true;
+  bool ignore_memory_limit = true;
   int64_t priority = 100;
   bool announced = true;
   std::string announced_host;

@@ -3,11 +3,15 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "engine/client.h"
 #include "storage/scratch_file.h"
 
 namespace keybell {
+
+// In place of OK, once a replica has sent REPLCONF capa keybell.
+inline constexpr std::string_view kKeybellsAnswer = "KEYBELL";
 
 // What this server knows of a client that replicates it, or is about to.
 struct Replica {

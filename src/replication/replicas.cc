@@ -136,7 +136,7 @@ void Replicas::GoOnline(Replica& replica) {
 void Replicas::Attach(Replica& replica, std::string_view id, int64_t offset) {
   engine_.clients().SetRole(replica.client, Client::Role::kReplica);
   replica.output_end = replica.client.output_end();
-  if (attached_.empty()) pinged_at_ = engine_.clock().SteadyMicros();
+  if (attached_.empty()) checked_at_ = pinged_at_ = engine_.clock().SteadyMicros();
   attached_.push_back(&replica);
 
   const bool may_continue =
@@ -156,6 +156,7 @@ void Replicas::Attach(Replica& replica, std::string_view id, int64_t offset) {
   stats_.not_continued += id == "?" ? 0 : 1;
   replica.state = kAwaitsTurn;
   if (!history_.active() && leading_ && !replica.snapshot_only) {
+    history_.Forget();  // the old ID stood for data that kept changing
     history_.Begin(history_.id(), history_.offset());
     Lead(true);
   }
@@ -241,7 +242,9 @@ bool Replicas::KeepsUp(Replica& replica) {
   const size_t hard = engine_.clients().output_limits().replica.hard;
   const size_t most =
       std::max(hard == 0 ? OutputQueue::kDefaultLimit : hard, options_.backlog_size);
-  if (replica.client.output_end() != replica.output_end) {
+  const Client::State state = replica.client.state;
+  if (replica.client.output_end() != replica.output_end || state == Client::State::kBlocked ||
+      state == Client::State::kDeferred) {
     Drop(replica, "it sent a command whose reply would land in the stream");
   } else if (replica.has_position() && history_.offset() - replica.position > most) {
     engine_.clients().DropForOutput(replica.client,

@@ -15,7 +15,7 @@ Replication::Replication(Engine& engine, Storage& storage, Feeds& feeds, Network
       storage_(storage),
       feeds_(feeds),
       replicas_(engine, storage, options_, history_, [this] { return link_.stream_db(); }),
-      link_(engine, storage, network, options_, history_, replicas_),
+      link_(engine, storage, feeds.catalog(), network, options_, history_, replicas_),
       local_writes_(engine, history_),
       waits_(engine, storage.log(), options_, replicas_),
       handover_(engine, *this) {
@@ -120,6 +120,9 @@ Wake Replication::RunJob(const TimeSlice& slice) {
   wake = Earlier(wake, replicas_.Tend(slice.start()));
   wake = Earlier(wake, waits_.Answer(slice.start()));
   wake = Earlier(wake, local_writes_.Expire(slice));
+  if (stepped_down_ && !options_.ignore_memory_limit && feeds_.catalog().all().empty()) {
+    wake = Earlier(wake, local_writes_.Evict(slice));
+  }
   // Last, since it can take long.
   engine_.journal().EndUnit();
   return Earlier(wake, link_.Run(slice.start()));

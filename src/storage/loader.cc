@@ -1,6 +1,7 @@
 #include "storage/loader.h"
 
 #include "base/text.h"
+#include "engine/blocking.h"
 #include "storage/log_reader.h"
 
 namespace keybell {
@@ -33,6 +34,8 @@ Loader::~Loader() {
 void Loader::Discard() {
   for (Annex* annex : engine_.annexes()) annex->Discard();
   for (Database& db : engine_.keyspace().databases()) db.Flush(true);
+  // Now, so that blocked readers stay blocked and are not told LOADING.
+  engine_.blocking().ServeReady();
   bookmark_.clear();
   db_ = &engine_.keyspace().db(0);
 }

@@ -56,6 +56,7 @@ def test_the_transaction_that_sentinel_sends(primary, start, tmp_path):
     assert f"replicaof 127.0.0.1 {primary.port}\n" in config.read_text()
     await_link(server)
     assert reconfigure("NO", "ONE") == "master"
+    assert "replicaof" not in config.read_text()
 
 
 def test_a_transaction_can_write_after_it_has_demoted_its_server(primary, start):
@@ -86,6 +87,37 @@ def test_failover_loses_no_write(names, start, add_replica):
     catch_up(replica, primary)
     assert client("GET", "k") == b"3"
     assert syncs(replica) == (0, 1)
+
+
+def test_feeds_go_on_after_a_failover(primary, replica):
+    ask(primary, "FEED.CREATE", "feed", "EVENT", "set", "EVENT", "expired")
+    ask(primary, "SET", "order", 1, "PX", 100)
+    ask(primary, "FAILOVER")
+    await_failover(primary)
+    wait_until(lambda: ask(replica, "XLEN", "feed") == 2)
+    ask(replica, "SET", "k", 1)
+    catch_up(replica, primary)
+    records = ask(primary, "XRANGE", "feed", "-", "+")
+    assert [fields[1:4:2] for _, fields in records] == [
+        [b"1", b"set"],
+        [b"2", b"expired"],
+        [b"3", b"set"],
+    ]
+    assert syncs(replica) == (0, 1)
+
+
+def test_below_a_peer_feeds_become_plain_streams(primary, add_replica):
+    ask(primary, "FEED.CREATE", "feed")
+    ask(primary, "SET", "k", 1)
+    peer, sibling = add_replica(primary, name="redis"), add_replica(primary)
+    ask(primary, "FAILOVER", "TO", *peer.address)
+    await_failover(primary)
+    follow(sibling, peer)
+    catch_up(peer, primary)
+    assert content(primary) == content(sibling) == content(peer) != {}
+    ask(peer, "FLUSHALL")
+    catch_up(peer, primary, sibling)
+    assert content(primary) == content(sibling) == {}
 
 
 @pytest.mark.parametrize("ending", ["abort", "timeout", "forced and aborted"])

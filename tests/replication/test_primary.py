@@ -159,11 +159,12 @@ def test_a_published_message_reaches_replicas_but_not_the_log(primary, replica):
     listener("SUBSCRIBE", "news")
     listener("SSUBSCRIBE", "shard")
     client = primary.connect()
-    client.pipeline([["MULTI"], ["SET", "a", 1], ["PUBLISH", "news", "one"], ["DEL", "a"], ["EXEC"]])
+    steps = [["SET", "a", 1], ["PUBLISH", "news", "one"], ["DEL", "a"]]
+    client.pipeline([["MULTI"], *steps, ["EXEC"]])
     client("SPUBLISH", "shard", "two")
     assert [listener.read()[-1] for _ in range(2)] == [b"one", b"two"]
     for server in (primary, replica):
-        logs = b"".join(map(lambda path: path.read_bytes(), server.directory.glob("*/*.aof")))
+        logs = b"".join(path.read_bytes() for path in server.directory.glob("*/*.aof"))
         assert b"SET" in logs and b"PUBLISH" not in logs
 
 

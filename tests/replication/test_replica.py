@@ -68,7 +68,8 @@ def test_it_can_refuse_stale_reads(primary, add_replica):
 
 def test_it_hides_overdue_keys_and_leaves_them_to_the_primary(fed, fake_primary):
     client = fed.connect()
-    fake_primary.send("SET late 1 PXAT 1", "SET revived 1 PXAT 1", "INCR revived", "PERSIST revived")
+    fake_primary.send("SET late 1 PXAT 1")
+    fake_primary.send("SET revived 1 PXAT 1", "INCR revived", "PERSIST revived")
     wait_until(lambda: client("GET", "revived") == b"2")
     assert (client("GET", "late"), client("DBSIZE")) == (Null.BULK, 3)
     client("REPLICAOF", "NO", "ONE")
@@ -144,6 +145,16 @@ def test_a_writable_replica_keeps_its_writes_to_itself(primary, add_replica):
     client("REPLICAOF", "NO", "ONE")
     follow(sibling, replica)
     assert content(sibling) == content(replica)
+
+
+def test_it_evicts_only_when_told_to(primary, add_replica):
+    replica = add_replica(primary, "--maxmemory", "8mb", "--maxmemory-policy", "allkeys-random")
+    primary.connect().pipeline(["SET", n, bytes(2**20)] for n in range(12))
+    catch_up(primary, replica)
+    assert ask(replica, "DBSIZE") == 12
+    ask(replica, "CONFIG", "SET", "replica-ignore-maxmemory", "no")
+    wait_until(lambda: ask(replica, "DBSIZE") < 8)
+    assert ask(primary, "DBSIZE") == 12
 
 
 def test_a_write_on_a_replica_replaces_an_overdue_key(fed, fake_primary):

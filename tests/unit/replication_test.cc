@@ -255,7 +255,8 @@ TEST(Stream, StopsAtAFullDiskAndGoesOnFromThere) {
   }
   EXPECT_THAT(pair.replica.InfoField("master_link_error"), HasSubstr("cannot take changes"));
   pair.replica_disk.set_capacity(UINT64_MAX);
-  pair.Advance(2);
+  pair.Advance(1);  // for the log to find room
+  pair.Advance(1);
   EXPECT_EQ(pair.replica.Run("DBSIZE"), "5");
   EXPECT_EQ(pair.primary.InfoField("sync_full"), "1");
 }

@@ -181,7 +181,6 @@ constexpr Inert kOfMissingFeatures[] = {
     {"repl-rdb-channel", "yes", kYesNo},
     {"replica-full-sync-buffer-limit", "0", Bytes(0)},
     {"replica-ignore-disk-write-errors", "no", kYesNo},
-    {"replica-ignore-maxmemory", "yes", kYesNo, 0, "slave-ignore-maxmemory"},
     {"replica-lazy-flush", "no", kYesNo, 0, "slave-lazy-flush"},
     {"sanitize-dump-payload", "no", OneOf("no yes clients")},
     {"slot-migration-max-failover-repl-bytes", "0", kText},

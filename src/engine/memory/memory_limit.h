@@ -25,6 +25,8 @@ class MemoryLimit final : private Gate {
   bool CouldHold(const Client& client, size_t size) const;
   // False if `size` more bytes need more than a volatile policy's keys can give.
   bool CouldMakeRoom(size_t size);
+  // A job. It does nothing while expiry is paused.
+  Wake EvictExcess(const TimeSlice& slice);
 
  private:
   void AddSettings();
@@ -40,7 +42,6 @@ class MemoryLimit final : private Gate {
   Status Admit(const Client& client, const Command& command, Args args) override;
   Status MakeRoom(size_t size);
   Status CheckRoom(size_t size);
-  Wake EvictExcess(const TimeSlice& slice);
 
   Engine& engine_;
   Keyspace& keyspace_;
