@@ -90,7 +90,7 @@ void KeyHandle::PutOverdue(Event event, Type type, const Value& value, int64_t d
     witness->Saw({Event::kExpired, type, db_, key_, deadline}, nullptr);
     witness->Leave();
   }
-  if (entry_ != nullptr) Delete();
+  if (entry_ != nullptr) ExpireAt(deadline);
 }
 
 void KeyHandle::PutOverdue(Event event, std::string_view string, int64_t deadline) {
