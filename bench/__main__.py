@@ -14,12 +14,12 @@ from bench.outcome import KEYBELL, Outcome
 from bench.processes import Program, RunFailed
 from bench.replication import REPLICATION
 from bench.report import FORMATS, Report
-from bench.targets import CORE, STORAGE, TYPES
+from bench.targets import CLIENTS, CORE, STORAGE, TYPES
 from bench.workload import Row
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = {"core": CORE, "types": TYPES, "storage": STORAGE, "feeds": FEEDS}
-PARTS |= {"replication": REPLICATION, "extra": EXTRA}
+PARTS |= {"clients": CLIENTS, "replication": REPLICATION, "extra": EXTRA}
 SERVERS = (KEYBELL, "redis", "valkey")
 # With their default limit, the peers cut subscribers that fall behind in a burst.
 PEER_FLAGS = ("--client-output-buffer-limit", "pubsub 0 0 0")
@@ -33,7 +33,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     built = ROOT / "build/release"
     add = parser.add_argument
-    targets = ["core", "types", "storage", "feeds", "replication"]
+    targets = [part for part in PARTS if part != "extra"]
     add("rows", nargs="*", default=targets, help=f"parts or rows (default: {' '.join(targets)})")
     add("--list", action="store_true", help="list the parts and their rows")
     add("--rounds", type=int, default=3, help="runs to take the median of (default: 3)")

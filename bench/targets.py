@@ -1,5 +1,7 @@
 """The rows that Keybell is held to."""
 
+import hashlib
+
 from bench.workload import (
     Cost,
     CostWithRewrite,
@@ -247,6 +249,34 @@ STORAGE = (
         "start-up",
         "start-up from a snapshot of 3 million keys",
         StartUp(Fill(f"SET {EACH_OF_3_MILLION} {VALUE}", 3 * MILLION)),
+        ratio=2,
+    ),
+)
+
+# A sliding window. Its spaces become tabs, since spaces part a template's arguments.
+RATE_LIMITER = """
+local key, window, limit = KEYS[1], tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+redis.call('ZREMRANGEBYSCORE', key, 0, now - window)
+local used = redis.call('ZCARD', key)
+if used >= limit then return -1 end
+redis.call('ZADD', key, now, ARGV[3])
+redis.call('PEXPIRE', key, window)
+return limit - used - 1
+""".replace(" ", "\t")
+LIMIT_RATE = f"EVALSHA {hashlib.sha1(RATE_LIMITER.encode()).hexdigest()} 1"
+PER_TEN_MINUTES = "600000 100 request:{random:0-999999999}"
+
+CLIENTS = (
+    Row(
+        "rate-limiter",
+        "EVALSHA of a five-call rate limiter",
+        Cost(Round(f"{LIMIT_RATE} {KEY} {PER_TEN_MINUTES} -> :"), requests=MILLION // 4),
+        (
+            Fill(f"SCRIPT LOAD {RATE_LIMITER}"),
+            Fill(f"{LIMIT_RATE} {EACH_KEY} {PER_TEN_MINUTES}", MILLION),
+        ),
         ratio=2,
     ),
 )

@@ -320,7 +320,10 @@ void Engine::RunWhileBusy(std::span<Request> requests) {
     request.ran = true;
     if (request.args.empty()) continue;
     ++request.client->commands;
+    const size_t output_before = request.client->output.size();
     Dispatch(*request.client, request.command, request.args);
+    request.client->uncollected +=
+        std::max(request.client->output.size(), output_before) - output_before;
     clients_.Attend(*request.client);
   }
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "script/sandbox.h"
 
@@ -125,9 +126,7 @@ class ResultWriter {
       const double number = lua_tonumber(lua_, -1);
       reply_.Integer(std::fabs(number) < 0x1p63 ? static_cast<int64_t>(number) : INT64_MIN);
     } else if (type == LUA_TSTRING) {
-      const std::string_view text = TextAt(lua_, -1);
-      Sandbox::Of(lua_).CheckSize(lua_, output_.size() + text.size());
-      reply_.Bulk(text);
+      reply_.Bulk(TextAt(lua_, -1));
     } else if (type == LUA_TTABLE) {
       WriteTable(depth + 1);
     } else if (type == LUA_TBOOLEAN && script_ == Protocol::kResp3) {
@@ -141,18 +140,16 @@ class ResultWriter {
   }
 
  private:
-  static constexpr size_t kValuesPerPoll = 1000;
+  void Spend(size_t values) {
+    constexpr size_t kStepsPerValue = 20;
+    Sandbox::Of(lua_).Spend(lua_, (values + 1) * kStepsPerValue);
+  }
 
   void WriteTable(int depth) {
     if (depth > kMaxDepth) RaiseErrorTable(lua_, "ERR reached lua stack limit");
     if (depth > 1) luaL_checkstack(lua_, kSlotsPerLevel, nullptr);
     // A table that holds another twice, and so on, makes a huge reply.
-    Sandbox& sandbox = Sandbox::Of(lua_);
-    sandbox.CheckSize(lua_, output_.size());
-    if (values_ > kValuesPerPoll) {
-      values_ = 0;
-      sandbox.Poll(lua_);
-    }
+    CheckNotOverflowed(lua_, output_);
 
     const int table = lua_gettop(lua_);
     const bool special = MayHaveNames(table) && WriteSpecial(table, depth);
@@ -180,7 +177,7 @@ class ResultWriter {
       lua_pop(lua_, 1);
       if (ended) break;
     }
-    values_ += count + 1;
+    Spend(count);
     reply_.Array(count);
     for (int i = 1; i <= count; ++i) {
       lua_rawgeti(lua_, table, i);
@@ -215,7 +212,6 @@ class ResultWriter {
     } else {
       return false;
     }
-    Sandbox::Of(lua_).CheckSize(lua_, output_.size());
     return true;
   }
 
@@ -238,7 +234,7 @@ class ResultWriter {
     const int table = lua_gettop(lua_);
     size_t count = 0;
     for (lua_pushnil(lua_); lua_next(lua_, table) != 0; lua_pop(lua_, 1)) ++count;
-    values_ += count + 1;
+    Spend(count);
     // The collector must not take pairs out of a weak table once they are counted.
     const int copy = table + 1;
     lua_createtable(lua_, static_cast<int>(2 * count), 0);
@@ -259,15 +255,19 @@ class ResultWriter {
   OutputQueue& output_;
   Reply reply_;
   Protocol script_;
-  size_t values_ = 0;  // since the last poll
 };
 
 }  // namespace
 
 void PushReply(lua_State* lua, std::string_view reply) { ReplyReader(lua, reply).PushNext(); }
 
+void CheckNotOverflowed(lua_State* lua, const OutputQueue& output) {
+  if (output.overflowed()) Sandbox::Of(lua).CheckSize(lua, SIZE_MAX);
+}
+
 void WriteResult(lua_State* lua, OutputQueue& output, Protocol caller, Protocol script) {
   ResultWriter(lua, output, caller, script).Write(lua_type(lua, -1), 0);
+  CheckNotOverflowed(lua, output);
 }
 
 }  // namespace keybell

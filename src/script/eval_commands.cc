@@ -128,8 +128,10 @@ Result<const ScriptCache::Script*> EvalCommands::FindOrCompile(std::string_view 
     interpreter_->Tidy();
     return Error("ERR Error compiling script (new function): {}", failure->cause());
   }
-  evicted_ +=
-      cache.Add({Sha1Hex(code), std::string(code), source.flags, std::move(function), loaded});
+  // Compiled code can take ten times the room of its source.
+  const size_t room = runner_.memory_limit() / 16;
+  evicted_ += cache.Add(
+      {Sha1Hex(code), std::string(code), source.flags, std::move(function), loaded}, room);
   return cache.FindByCode(code);
 }
 

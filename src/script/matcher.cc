@@ -31,14 +31,6 @@ bool ClassHas(char name, unsigned char c) {
 
 }  // namespace
 
-inline void Matcher::Spend(size_t steps) {
-  constexpr size_t kStepsPerPoll = 10000;
-  steps_ += steps;
-  if (steps_ < kStepsPerPoll) return;
-  steps_ = 0;
-  Sandbox::Of(lua_).Poll(lua_);
-}
-
 size_t Matcher::EndOfClass(size_t item) const {
   if (pattern_[item] == '%') {
     if (item + 1 == pattern_.size()) luaL_error(lua_, "malformed pattern (ends with '%%')");

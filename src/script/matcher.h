@@ -16,7 +16,7 @@ class Matcher {
 
   // `pattern` is without its anchor. Both texts must stay on the stack.
   Matcher(lua_State* lua, std::string_view subject, std::string_view pattern)
-      : lua_(lua), subject_(subject), pattern_(pattern) {}
+      : lua_(lua), sandbox_(Sandbox::Of(lua)), subject_(subject), pattern_(pattern) {}
 
   // Where a match that starts at `start` ends, or kNoMatch.
   size_t MatchAt(size_t start);
@@ -50,13 +50,13 @@ class Matcher {
   bool Accepts(size_t at, size_t item, size_t item_end);
   bool SetHas(size_t set, size_t set_end, unsigned char c) const;
   char PatternAt(size_t item) const { return item < pattern_.size() ? pattern_[item] : '\0'; }
-  void Spend(size_t steps);
+  void Spend(size_t steps) { sandbox_.Spend(lua_, steps); }
 
   lua_State* lua_;
+  Sandbox& sandbox_;
   std::string_view subject_;
   std::string_view pattern_;
   std::string_view whole_;
-  size_t steps_ = 0;
   int depth_ = 0;
   int count_ = 0;
   std::array<Capture, kMaxCaptures> captures_;

@@ -62,6 +62,7 @@ int Find(lua_State* lua) {
   }
   // Unlike string_view::find, this takes linear time.
   const std::string_view rest = subject.substr(StartOfSearch(lua, subject));
+  Sandbox::Of(lua).Spend(lua, rest.size() / 16);
   const void* found = memmem(rest.data(), rest.size(), wanted.data(), wanted.size());
   if (found == nullptr) return PushNothing(lua);
   const size_t start = static_cast<const char*>(found) - subject.data();
@@ -123,9 +124,8 @@ class Substitution {
 
  private:
   void Expand(const Matcher& matcher, std::string_view match) {
-    constexpr size_t kLongForm = 1000;
     std::string_view form = TextAt(lua_, 3);
-    if (form.size() > kLongForm) sandbox_.Poll(lua_);
+    sandbox_.Spend(lua_, form.size());
     for (size_t escape = 0; (escape = form.find('%')) != std::string_view::npos;) {
       Append(form.substr(0, escape));
       const char name = escape + 1 < form.size() ? form[escape + 1] : '\0';

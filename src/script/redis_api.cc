@@ -1,5 +1,6 @@
 #include "script/redis_api.h"
 
+#include <algorithm>
 #include <charconv>
 #include <string>
 
@@ -56,7 +57,7 @@ int DoNothing(lua_State* /*lua*/) { return 0; }
 int Sha1(lua_State* lua) {
   if (lua_gettop(lua) != 1) return RaiseErrorTable(lua, "ERR wrong number of arguments");
   const std::string_view text = TextAt(lua, 1);
-  if (text.size() > kMiB) Sandbox::Of(lua).Poll(lua);
+  Sandbox::Of(lua).Spend(lua, text.size());
   PushText(lua, Sha1Hex(text));
   return 1;
 }

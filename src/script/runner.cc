@@ -5,6 +5,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/acl/user.h"
+#include "engine/statistics/statistics.h"
 #include "script/codecs/codecs.h"
 #include "script/conversion.h"
 #include "script/shebang.h"
@@ -12,10 +14,12 @@
 namespace keybell {
 namespace {
 
-constexpr int kQuickCallsPerPoll = 100;
+constexpr size_t kStepsPerQuickCall = 100;
 constexpr int64_t kServePeriodMicros = kMicrosPerMilli;
 // Buffers that have grown past this are freed after the script.
 constexpr size_t kMostKept = 64 * kKiB;
+
+std::string_view ErrorIn(std::string_view reply) { return reply.substr(1, reply.find('\r') - 1); }
 
 bool IsShutdownWithoutSaving(Args args) {
   return std::ranges::any_of(args, [](auto word) { return EqualsIgnoringCase(word, "nosave"); });
@@ -44,7 +48,6 @@ Result<ScriptArguments> ScriptArguments::Parse(const Call& call, std::string_vie
 
 ScriptRunner::ScriptRunner(Engine& engine) : Gate(Stage::kBusy), engine_(engine) {
   client_.authenticated = true;
-  client_.output.set_limit(SIZE_MAX);
   engine.settings().Add({"busy-reply-threshold",
                          IntegerValue(busy_millis_, 0, INT64_MAX),
                          "Milliseconds after which a running script makes other clients hear BUSY, "
@@ -67,7 +70,6 @@ Status ScriptRunner::AdmitDeclared(const Call& call, uint8_t flags) {
   stand_in.keys = {};
   stand_in.flags = writes ? kWrite | kDenyOom : kReadOnly;
   if ((flags & kAllowStale) != 0) stand_in.flags |= kStale;
-  client_.user = nullptr;
   client_.script_ignores_oom = (flags & kAllowOom) != 0;
   return engine_.Admit(client_, stand_in, call.args);
 }
@@ -79,16 +81,18 @@ Status ScriptRunner::Run(Call& call, const Script& script, Sandbox& sandbox,
   client_.db = call.client.db;
   client_.protocol = Protocol::kResp2;
   client_.no_touch = call.client.no_touch;
+  client_.user = call.client.user;
+  client_.output.set_limit(memory_limit_);
   client_.script_has_written = false;
   if (declared) KB_TRY(AdmitDeclared(call, script.flags));
   client_.script_ignores_oom = declared;
-  client_.user = call.client.user;
 
   call_ = &call;
   script_ = &script;
   read_only_ = call.command.Has(kReadOnly) || (script.flags & kNoWrites) != 0;
   busy_ = killed_ = false;
   started_at_ = kNever;
+  counted_error_.clear();
   random_.ForgetSeed();
   const auto failure = sandbox.Run(
       [&](lua_State* lua) {
@@ -103,11 +107,40 @@ Status ScriptRunner::Run(Call& call, const Script& script, Sandbox& sandbox,
 
   if (joined_reply_.capacity() > kMostKept) std::string().swap(joined_reply_);
   if (!failure) [[likely]] {
-    return call.reply.Encoded(client_.output);
+    return ReplyWithResult(call);
   }
-  DropOutput();
-  if (failure->place.empty()) return Error("{} script: {}", failure->message, script.name);
-  return Error("{} script: {}, on {}.", failure->message, script.name, failure->place);
+  client_.output.Clear();
+  OutputQueue().TakeFrom(client_.output);  // which ends an overflow
+  const std::string error =
+      fmt::format("{} script: {}{}", failure->message, script.name,
+                  failure->place.empty() ? "" : ", on " + failure->place + ".");
+  CountFailure(call.command, failure->message);
+  return call.reply.Error(error);
+}
+
+Status ScriptRunner::ReplyWithResult(Call& call) {
+  std::string_view start;
+  client_.output.Peek({&start, 1});
+  if (start.front() == '-') [[unlikely]] {
+    CountFailure(call.command, ErrorIn(start));
+  }
+  return call.reply.Encoded(client_.output);
+}
+
+void ScriptRunner::CountFailure(const Command& command, std::string_view error) {
+  engine_.statistics().commands.CountFailed(command);
+  if (error != counted_error_) engine_.statistics().errors.Count(error);
+}
+
+void ScriptRunner::CountRefusal(const Command* command, std::string_view error) {
+  if (command != nullptr) engine_.statistics().commands.CountRejected(*command);
+  engine_.statistics().errors.Count(error);
+  counted_error_ = error;
+}
+
+Status ScriptRunner::Unresolved(std::string_view unknown, std::string_view wrong_arity) {
+  const Status cause = engine_.commands().Explain(words_);
+  return Error(cause.message().starts_with("ERR unknown") ? unknown : wrong_arity);
 }
 
 void ScriptRunner::DropOutput() {
@@ -136,9 +169,8 @@ Status ScriptRunner::TakeWords(lua_State* lua) {
 
 Status ScriptRunner::AdmitCall(const Command* command) {
   if (command == nullptr) {
-    const bool unknown = engine_.commands().Explain(words_).message().starts_with("ERR unknown");
-    return Error(unknown ? "ERR Unknown Redis command called from script"
-                         : "ERR Wrong number of args calling Redis command from script");
+    return Unresolved("ERR Unknown Redis command called from script",
+                      "ERR Wrong number of args calling Redis command from script");
   }
   if (command->Has(kNoScript)) return Error("ERR This Redis command is not allowed from script");
   if (read_only_ && command->Has(kWrite | kMayReplicate)) {
@@ -148,12 +180,7 @@ Status ScriptRunner::AdmitCall(const Command* command) {
   if (admitted.ok()) [[likely]] {
     return admitted;
   }
-  constexpr std::string_view kNoPermission = "NOPERM ";
-  const std::string_view cause = admitted.message();
-  if (cause.starts_with(kNoPermission)) {
-    return Error("ERR ACL failure in script: {}", cause.substr(kNoPermission.size()));
-  }
-  if (cause.starts_with("MASTERDOWN ")) {
+  if (admitted.message().starts_with("MASTERDOWN ")) {
     return Error("ERR Can not execute the command on a stale replica");
   }
   return admitted;
@@ -164,7 +191,7 @@ std::string_view ScriptRunner::ReplyOfCall() {
   std::string_view piece;
   output.Peek({&piece, 1});
   if (piece.size() == output.size()) [[likely]] {
-    return piece;
+    return piece.empty() ? "_\r\n" : piece;
   }
   joined_reply_.clear();
   joined_reply_.reserve(output.size());
@@ -182,6 +209,7 @@ bool ScriptRunner::CallCommand(lua_State* lua) {
     admitted = AdmitCall(command);
   }
   if (!admitted.ok()) [[unlikely]] {
+    CountRefusal(command, admitted.message());
     lua_settop(lua, 0);
     PushErrorTable(lua, admitted.message());
     return false;
@@ -191,25 +219,26 @@ bool ScriptRunner::CallCommand(lua_State* lua) {
   engine_.Invoke(client_, *command, words_);
   client_.script_has_written |= command->Has(kWrite);
   lua_settop(lua, 0);
-  sandbox.CheckSize(lua, client_.output.size());
+  CheckNotOverflowed(lua, client_.output);
   const std::string_view reply = ReplyOfCall();
   PushReply(lua, reply);
-  if (!command->Has(kFast | kBrief) || ++quick_calls_ > kQuickCallsPerPoll) sandbox.Poll(lua);
-  return reply.front() != '-';
+  const bool failed = reply.front() == '-';
+  if (failed) counted_error_ = ErrorIn(reply);
+  command->Has(kFast | kBrief) ? sandbox.Spend(lua, kStepsPerQuickCall) : sandbox.Poll(lua);
+  return !failed;
 }
 
 Result<bool> ScriptRunner::IsPermitted(lua_State* lua) {
   KB_TRY(TakeWords(lua));
-  if (engine_.commands().Resolve(words_) == nullptr) {
-    const bool unknown = engine_.commands().Explain(words_).message().starts_with("ERR unknown");
-    return Error(unknown ? "ERR Invalid command passed to redis.acl_check_cmd()"
-                         : "ERR Wrong number of args for redis.acl_check_cmd()");
+  const Command* command = engine_.commands().Resolve(words_);
+  if (command == nullptr) {
+    return Unresolved("ERR Invalid command passed to redis.acl_check_cmd()",
+                      "ERR Wrong number of args for redis.acl_check_cmd()");
   }
-  return true;
+  return client_.user == nullptr || !client_.user->Check(*command, words_);
 }
 
 Status ScriptRunner::Supervise() {
-  quick_calls_ = 0;
   if (busy_millis_ == 0) return Ok();
   const int64_t now = engine_.clock().SteadyMicros();
   started_at_ = std::min(started_at_, now);

@@ -55,6 +55,10 @@ class ScriptRunner final : private Gate {
   Status TakeWords(lua_State* lua);
   std::string_view ReplyOfCall();
   void DropOutput();
+  void CountRefusal(const Command* command, std::string_view error);
+  Status ReplyWithResult(Call& call);
+  void CountFailure(const Command& command, std::string_view error);
+  Status Unresolved(std::string_view unknown, std::string_view wrong_arity);
   Status Supervise();
 
   Engine& engine_;
@@ -69,10 +73,10 @@ class ScriptRunner final : private Gate {
   // Of the running script.
   const Call* call_ = nullptr;
   const Script* script_ = nullptr;
+  std::string counted_error_;  // the last of a call, which the statistics already have
   bool read_only_ = false;
   bool busy_ = false;
   bool killed_ = false;
-  int quick_calls_ = 0;     // since the last poll
   int64_t started_at_ = 0;  // steady microseconds; kNever until the first poll
   int64_t served_at_ = 0;
 };

@@ -109,6 +109,7 @@ void Sandbox::SetHookPeriod(int instructions) {
 void Sandbox::Hook(lua_State* lua, lua_Debug* /*event*/) { Of(lua).Poll(lua); }
 
 void Sandbox::Poll(lua_State* lua) {
+  steps_ = 0;
   if (supervisor_ == nullptr) return;
   CheckMayGoOn(lua);
   if (used_ > inspect_at_) CheckMemory(lua);

@@ -70,8 +70,14 @@ class Sandbox {
   // For the server's own work, which cannot fail.
   void Prepare(FunctionRef<void(lua_State*)> work);
 
-  // C code that can run long calls this often. It raises an error if the run is to end.
+  // C code that can run long calls one of these often. They raise an error if the run is to end.
   void Poll(lua_State* lua);
+  // A step is a nanosecond or two.
+  void Spend(lua_State* lua, size_t steps) {
+    constexpr size_t kStepsPerPoll = 20000;
+    steps_ += steps;
+    if (steps_ > kStepsPerPoll) Poll(lua);
+  }
   // C code that calls back into Lua, or that has effects, calls this first.
   void CheckMayGoOn(lua_State* lua);
   // C code calls this before it builds a text outside the interpreter.
@@ -116,6 +122,7 @@ class Sandbox {
   const FunctionRef<void(lua_State*)>* work_ = nullptr;
   const Supervisor* supervisor_ = nullptr;
   uintptr_t c_stack_floor_ = 0;
+  size_t steps_ = 0;  // since the last poll
   Status abort_;
   std::string place_;
 };

@@ -27,11 +27,11 @@ const ScriptCache::Script* ScriptCache::FindByDigest(std::string_view digest) {
   return script != nullptr ? script : Use(by_digest_, ToLower(digest));
 }
 
-size_t ScriptCache::Add(Script script) {
+size_t ScriptCache::Add(Script script, size_t max_memory) {
   const size_t size_before = size();
   memory_ += MemoryOf(script);
   if (!script.loaded && evaluated_.size() == kMaxEvaluated) DropLast(evaluated_);
-  while (memory_ > kMaxMemory && size() > 0) DropLast(evaluated_.empty() ? loaded_ : evaluated_);
+  while (memory_ > max_memory && size() > 0) DropLast(evaluated_.empty() ? loaded_ : evaluated_);
 
   Scripts& scripts = script.loaded ? loaded_ : evaluated_;
   scripts.push_front(std::move(script));

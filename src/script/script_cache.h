@@ -7,7 +7,6 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "base/bytes.h"
 #include "base/hash.h"
 #include "script/sandbox.h"
 
@@ -18,7 +17,6 @@ namespace keybell {
 class ScriptCache {
  public:
   static constexpr size_t kMaxEvaluated = 500;
-  static constexpr size_t kMaxMemory = 64 * kMiB;
 
   struct Script {
     std::string digest;
@@ -33,7 +31,7 @@ class ScriptCache {
   const Script* FindByCode(std::string_view code) { return Use(by_code_, code); }
 
   // Returns how many scripts it pushed out. The new one stays.
-  size_t Add(Script script);
+  size_t Add(Script script, size_t max_memory);
   // For SCRIPT LOAD of a script that is here.
   void MarkLoaded(std::string_view code);
 

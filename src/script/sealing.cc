@@ -1,7 +1,5 @@
 #include "script/sealing.h"
 
-#include "base/check.h"
-
 namespace keybell {
 namespace {
 
@@ -81,17 +79,10 @@ int SetMetatable(lua_State* lua) {
   return 1;
 }
 
-// The upvalue is the library's function, which runs in this call's frame.
+// The upvalue is a C function without upvalues of its own, which runs in this call's frame.
 int WriteUnlessSealed(lua_State* lua) {
   CheckWritableTable(lua);
   return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
-}
-
-void GuardWrites(lua_State* lua, const char* name) {
-  lua_getfield(lua, -1, name);
-  KB_CHECK(lua_tocfunction(lua, -1) != nullptr);
-  lua_pushcclosure(lua, WriteUnlessSealed, 1);
-  lua_setfield(lua, -2, name);
 }
 
 }  // namespace
@@ -129,9 +120,9 @@ void GuardRawAccess(lua_State* lua) {
   SetFunction(lua, "next", Next);
   SetFunction(lua, "rawget", RawGet);
   SetFunction(lua, "setmetatable", SetMetatable);
-  GuardWrites(lua, "rawset");
+  WrapFunction(lua, "rawset", WriteUnlessSealed);
   lua_getfield(lua, -1, "table");
-  GuardWrites(lua, "insert");
+  WrapFunction(lua, "insert", WriteUnlessSealed);
   lua_pop(lua, 1);
 }
 

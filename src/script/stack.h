@@ -58,6 +58,12 @@ inline void SetNumber(lua_State* lua, const char* name, double number) {
   lua_pushnumber(lua, number);
   lua_setfield(lua, -2, name);
 }
+// The wrapper has the function that it replaces as its upvalue.
+inline void WrapFunction(lua_State* lua, const char* name, lua_CFunction wrapper) {
+  lua_getfield(lua, -1, name);
+  lua_pushcclosure(lua, wrapper, 1);
+  lua_setfield(lua, -2, name);
+}
 // The function finds `owner` with OwnerOfCall.
 inline void SetMethod(lua_State* lua, const char* name, lua_CFunction function, void* owner) {
   *static_cast<void**>(lua_newuserdata(lua, sizeof(owner))) = owner;
