@@ -11,10 +11,6 @@ from support.paths import SHARED_DATA, shared_data
 from support.resp import Null
 
 CASES = "resp-compatibility/cts.json"
-NOT_BUILT = {
-    "scripting": {"eval", "eval_ro", "evalsha", "evalsha_ro", "script"},
-    "functions": {"fcall", "fcall_ro", "function"},
-}
 
 
 def standalone_cases():
@@ -59,11 +55,6 @@ def numbers_in(value, convert):
 @pytest.mark.parametrize("name", ["keybell", "redis"])
 def test_case(name, case, reused_server):
     shared_data(CASES)
-    used = {line.split()[0].lower() for line in case["command"]}
-    for feature, commands in NOT_BUILT.items():
-        if name == "keybell" and used & commands:
-            pytest.skip(f"Keybell does not have {feature}")
-
     with Client(reused_server(name).address) as client:
         client("FLUSHALL")
         for line, expected in zip(case["command"], case["result"]):

@@ -14,6 +14,8 @@ constexpr int kInstructionsPerPoll = 1000;
 constexpr size_t kMemoryStep = 16 * kMiB;
 // LuaJIT does not bound the recursion that passes through C, as of coroutines or callbacks.
 constexpr size_t kMaxCStack = kMiB;
+// The collector starts whenever the heap has doubled. This untouched block makes that rarer.
+constexpr size_t kBallast = 256 * kKiB;
 constexpr std::string_view kNoMemory = "ERR not enough memory: the script passed lua-memory-limit";
 
 // What always lies at the bottom of the main stack.
@@ -55,6 +57,8 @@ Sandbox::Sandbox(const size_t& memory_limit) : limit_(memory_limit), lua_(luaL_n
   used_ = lua_gc(lua_, LUA_GCCOUNT, 0) * kKiB + lua_gc(lua_, LUA_GCCOUNTB, 0);
   allocate_ = lua_getallocf(lua_, &heap_);
   lua_setallocf(lua_, Allocate, this);
+  lua_newuserdata(lua_, kBallast);
+  lua_setfield(lua_, LUA_REGISTRYINDEX, "ballast");
   lua_pushcfunction(lua_, NoteFailure);
   lua_pushcfunction(lua_, Enter);
 }

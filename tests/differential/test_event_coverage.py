@@ -5,6 +5,7 @@ from differential.casefile import all_cases
 
 # Writes that announce nothing, in Redis as here.
 SILENT = {"flushall", "flushdb", "swapdb", "xack", "xnack"}
+SILENT |= {f"function|{name}" for name in ("load", "delete", "flush", "restore")}
 # Writes that only give an error.
 REFUSED = {"xcfgset", "xidmprecord"}
 

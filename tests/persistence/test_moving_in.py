@@ -14,7 +14,6 @@ PEERS = ["redis", "valkey"]
 LOG = ("--appendonly", "yes")
 PLAIN_LOG = (*LOG, "--aof-use-rdb-preamble", "no")
 SAMPLES = sorted(str(path.relative_to(SHARED_DATA)) for path in SHARED_DATA.glob("rdb/*/*.rdb"))
-FUNCTION_SAMPLE = "rdb/hdt3213-rdb/function.rdb"
 
 
 def assert_moves_in(start, held):
@@ -106,13 +105,13 @@ def test_a_torn_log_loses_its_open_transaction_whole(start, folder, peer, one_fi
     assert cut.read_bytes().startswith(encode(["MULTI"]))
 
 
-@pytest.mark.parametrize("sample", [name for name in SAMPLES if name != FUNCTION_SAMPLE] or ["rdb"])
+@pytest.mark.parametrize("sample", SAMPLES or ["rdb"])
 def test_a_snapshot_of_an_older_redis(start, folder, sample):
     shutil.copyfile(shared_data(sample), folder / "dump.rdb")
     redis = start(name="redis")
     held = content(redis)
     redis.stop()
-    assert held or "keys_with_expiry" in sample
+    assert held or "keys_with_expiry" in sample or "function" in sample
     assert_moves_in(start, held)
 
 
@@ -132,21 +131,12 @@ def test_filters_of_redisbloom(start, folder):
         server.stop()
 
 
-def test_a_sample_with_a_function_library_stops_start_up(refusal, folder):
-    shutil.copyfile(shared_data(FUNCTION_SAMPLE), folder / "dump.rdb")
-    assert "function library" in refusal()
-
-
-LIBRARY = "#!lua name=culprit\nredis.register_function('f', function() return 1 end)"
-
-
 @pytest.mark.parametrize("place", ["snapshot", "base", "increment"])
 @pytest.mark.parametrize(
     "command, kind",
     [
         (["ARSET", "culprit", 0, "x"], "array"),
         (["VADD", "culprit", "VALUES", 2, 0.5, 1, "x"], "vector"),
-        (["FUNCTION", "LOAD", LIBRARY], "function"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -162,7 +152,7 @@ def test_what_keybell_cannot_hold_stops_start_up(start, refusal, place, command,
     message = refusal()
     assert (command[0] if place == "increment" else kind) in message
     assert ("BGREWRITEAOF" in message) == (place == "increment")
-    assert "culprit" in message or kind == "function"
+    assert "culprit" in message
 
 
 def test_a_database_beyond_the_setting_stops_start_up(start, refusal):
@@ -179,7 +169,6 @@ def test_commands_that_change_nothing_we_hold_are_skipped(start, folder):
         ["XADD", "s", "IDMP", "producer", "one", "*", "idmp", 1],
         ["XADD", "s", "MAXLEN", "~", 9, "IDMPAUTO", "producer", "*", "n", 2],
         ["XCFGSET", "s", "IDMP-DURATION", 50],
-        ["FUNCTION", "FLUSH"],
         ["PFADD", "visitors", "ann"],
     ]
     run_all(writer.connect(), commands)

@@ -1,0 +1,182 @@
+"""Scripts on a real server: while they are busy, and beside other features."""
+
+import pytest
+
+from support.resp import Error, as_dict, encode
+from support.waiting import PATIENCE, wait_until
+
+SOON_BUSY = ("--busy-reply-threshold", 5)
+FOR_EVER = "while true do end"
+# WATCH is allowed while a script is busy, so another client can let this one go on.
+UNTIL_WATCHED = "repeat until redis.call('info', 'clients'):find('watching_clients:1') "
+KILLED = "ERR Script killed by user with SCRIPT KILL"
+
+
+def is_error(reply, start):
+    return isinstance(reply, Error) and reply.startswith(start)
+
+
+def await_busy(client):
+    wait_until(lambda: is_error(client.call("PING"), "BUSY"), "the script to be busy")
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server(*SOON_BUSY)
+
+
+def test_a_busy_script_is_killed_and_its_pipeline_goes_on(server, client):
+    runner = server.connect()
+    runner.send_raw(encode(["INCR", "n"]) + encode(["EVAL", FOR_EVER, 0]) + encode(["INCR", "n"]))
+    await_busy(client)
+    # More input must not move the request that runs.
+    runner.send("ECHO", "x" * 20_000)
+    newcomer = server.connect(protocol=3)
+    for words in [["GET", "n"], ["FUNCTION", "KILL"], ["FUNCTION", "STATS"], ["SHUTDOWN"]]:
+        assert newcomer.call(*words) == (
+            "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."
+        )
+    newcomer.hang_up()
+    assert client("SCRIPT", "KILL") == "OK"
+    assert runner.read() == 1
+    assert is_error(runner.read(), KILLED)
+    assert [runner.read(), runner.read()] == [2, b"x" * 20_000]
+    assert is_error(client.call("SCRIPT", "KILL"), "NOTBUSY")
+
+
+def test_requests_that_came_with_the_script_are_answered_once(server):
+    runner, *others = [server.connect() for _ in range(4)]
+    for _ in range(10):
+        runner.send("EVAL", FOR_EVER, 0)
+        for other in others:
+            other.send_raw(encode(["INCR", "n"]) * 100)
+        replies = [other.read() for other in others for _ in range(100)]
+        await_busy(others[0])
+        others[0]("SCRIPT", "KILL")
+        assert is_error(runner.read(), KILLED)
+        counted = sum(not is_error(reply, "BUSY") for reply in replies)
+        assert runner("INCRBY", "n", -counted) == 0
+
+
+def test_a_caller_that_has_gone_can_still_have_its_script_killed(server, client):
+    runner = server.connect()
+    runner.send("EVAL", FOR_EVER, 0)
+    await_busy(client)
+    runner.close()
+    await_busy(client)
+    client("SCRIPT", "KILL")
+    assert client("PING") == "PONG"
+
+
+def test_a_busy_function_is_described_and_killed(server, client):
+    library = f"#!lua name=a\nredis.register_function('spin', function() {FOR_EVER} end)"
+    client("FUNCTION", "LOAD", library)
+    runner = server.connect()
+    runner.send("FCALL", "spin", 1, "k")
+    await_busy(client)
+    running = as_dict(as_dict(client("FUNCTION", "STATS"))[b"running_script"])
+    assert (running[b"name"], running[b"command"]) == (b"spin", [b"FCALL", b"spin", b"1", b"k"])
+    assert "only call FUNCTION KILL" in client.call("SCRIPT", "KILL")
+    client("FUNCTION", "KILL")
+    assert is_error(runner.read(), KILLED)
+
+
+def test_a_transaction_that_meets_a_busy_script_is_discarded(server, client):
+    runner = server.connect()
+    runner.send("EVAL", FOR_EVER, 0)
+    await_busy(client)
+    assert client("MULTI") == "OK"
+    assert is_error(client.call("INCR", "n"), "BUSY")
+    server.connect()("SCRIPT", "KILL")
+    assert is_error(runner.read(), KILLED)
+    assert is_error(client.call("EXEC"), "EXECABORT")
+
+
+def test_a_script_that_has_written_runs_to_its_end_before_anybody_hears_of_it(server, client):
+    subscriber = server.connect()
+    subscriber("SUBSCRIBE", "news")
+    runner = server.connect()
+    script = "redis.call('set', 'a', 1) redis.call('publish', 'news', 'a') "
+    runner.send("EVAL", script + UNTIL_WATCHED + "return redis.call('incr', 'b')", 0)
+    await_busy(client)
+    assert is_error(client.call("SCRIPT", "KILL"), "UNKILLABLE")
+    assert not subscriber.has_input()
+    client("WATCH", "k")
+    assert runner.read() == 1
+    assert subscriber.read() == [b"message", b"news", b"a"]
+    server.kill()
+    server.start()
+    assert server.connect()("MGET", "a", "b") == [b"1", b"1"]
+
+
+@pytest.mark.parametrize("end", ["shutdown", "crash"])
+def test_half_a_script_is_not_kept(server, client, end):
+    client("SET", "k", "before")
+    server.connect().send("EVAL", "redis.call('set', 'k', 'half') " + FOR_EVER, 0)
+    await_busy(client)
+    if end == "shutdown":
+        with pytest.raises(EOFError):
+            client("SHUTDOWN", "NOSAVE")
+        assert server.process.wait(PATIENCE) == 0
+    server.kill()
+    server.start()
+    assert server.connect()("GET", "k") == b"before"
+
+
+def test_a_signal_ends_a_script_that_has_not_written(server, client):
+    client("SET", "k", "v")
+    server.connect().send("EVAL", FOR_EVER, 0)
+    await_busy(client)
+    server.stop()
+    server.start()
+    assert server.connect()("GET", "k") == b"v"
+
+
+def test_a_library_that_loads_for_ever_is_refused(client):
+    refusal = client.call("FUNCTION", "LOAD", f"#!lua name=a\n{FOR_EVER}")
+    assert refusal == "ERR Error registering functions: ERR FUNCTION LOAD timeout"
+
+
+def test_a_push_to_the_caller_follows_its_reply(server):
+    client = server.connect(protocol=3)
+    client.send("SUBSCRIBE", "news")
+    client.read()
+    assert client("EVAL", "return {1, redis.call('publish', 'news', 'x')}", 0) == [1, 1]
+    assert list(client.read()) == [b"message", b"news", b"x"]
+
+
+def test_calls_have_the_permissions_of_the_caller(client):
+    client("ACL", "SETUSER", "ann", "on", "nopass", "+@scripting", "+get", "~a:*")
+    client("AUTH", "ann", "any")
+    checks = "local may = redis.acl_check_cmd return {may('get', 'a:1'), may('get', 'b') or 0}"
+    assert client("EVAL", "#!lua\n" + checks, 0) == [1, 0]
+    for call in ["redis.call('get', 'b')", "redis.call('set', 'a:1', 1)"]:
+        assert is_error(client.call("EVAL", call, 0), "ERR ACL failure in script: ")
+
+
+def test_errors_are_counted_as_by_redis(start_server):
+    def figures(name):
+        client = start_server(name=name).connect()
+        client("SET", "k", "v")
+        for script in [
+            "redis.call('lpop', 'k')",
+            "return redis.pcall('lpop', 'k')",
+            "redis.pcall('lpop', 'k')",
+            "return redis.error_reply('MINE x')",
+            "error('x')",
+            "redis.call('nope')",
+        ]:
+            client.call("EVAL", script, 0)
+        info = client.info("commandstats", "errorstats")
+        failed = [info[f"cmdstat_{name}"].split("failed_calls=")[1] for name in ("eval", "lpop")]
+        return failed, {field: info[field] for field in info if field.startswith("errorstat")}
+
+    assert figures("keybell") == figures("redis")
+
+
+def test_any_command_may_be_called_without_harm(client):
+    script = "return type(redis.pcall(unpack(ARGV)))"
+    for name in client("COMMAND", "LIST"):
+        arguments = [[], ["k"], [0], ["k", 0], [0, 0], ["k", "k", 0], [0, 0, 0], ["k", 0, 0, 0]]
+        calls = [["EVAL", script, 0, *name.split(b"|"), *words] for words in arguments]
+        assert set(client.pipeline(calls)) <= {b"table", b"string", b"number", b"boolean"}, name
