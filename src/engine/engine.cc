@@ -23,6 +23,13 @@ constexpr size_t kSlowOutput = 256 * kKiB;
 // How far the time that commands see may fall behind during a batch.
 constexpr int64_t kClockLagNanos = 50 * kNanosPerMicro;
 
+void SettleReply(Client& client, uint64_t start) {
+  ApplyReplyMode(client, start);
+  if (const uint64_t end = client.output_end(); end > start + kLongestSmallReply) {
+    client.uncollected += end - start;
+  }
+}
+
 // Leaves out the events of the keys that a command touches, or that it makes room for.
 [[maybe_unused]] EventSet WithoutIncidental(EventSet raised) {
   if (raised.Has(Event::kHexpired)) raised = raised - EventSet{Event::kDel};  // of the emptied key
@@ -244,10 +251,7 @@ inline void Engine::Dispatch(Client& client, const Command* command, Args args) 
   const uint64_t output_before = client.output_end();
   clients_.BeginReply(client);
   Dispatch(client, command, args);
-  ApplyReplyMode(client, output_before);
-  if (const uint64_t output = client.output_end(); output > output_before + kLongestSmallReply) {
-    client.uncollected += output - output_before;
-  }
+  SettleReply(client, output_before);
   journal_.EndUnit();
   clients_.EndReply(client);
 }
@@ -320,10 +324,9 @@ void Engine::RunWhileBusy(std::span<Request> requests) {
     request.ran = true;
     if (request.args.empty()) continue;
     ++request.client->commands;
-    const size_t output_before = request.client->output.size();
+    const uint64_t output_before = request.client->output_end();
     Dispatch(*request.client, request.command, request.args);
-    request.client->uncollected +=
-        std::max(request.client->output.size(), output_before) - output_before;
+    SettleReply(*request.client, output_before);
     clients_.Attend(*request.client);
   }
 }

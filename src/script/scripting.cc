@@ -1,5 +1,6 @@
 #include "script/scripting.h"
 
+#include "engine/memory/memory.h"
 #include "script/eval_commands.h"
 #include "script/function_commands.h"
 #include "script/libraries.h"
@@ -9,16 +10,16 @@ namespace keybell {
 
 struct Scripting::Parts {
   void WriteInfo(InfoWriter& out) const {
-    out.Field("used_memory_lua", scripts.lua_memory());
+    WriteBytes(out, "used_memory_lua", scripts.lua_memory());
     out.Field("used_memory_vm_eval", scripts.lua_memory());
     out.Field("used_memory_scripts_eval", scripts.cache_memory());
     out.Field("number_of_cached_scripts", scripts.script_count());
     out.Field("number_of_functions", libraries.function_count());
     out.Field("number_of_libraries", libraries.all().size());
     out.Field("used_memory_vm_functions", libraries.lua_memory());
-    out.Field("used_memory_vm_total", scripts.lua_memory() + libraries.lua_memory());
+    WriteBytes(out, "used_memory_vm_total", scripts.lua_memory() + libraries.lua_memory());
     out.Field("used_memory_functions", libraries.source_memory());
-    out.Field("used_memory_scripts", scripts.cache_memory() + libraries.source_memory());
+    WriteBytes(out, "used_memory_scripts", scripts.cache_memory() + libraries.source_memory());
   }
 
   Engine& engine;

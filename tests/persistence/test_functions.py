@@ -59,7 +59,7 @@ def test_payloads_are_interchanged(start_server, writer, reader):
 
 def test_a_sample_with_a_library_loads(start, folder):
     shutil.copyfile(shared_data("rdb/hdt3213-rdb/function.rdb"), folder / "dump.rdb")
-    assert results(start().connect()) == {"myfunc": b"hello"}
+    assert start().connect()("FCALL", "myfunc", 0) == b"hello"
 
 
 def test_a_stored_library_that_does_not_load_stops_start_up(start, folder, refusal):

@@ -19,11 +19,6 @@ std::string ForPeople(size_t bytes) {
   return fmt::format("{:.2f}{}", amount, units.front());
 }
 
-void WriteBytes(InfoWriter& out, std::string_view name, size_t bytes) {
-  out.Field(name, bytes);
-  out.Field(fmt::format("{}_human", name), ForPeople(bytes));
-}
-
 double Share(size_t part, size_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<size_t>(whole, 1));
 }
@@ -188,6 +183,11 @@ constexpr CommandRow kRows[] = {
 // clang-format on
 
 }  // namespace
+
+void WriteBytes(InfoWriter& out, std::string_view name, size_t bytes) {
+  out.Field(name, bytes);
+  out.Field(fmt::format("{}_human", name), ForPeople(bytes));
+}
 
 void AddMemoryReports(Engine& engine) {
   const auto watch = std::make_shared<MemoryWatch>(engine);
