@@ -174,6 +174,37 @@ def test_errors_are_counted_as_by_redis(start_server):
     assert figures("keybell") == figures("redis")
 
 
+def test_a_replica_runs_and_refuses_what_redis_does(start_server):
+    library = "#!lua name=a\nredis.register_function('f', function() return 1 end)"
+    scripts = [
+        f"{shebang}return redis.call({words})"
+        for shebang in ["", "#!lua\n", "#!lua flags=no-writes\n"]
+        + ["#!lua flags=no-writes,allow-stale\n"]
+        for words in ["'echo', 1", "'get', 'k'", "'set', 'k', 2"]
+    ]
+    calls = [["EVAL", script, 0] for script in scripts] + [["FCALL", "f", 0]]
+
+    def answers(name):
+        primary = start_server("--repl-diskless-sync-delay", 0, name=name).connect()
+        primary("FUNCTION", "LOAD", library)
+        port = as_dict(primary("CONFIG", "GET", "port"))[b"port"].decode()
+        replica = start_server("--replicaof", "127.0.0.1", port, name=name).connect()
+        wait_until(lambda: replica.info()["master_link_status"] == "up", "the replica to sync")
+        primary("FUNCTION", "LOAD", library.replace("=a", "=b").replace("'f'", "'g'"))
+        primary("EVAL", "redis.call('set', 'k', 1)", 0)
+        wait_until(lambda: replica("GET", "k") == b"1", "the script's write")
+        assert len(replica("FUNCTION", "LIST")) == 2
+        fresh = replica.pipeline(calls)
+
+        replica("CONFIG", "SET", "replica-serve-stale-data", "no")
+        primary("CONFIG", "SET", "requirepass", "shuts the replica out")
+        primary("CLIENT", "KILL", "TYPE", "replica")
+        wait_until(lambda: replica.info()["master_link_status"] == "down", "the link to break")
+        return fresh + replica.pipeline(calls)
+
+    assert answers("keybell") == answers("redis")
+
+
 def test_any_command_may_be_called_without_harm(client):
     script = "return type(redis.pcall(unpack(ARGV)))"
     for name in client("COMMAND", "LIST"):

@@ -180,7 +180,12 @@ Status ScriptRunner::AdmitCall(const Command* command) {
   if (admitted.ok()) [[likely]] {
     return admitted;
   }
-  if (admitted.message().starts_with("MASTERDOWN ")) {
+  constexpr std::string_view kNoPermission = "NOPERM ";
+  const std::string_view cause = admitted.message();
+  if (cause.starts_with(kNoPermission)) {
+    return Error("ERR ACL failure in script: {}", cause.substr(kNoPermission.size()));
+  }
+  if (cause.starts_with("MASTERDOWN ")) {
     return Error("ERR Can not execute the command on a stale replica");
   }
   return admitted;
