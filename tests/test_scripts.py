@@ -157,6 +157,7 @@ def test_calls_have_the_permissions_of_the_caller(client):
 def test_errors_are_counted_as_by_redis(start_server):
     def figures(name):
         client = start_server(name=name).connect()
+        client("CONFIG", "RESETSTAT")
         client("SET", "k", "v")
         for script in [
             "redis.call('lpop', 'k')",
@@ -202,7 +203,8 @@ def test_a_replica_runs_and_refuses_what_redis_does(start_server):
         wait_until(lambda: replica.info()["master_link_status"] == "down", "the link to break")
         return fresh + replica.pipeline(calls)
 
-    assert answers("keybell") == answers("redis")
+    for call, ours, theirs in zip(2 * calls, answers("keybell"), answers("redis")):
+        assert ours == theirs, call
 
 
 def test_any_command_may_be_called_without_harm(client):

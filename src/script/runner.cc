@@ -84,7 +84,11 @@ Status ScriptRunner::Run(Call& call, const Script& script, Sandbox& sandbox,
   client_.user = call.client.user;
   client_.output.set_limit(memory_limit_);
   client_.script_has_written = false;
-  if (declared) KB_TRY(AdmitDeclared(call, script.flags));
+  if (declared) {
+    KB_TRY(AdmitDeclared(call, script.flags));
+  } else if (engine_.keyspace().IsPausedFor(Keyspace::Pause::kReplica)) {
+    KB_TRY(AdmitDeclared(call, kNoWrites));  // the data may be stale
+  }
   client_.script_ignores_oom = declared;
 
   call_ = &call;
@@ -173,11 +177,9 @@ Status ScriptRunner::AdmitCall(const Command* command) {
                       "ERR Wrong number of args calling Redis command from script");
   }
   if (command->Has(kNoScript)) return Error("ERR This Redis command is not allowed from script");
-  if (read_only_ && command->Has(kWrite | kMayReplicate)) {
-    return Error("ERR Write commands are not allowed from read-only scripts.");
-  }
+  const bool forbidden = read_only_ && command->Has(kWrite | kMayReplicate);
   Status admitted = engine_.Admit(client_, *command, words_);
-  if (admitted.ok()) [[likely]] {
+  if (admitted.ok() && !forbidden) [[likely]] {
     return admitted;
   }
   constexpr std::string_view kNoPermission = "NOPERM ";
@@ -188,6 +190,7 @@ Status ScriptRunner::AdmitCall(const Command* command) {
   if (cause.starts_with("MASTERDOWN ")) {
     return Error("ERR Can not execute the command on a stale replica");
   }
+  if (forbidden) return Error("ERR Write commands are not allowed from read-only scripts.");
   return admitted;
 }
 
