@@ -178,7 +178,9 @@ Status ScriptRunner::AdmitCall(const Command* command) {
   }
   if (command->Has(kNoScript)) return Error("ERR This Redis command is not allowed from script");
   const bool forbidden = read_only_ && command->Has(kWrite | kMayReplicate);
-  Status admitted = engine_.Admit(client_, *command, words_);
+  // Stale data and missing permissions are named before that.
+  Status admitted = forbidden ? AdmitDeclared(*call_, kNoWrites) : Ok();
+  if (admitted.ok()) admitted = engine_.Admit(client_, *command, words_);
   if (admitted.ok() && !forbidden) [[likely]] {
     return admitted;
   }
