@@ -1,0 +1,1 @@
+"""Feeds, with real processes and stock clients."""
