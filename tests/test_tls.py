@@ -268,6 +268,23 @@ def test_client_certificates(
             assert is_served(server, version(authority.context(untrusted))) == serves_untrusted
 
 
+def test_a_certificate_names_the_user(server, client, authority):
+    def whoami(*names):
+        link = server.connect_tls(authority.context(authority.issue(*names)))
+        return link.call("ACL", "WHOAMI")
+
+    client("ACL", "SETUSER", "ann", "on", ">unused", "+@all")
+    client("ACL", "SETUSER", "bob", "off", "+@all")
+    assert whoami("ann") == b"default"
+    client("CONFIG", "SET", "tls-auth-clients-user", "CN", "requirepass", "secret")
+    assert whoami("ann") == b"ann"
+    for names in ["bob"], ["eve"], ["ann\0.example"], ["ann", "eve"]:
+        assert whoami(*names).startswith("NOAUTH")
+    assert client.info("stats")["acl_access_denied_tls_cert"] == "3"
+    client("CONFIG", "SET", "tls-auth-clients", "no")
+    assert whoami("ann").startswith("NOAUTH")
+
+
 def test_a_folder_of_authorities(server, client, authority, stranger, tmp_path):
     shutil.copy(stranger.file, tmp_path)
     subprocess.run(["openssl", "rehash", tmp_path], check=True)

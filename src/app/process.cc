@@ -30,7 +30,7 @@ std::string Absolute(const std::string& path) {
 }  // namespace
 
 void Process::Prepare() {
-  CountTlsMemoryAsBuffers();
+  SetTlsMemoryAside();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);
   // A socket that took the number of a closed standard stream would get the log.

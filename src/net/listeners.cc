@@ -13,6 +13,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "engine/acl/acl.h"
 #include "net/sockets.h"
 
 namespace keybell {
@@ -232,6 +233,10 @@ void Listeners::RefuseForWantOfDescriptors(Listener& listener) {
 void Listeners::Admit(Socket socket, Peer peer) {
   const Result<Client*> client = engine_.clients().Connect(std::move(peer));
   if (!client.ok()) return socket.SendAndForget(ErrorLine(client.message()));
+  if (socket.tls && tls_.names_users()) {
+    if (const auto name = socket.tls->PeerCommonName())
+      engine_.acl().LogInWithoutPassword(**client, *name);
+  }
   attach_(std::move(socket), **client);
 }
 

@@ -5,13 +5,11 @@
 #include <openssl/ssl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.h"
 #include "base/check.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -202,20 +200,24 @@ Result<TlsContext> MakeClientContext(const TlsOptions& options) {
   return context;
 }
 
-void CountTlsMemoryAsBuffers() {
-  const auto allocate = [](size_t size, const char*, int) { return AllocateBuffer(size); };
-  const auto reallocate = [](void* block, size_t size, const char*, int) {
-    void* moved = size == 0 ? nullptr : AllocateBuffer(size);
-    if (block != nullptr && moved != nullptr) {
-      std::memcpy(moved, block, std::min(size, AllocatedSize(block)));
+void SetTlsMemoryAside() {
+  static constexpr auto kReallocate = [](void* block, size_t size, const char*, int) -> void* {
+    const auto before = static_cast<int64_t>(AllocatedSize(block));
+    void* moved = nullptr;
+    if (size == 0) {
+      Free(block);
+    } else {
+      moved = Reallocate(block, size);
     }
-    FreeBuffer(block);
+    SetAside(static_cast<int64_t>(AllocatedSize(moved)) - before);
     return moved;
   };
-  const auto release = [](void* block, const char*, int) {
-    if (block != nullptr) FreeBuffer(block);
-  };
-  KB_CHECK(CRYPTO_set_mem_functions(allocate, reallocate, release) == 1);
+  KB_CHECK(CRYPTO_set_mem_functions([](size_t size, const char* file,
+                                       int line) { return kReallocate(nullptr, size, file, line); },
+                                    kReallocate,
+                                    [](void* block, const char* file, int line) {
+                                      kReallocate(block, 0, file, line);
+                                    }) == 1);
 }
 
 }  // namespace keybell

@@ -41,6 +41,6 @@ Result<TlsContext> MakeServerContext(const TlsOptions& options);
 Result<TlsContext> MakeClientContext(const TlsOptions& options);
 
 // Keeps OpenSSL's memory out of what `maxmemory` limits. Call it before any use of OpenSSL.
-void CountTlsMemoryAsBuffers();
+void SetTlsMemoryAside();
 
 }  // namespace keybell
