@@ -70,19 +70,37 @@ size_t CgroupLimit() {
 
 size_t AllocatedSize(const void* block) { return malloc_usable_size(const_cast<void*>(block)); }
 
-void* AllocateBuffer(size_t size) {
-  void* block = Allocate(size);
+void CountAsBuffer(const void* block) {
   const size_t allocated = AllocatedSize(block);
   buffer_memory += allocated;
   SetAside(static_cast<int64_t>(allocated));
+}
+
+void CountAsData(const void* block) {
+  const size_t allocated = AllocatedSize(block);
+  buffer_memory -= allocated;
+  SetAside(-static_cast<int64_t>(allocated));
+}
+
+void* AllocateBuffer(size_t size) {
+  void* block = Allocate(size);
+  CountAsBuffer(block);
   return block;
 }
 
 void FreeBuffer(void* block) {
-  const size_t allocated = AllocatedSize(block);
-  buffer_memory -= allocated;
-  SetAside(-static_cast<int64_t>(allocated));
+  CountAsData(block);
   Free(block);
+}
+
+// The allocator starts a large block anywhere in its first page, unless told otherwise, and it then
+// keeps a page more resident: a quarter more for 16 kB.
+char* AllocateBytes(size_t size) {
+  constexpr size_t kPage = 4 * kKiB;
+  if (size <= kLargestSmallBlock) return static_cast<char*>(Allocate(size));
+  void* block = nullptr;
+  KB_CHECK(posix_memalign(&block, kPage, size) == 0 && "out of memory");
+  return static_cast<char*>(block);
 }
 
 void SetAside(int64_t bytes) { OwnLedger().set_aside += bytes; }

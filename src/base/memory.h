@@ -27,6 +27,12 @@ inline void Free(void* block) { std::free(block); }
 // The same for what connections send and are sent, which is counted apart from the data.
 void* AllocateBuffer(size_t size);
 void FreeBuffer(void* block);
+// These move a block from one count to the other.
+void CountAsBuffer(const void* block);
+void CountAsData(const void* block);
+
+// Like Allocate, for a block of a size that may fill whole pages.
+char* AllocateBytes(size_t size);
 
 // What the allocator set aside for a block, and what it would for one of some size.
 size_t AllocatedSize(const void* block);

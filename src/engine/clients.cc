@@ -147,7 +147,7 @@ std::span<char> Clients::RoomBeforeLogin(Client& client) {
   constexpr size_t kMost = RequestParser::kMaxUnauthenticatedBulkSize;
   if (NeedsNoLogin(client)) return client.input.Reserve();
   const size_t held = client.input.size();
-  if (held >= kMost) {
+  if (held >= kMost || client.input.diverting()) {
     DropForInput(client);
     return {};
   }
@@ -162,7 +162,7 @@ void Clients::Received(Client& client, size_t size) {
   stats_.bytes_received += size;
   ++stats_.reads;
   if (client.role == Client::Role::kPrimary) return;  // it sends what it has accepted
-  if (client.input.size() > max_input_size_) DropForInput(client);
+  if (client.input.held() > max_input_size_) DropForInput(client);
 }
 
 void Clients::Sent(Client& client, size_t size) {

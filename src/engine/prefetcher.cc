@@ -1,8 +1,12 @@
 #include "engine/prefetcher.h"
 
+#include <algorithm>
+#include <array>
+
 #include "engine/client.h"
 #include "engine/command_table.h"
 #include "engine/key_positions.h"
+#include "types/string.h"
 
 namespace keybell {
 namespace {
@@ -15,6 +19,34 @@ void Advance(std::vector<Probe>& probes, const Step& step) {
     if (step(probe)) probes[kept++] = probe;
   }
   probes.resize(kept);
+}
+
+const LongString* FindLongString(const Request& request, Keyspace& keyspace) {
+  if (request.command == nullptr || !request.command->has_one_key_first) return nullptr;
+  const std::string_view key = request.args[1];
+  const Entry* entry = keyspace.db(request.client->db).store().table().Find(key, HashBytes(key));
+  if (entry == nullptr || entry->type() != Type::kString) return nullptr;
+  const Value value = entry->value();
+  return value.boxed() ? &value.object<LongString>() : nullptr;
+}
+
+// A long string lies two more misses away. The first request speaks for the batch, so that short
+// strings do not pay for a second look-up.
+void WarmLongStrings(std::span<const Request> requests, Keyspace& keyspace) {
+  constexpr size_t kReach = 256;  // from there on, the processor reads ahead by itself
+  if (requests.size() < 2 || FindLongString(requests.front(), keyspace) == nullptr) return;
+  std::array<const LongString*, 64> strings;
+  size_t count = 0;
+  for (const Request& request : requests.first(std::min(requests.size(), strings.size()))) {
+    if (const LongString* string = FindLongString(request, keyspace)) {
+      Prefetch(string);
+      strings[count++] = string;
+    }
+  }
+  for (const LongString* string : std::span(strings).first(count)) {
+    const std::string_view bytes = string->view().substr(0, kReach);
+    for (size_t offset = 0; offset < bytes.size(); offset += 64) Prefetch(bytes.data() + offset);
+  }
 }
 
 }  // namespace
@@ -75,6 +107,7 @@ void Prefetcher::Warm(std::span<const Request> requests, Keyspace& keyspace) {
             [step](const KeyProbe& probe) { return probe.table->Prefetch(probe.hash, step); });
   }
   WarmElements();
+  WarmLongStrings(requests, keyspace);
 }
 
 }  // namespace keybell

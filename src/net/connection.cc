@@ -12,6 +12,7 @@ Connection::Connection(EventLoop& loop, Socket socket, Clients& clients, Client&
     : clients_(clients),
       client_(client),
       ready_(ready),
+      parser_(client.input),
       stream_(loop, std::move(socket), [this](Readiness readiness) { OnReady(readiness); }) {
   client.connection = this;
   stream_.Want({.readable = true});
@@ -43,6 +44,14 @@ void Connection::Receive() {
   // A paused client is still read from, or one that writes all before it reads would never finish.
   if (!readable_ || (backlog_ && client_.CanRun())) return;
   readable_ = false;
+  if (!backlog_) parser_.AnnounceAwaited();
+  const bool was_diverting = client_.input.diverting();
+  Read();
+  // The end of the line comes with the argument's last bytes.
+  if (was_diverting && !client_.input.diverting()) Read();
+}
+
+void Connection::Read() {
   const std::span<char> room = clients_.RoomForInput(client_);
   if (room.empty()) return;
   const Result<size_t> size = stream_.Read(room);

@@ -35,6 +35,7 @@ class Connection {
  private:
   void OnReady(Readiness readiness);
   void Enqueue();
+  void Read();
   void Send();
 
   Clients& clients_;

@@ -131,7 +131,7 @@ void Server::ServeReady() {
     constexpr size_t kMuchInput = 64 * kKiB;
     for (bool more = true; more && !over;) {
       more = batch_.Gather(connection);
-      if (!more && connection.client().input.size() < kMuchInput) break;
+      if (!more && connection.client().input.held() < kMuchInput) break;
       batch_.Run();
       over = slice.IsOver() || engine_.stopping();
     }

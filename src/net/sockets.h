@@ -35,7 +35,7 @@ Result<Descriptor> StartConnecting(const Route& route);
 Status OutcomeOfConnecting(int fd);
 
 inline constexpr std::string_view kClosedByPeer = "the peer closed the connection";
-inline constexpr size_t kMostPiecesPerSend = 16;
+inline constexpr size_t kMostPiecesPerSend = 64;
 
 // These give 0 if the socket is not ready. The end of input is the error kClosedByPeer.
 Result<size_t> ReceiveSome(int fd, std::span<char> room);

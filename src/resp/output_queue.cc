@@ -9,17 +9,21 @@
 namespace keybell {
 namespace {
 
+constexpr size_t kBlockBetweenShared = 256;
 constexpr size_t kSmallBlock = 8 * kKiB;
 constexpr size_t kLargeBlock = 256 * kKiB;
+// A larger block is freed, so that it serves the next connection while it is still in the cache.
+constexpr size_t kLargestKept = 32 * kKiB;
 
 }  // namespace
 
 struct OutputQueue::Block {
-  char* data() { return reinterpret_cast<char*>(this + 1); }
+  char* data() { return shared ? shared.data() : reinterpret_cast<char*>(this + 1); }
 
-  Block* next;
-  size_t allocated;
-  size_t size;  // set once a later block exists
+  size_t memory;
+  SharedBlock shared = {};  // never in the tail
+  Block* next = nullptr;
+  size_t size = 0;  // set once a later block exists
 };
 
 void OutputQueue::AddBlock(size_t min_capacity) {
@@ -29,11 +33,16 @@ void OutputQueue::AddBlock(size_t min_capacity) {
   }
   // Larger than all that waits, so that the block which Consume keeps can take the next turn's
   // alone.
-  const size_t allocated =
-      std::max(min_capacity + sizeof(Block),
-               std::clamp(std::bit_ceil(2 * size()), kSmallBlock, kLargeBlock));
-  auto* block = new (AllocateBuffer(allocated)) Block{nullptr, allocated, 0};
-  memory_ += allocated;
+  AddBlockOf(std::max(min_capacity + sizeof(Block),
+                      std::clamp(std::bit_ceil(2 * size()), kSmallBlock, kLargeBlock)));
+}
+
+void OutputQueue::AddBlockOf(size_t allocated) {
+  Link(new (AllocateBuffer(allocated)) Block{allocated}, allocated - sizeof(Block));
+}
+
+void OutputQueue::Link(Block* block, size_t capacity) {
+  memory_ += block->memory;
   if (tail_ == nullptr) {
     head_ = block;
   } else {
@@ -43,7 +52,15 @@ void OutputQueue::AddBlock(size_t min_capacity) {
   }
   tail_ = block;
   tail_start_ = cursor_ = block->data();
-  end_ = reinterpret_cast<char*>(block) + allocated;
+  end_ = cursor_ + capacity;
+}
+
+void OutputQueue::Append(SharedBlock block, size_t size) {
+  overflowed_ = overflowed();
+  if (overflowed_) return;
+  Link(new (AllocateBuffer(sizeof(Block))) Block{sizeof(Block) + size, std::move(block)}, size);
+  cursor_ = end_;
+  AddBlockOf(kBlockBetweenShared);
 }
 
 void OutputQueue::AppendAcrossBlocks(std::string_view bytes) {
@@ -87,7 +104,7 @@ void OutputQueue::Consume(size_t size) {
   if (!empty()) return;
   head_consumed_ = 0;
   cursor_ = tail_start_;
-  if (memory_ > kLargeBlock) Clear();
+  if (memory_ > kLargestKept) Clear();
 }
 
 void OutputQueue::DropLast(size_t size) {
@@ -104,11 +121,11 @@ void OutputQueue::DropLast(size_t size) {
   }
   tail_start_ = tail_->data();
   cursor_ = tail_start_ + kept;
-  end_ = reinterpret_cast<char*>(tail_) + tail_->allocated;
   for (Block* block = std::exchange(tail_->next, nullptr); block != nullptr;) {
-    memory_ -= block->allocated;
-    FreeBuffer(std::exchange(block, block->next));
+    FreeBlock(std::exchange(block, block->next));
   }
+  if (tail_->shared) return AddBlockOf(kBlockBetweenShared);
+  end_ = reinterpret_cast<char*>(tail_) + tail_->memory;
 }
 
 void OutputQueue::Clear() {
@@ -118,9 +135,11 @@ void OutputQueue::Clear() {
   sealed_size_ = head_consumed_ = 0;
 }
 
-void OutputQueue::FreeHead() {
-  Block* block = std::exchange(head_, head_->next);
-  memory_ -= block->allocated;
+void OutputQueue::FreeHead() { FreeBlock(std::exchange(head_, head_->next)); }
+
+void OutputQueue::FreeBlock(Block* block) {
+  memory_ -= block->memory;
+  block->~Block();
   FreeBuffer(block);
 }
 

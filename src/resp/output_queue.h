@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/shared_block.h"
 
 namespace keybell {
 
@@ -35,6 +36,8 @@ class OutputQueue {
       cursor_ = CopyTo(cursor_, bytes);
     }
   }
+  // Holds on to the block, in place of copying its first `size` bytes.
+  void Append(SharedBlock block, size_t size);
   // Moves all of `other` to the end of this queue.
   void TakeFrom(OutputQueue& other);
 
@@ -62,8 +65,11 @@ class OutputQueue {
 
   size_t room() const { return end_ - cursor_; }
   void AddBlock(size_t min_capacity);
+  void AddBlockOf(size_t allocated);
+  void Link(Block* block, size_t capacity);
   void AppendAcrossBlocks(std::string_view bytes);
   void FreeHead();
+  void FreeBlock(Block* block);
 
   char* cursor_ = nullptr;
   char* end_ = nullptr;

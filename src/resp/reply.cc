@@ -1,5 +1,7 @@
 #include "resp/reply.h"
 
+#include <utility>
+
 namespace keybell {
 
 Replied Reply::Double(double value) {
@@ -30,6 +32,12 @@ Replied Reply::Line(char marker, std::string_view text) {
   for (const char c : text) *to++ = c == '\r' || c == '\n' ? ' ' : c;
   output_->Commit(CopyTo(to, "\r\n"));
   return {};
+}
+
+Replied Reply::Bulk(SharedBlock block, size_t size) {
+  Header('$', size);
+  output_->Append(std::move(block), size);
+  return Encoded("\r\n");
 }
 
 Replied Reply::LongBulk(std::string_view bytes) {

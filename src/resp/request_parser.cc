@@ -1,9 +1,11 @@
 #include "resp/request_parser.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "resp/input_buffer.h"
 
 namespace keybell {
 namespace {
@@ -118,6 +120,7 @@ inline RequestParser::Parsed RequestParser::ParseArray(std::string_view input,
   const char* const end = input.end();
   const uint64_t max_size =
       limits.authenticated ? limits.max_bulk_size : uint64_t{kMaxUnauthenticatedBulkSize};
+  const uint64_t max_usual_size = std::min(max_size, InputBuffer::kSmallestDiverted - 1);
   for (; count > 0 && at != end; --count) {
     const auto [size, data] = ReadLength(at, end);
     if (data == nullptr) [[unlikely]] {
@@ -128,9 +131,15 @@ inline RequestParser::Parsed RequestParser::ParseArray(std::string_view input,
     if (*at != '$') [[unlikely]] {
       return Malformed(std::string("expected '$', got '") + *at + "'");
     }
-    if (static_cast<uint64_t>(size) > max_size) [[unlikely]] {
-      const bool ever_valid = static_cast<uint64_t>(size) <= limits.max_bulk_size;
-      return Malformed(ever_valid ? "unauthenticated bulk length" : "invalid bulk length");
+    if (static_cast<uint64_t>(size) > max_usual_size) [[unlikely]] {
+      if (static_cast<uint64_t>(size) > max_size) {
+        const bool ever_valid = static_cast<uint64_t>(size) <= limits.max_bulk_size;
+        return Malformed(ever_valid ? "unauthenticated bulk length" : "invalid bulk length");
+      }
+      const char* next = ReadLargeBulk(input, data, size, out);
+      if (next == nullptr) break;
+      at = next;
+      continue;
     }
     if (end - data - 2 < size) break;
     out.words.emplace_back(data, size);
@@ -140,6 +149,25 @@ inline RequestParser::Parsed RequestParser::ParseArray(std::string_view input,
   resume_offset_ = at - input.begin();
   words_left_ = count;
   return {Outcome::kIncomplete};
+}
+
+[[gnu::noinline]] const char* RequestParser::ReadLargeBulk(std::string_view input, const char* data,
+                                                           size_t size, RequestWords& out) {
+  const std::string_view diverted = source_ == nullptr ? "" : source_->DivertedAt(data);
+  const size_t offset = data - input.data();
+  const size_t extent = size - diverted.size() + 2;
+  if (input.size() - offset >= extent) {
+    out.words.emplace_back(diverted.empty() ? data : diverted.data(), size);
+    awaited_size_ = 0;
+    return data + extent;
+  }
+  awaited_offset_ = offset;
+  awaited_size_ = diverted.empty() ? size : 0;
+  return nullptr;
+}
+
+void RequestParser::AnnounceAwaited() {
+  if (awaited_size_ > 0) source_->Expect(awaited_offset_, std::exchange(awaited_size_, 0));
 }
 
 [[gnu::cold]] RequestParser::Parsed RequestParser::Malformed(std::string_view cause) {

@@ -11,6 +11,8 @@
 
 namespace keybell {
 
+class InputBuffer;
+
 // A command's name, then its arguments.
 using Args = std::span<const std::string_view>;
 
@@ -44,11 +46,20 @@ class RequestParser {
     size_t size = 0;  // of a complete request, in bytes
   };
 
+  RequestParser() = default;
+  // For input that lies in `source`, which may then divert large arguments.
+  explicit RequestParser(InputBuffer& source) : source_(&source) {}
+
   // Parses the request at the start of `input`, which must not be empty. Only a complete one adds
   // words to `out`, and an empty one adds none. After kIncomplete the parser remembers how far it
   // got, so the next input must start with the same bytes unless Restart() came between.
   Parsed Parse(std::string_view input, const RequestLimits& limits, RequestWords& out);
-  void Restart() { words_left_ = 0; }
+  void Restart() {
+    words_left_ = 0;
+    awaited_size_ = 0;
+  }
+  // Tells the source of a large argument that the last request lacked, once that is its first.
+  void AnnounceAwaited();
 
   // The cause of kMalformed.
   std::string_view error() const { return error_; }
@@ -58,9 +69,15 @@ class RequestParser {
   Parsed ParseArray(std::string_view input, const RequestLimits& limits, RequestWords& out);
   Parsed ParseBulks(std::string_view input, size_t offset, int64_t count,
                     const RequestLimits& limits, RequestWords& out);
+  // Returns where it ends, or null if it is incomplete.
+  const char* ReadLargeBulk(std::string_view input, const char* data, size_t size,
+                            RequestWords& out);
   Parsed Bounded(Parsed parsed, std::string_view input, const RequestLimits& limits);
   Parsed Malformed(std::string_view cause);
 
+  InputBuffer* source_ = nullptr;
+  size_t awaited_offset_ = 0;
+  size_t awaited_size_ = 0;
   size_t resume_offset_ = 0;
   int64_t words_left_ = 0;
   std::string error_;

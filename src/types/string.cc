@@ -1,6 +1,7 @@
 #include "types/string.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/compactor.h"
 #include "base/memory.h"
@@ -8,38 +9,50 @@
 
 namespace keybell {
 
-namespace {
-
-// The allocator starts a large block anywhere in its first page, unless told otherwise, and it then
-// keeps a page more resident: a quarter more for 16 kB.
-char* AllocateBytes(size_t size) {
-  constexpr size_t kPage = 4 * kKiB;
-  if (size <= kLargestSmallBlock) return static_cast<char*>(Allocate(size));
-  void* block = nullptr;
-  KB_CHECK(posix_memalign(&block, kPage, size) == 0 && "out of memory");
-  return static_cast<char*>(block);
-}
-
-}  // namespace
-
 LongString::LongString(std::string_view bytes, size_t capacity)
     : data_(AllocateBytes(capacity)), size_(bytes.size()) {
   CopyTo(data_, bytes);
   capacity_ = AllocatedSize(data_);
 }
 
-LongString::~LongString() { Free(data_); }
+LongString::LongString(SharedBlock block, size_t size)
+    : data_(block.data()), size_(size), capacity_(AllocatedSize(data_)), shared_(std::move(block)) {
+  CountAsData(data_);
+}
 
-void LongString::Resize(size_t size) {
+LongString::~LongString() {
+  if (shared_) {
+    CountAsBuffer(data_);
+  } else {
+    Free(data_);
+  }
+}
+
+SharedBlock LongString::Share() const {
+  if (!shared_) shared_ = SharedBlock(data_);
+  return shared_;
+}
+
+void LongString::Unshare() {
+  if (!is_shared()) return shared_.Disown();
+  char* copy = AllocateBytes(capacity_);
+  CopyTo(copy, view());
+  CountAsBuffer(std::exchange(data_, copy));
+  shared_ = {};
+}
+
+char* LongString::Resize(size_t size) {
+  if (shared_) Unshare();
   if (size > capacity_) {
     data_ = static_cast<char*>(Reallocate(data_, std::max(size, capacity_ + capacity_ / 8)));
     capacity_ = AllocatedSize(data_);
   }
   size_ = size;
+  return data_;
 }
 
 std::unique_ptr<Object> LongString::Clone() const {
-  return std::make_unique<LongString>(std::string_view(data_, size_), size_);
+  return std::make_unique<LongString>(view(), size_);
 }
 
 bool LongString::Prefetch(std::string_view element, int /*step*/, uint64_t& /*memo*/) const {
@@ -49,8 +62,16 @@ bool LongString::Prefetch(std::string_view element, int /*step*/, uint64_t& /*me
 }
 
 bool LongString::Compact(Compactor& compactor, CompactionCursor& /*cursor*/) {
+  if (is_shared()) return false;
+  Unshare();
   data_ = compactor.Move(data_);
   return false;
+}
+
+OwnedValue String::Adopt(SharedBlock block, size_t size) {
+  OwnedValue string(kType);
+  string.value().Box(std::make_unique<LongString>(std::move(block), size));
+  return string;
 }
 
 std::string_view String::encoding() const {
@@ -63,9 +84,9 @@ void String::Assign(std::string_view bytes) {
   if (bytes.size() <= kMaxPacked) return value_.Pack(bytes);
   if (value_.boxed() && value_.object().freezer() == nullptr) {
     auto& string = value_.object<LongString>();
-    if (bytes.size() <= string.capacity() && bytes.size() >= string.capacity() / 4 * 3) {
-      string.Resize(bytes.size());
-      CopyTo(string.bytes().data(), bytes);
+    if (!string.is_shared() && bytes.size() <= string.capacity() &&
+        bytes.size() >= string.capacity() / 4 * 3) {
+      CopyTo(string.Resize(bytes.size()), bytes);
       return;
     }
   }
@@ -80,9 +101,7 @@ char* String::Grow(size_t size) {
     if (size <= kMaxPacked) return value_.Splice(old_size, 0, size - old_size) - old_size;
     value_.Box(std::make_unique<LongString>(value_.packed(), size));
   }
-  auto& string = value_.object<LongString>();
-  string.Resize(size);
-  return string.bytes().data();
+  return value_.object<LongString>().Resize(size);
 }
 
 void String::Write(size_t offset, std::string_view bytes) {

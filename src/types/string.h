@@ -5,22 +5,28 @@
 #include <span>
 #include <string_view>
 
+#include "base/shared_block.h"
 #include "types/value.h"
 
 namespace keybell {
 
-// A string that does not fit in its entry.
+// A string that does not fit in its entry. Connections may share its bytes, which it then copies
+// before an edit.
 class LongString final : public Object {
  public:
   LongString(std::string_view bytes, size_t capacity);
+  // From a connection: the block counts as data from now on.
+  LongString(SharedBlock block, size_t size);
   LongString(const LongString&) = delete;
   LongString& operator=(const LongString&) = delete;
   ~LongString() override;
 
-  std::span<char> bytes() const { return {data_, size_}; }
+  std::string_view view() const { return {data_, size_}; }
   size_t capacity() const { return capacity_; }
-  // New bytes are left unset.
-  void Resize(size_t size);
+  // Returns the bytes for editing. New ones are left unset.
+  char* Resize(size_t size);
+  SharedBlock Share() const;
+  bool is_shared() const { return shared_.has_other_holders(); }
 
   std::unique_ptr<Object> Clone() const override;
   size_t memory() const override { return sizeof(*this) + capacity_; }
@@ -31,9 +37,12 @@ class LongString final : public Object {
   bool relocatable() const override { return true; }
 
  private:
+  void Unshare();
+
   char* data_;
   size_t size_;
   size_t capacity_;
+  mutable SharedBlock shared_;  // owns the bytes, if set
 };
 
 class String {
@@ -44,15 +53,16 @@ class String {
 
   String() = default;
   explicit String(Value value) : value_(value) {}
+  static OwnedValue Adopt(SharedBlock block, size_t size);
   const Value& value() const { return value_; }
 
   std::string_view view() const {
-    if (!value_.boxed()) return value_.packed();
-    const std::span<char> bytes = value_.object<LongString>().bytes();
-    return {bytes.data(), bytes.size()};
+    return value_.boxed() ? value_.object<LongString>().view() : value_.packed();
   }
   size_t size() const { return view().size(); }
   std::string_view encoding() const;
+  // A block that starts with the bytes as they are now. Only for a string that is not packed.
+  SharedBlock Share() const { return value_.object<LongString>().Share(); }
 
   // `bytes` must not lie in this string.
   void Assign(std::string_view bytes);

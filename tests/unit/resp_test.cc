@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <string>
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "resp/input_buffer.h"
 #include "resp/reply.h"
@@ -18,10 +20,11 @@ using Outcome = RequestParser::Outcome;
 // joined by commas, and then why it stopped, if it did.
 std::vector<std::string> Parse(std::string_view input, size_t piece = SIZE_MAX,
                                bool authenticated = true) {
-  RequestParser parser;
   InputBuffer buffer;
+  RequestParser parser(buffer);
   std::vector<std::string> requests;
   while (!input.empty()) {
+    parser.AnnounceAwaited();
     const std::span<char> room = buffer.Reserve();
     const std::string_view arrived = input.substr(0, std::min(piece, room.size()));
     CopyTo(room.data(), arrived);
@@ -51,6 +54,54 @@ std::string Drain(OutputQueue& queue, size_t most = SIZE_MAX) {
     queue.Consume(piece.size());
   }
   return bytes;
+}
+
+TEST(RequestParser, ReadsLargeArgumentsHoweverTheBytesArrive) {
+  constexpr size_t kEdge = InputBuffer::kSmallestDiverted;
+  std::string input;
+  std::vector<std::string> expected;
+  for (const auto& sizes : std::vector<std::vector<size_t>>{
+           {3, kEdge}, {3, kEdge}, {4}, {kEdge - 1, 3 * kEdge, 0, kEdge + 1, 5}, {kEdge}}) {
+    input += "*" + std::to_string(sizes.size()) + "\r\n";
+    expected.emplace_back();
+    for (const size_t size : sizes) {
+      std::string word;
+      while (word.size() < size) word += std::to_string(input.size() + word.size());
+      word.resize(size);
+      input += "$" + std::to_string(size) + "\r\n" + word + "\r\n";
+      expected.back() += word + ",";
+    }
+  }
+  for (const size_t piece : {size_t{7}, size_t{4096}, size_t{50'001}, SIZE_MAX}) {
+    EXPECT_TRUE(Parse(input, piece) == expected) << piece;
+  }
+}
+
+TEST(OutputQueue, KeepsSharedBlocksInOrderAndLetsGoOfThemOnceSent) {
+  constexpr size_t kSize = SharedBlock::kSmallest;
+  const SharedBlock block(static_cast<char*>(AllocateBuffer(kSize)));
+  std::fill_n(block.data(), kSize, 's');
+  OutputQueue queue;
+  std::string model;
+  for (const size_t gap : {0, 0, 3, 1000, 300'000}) {
+    queue.Append(block, kSize - 1);
+    queue.Append(std::string(gap, 'c'));
+    model += std::string(kSize - 1, 's') + std::string(gap, 'c');
+    EXPECT_TRUE(Drain(queue, 5000) == model.substr(0, 5000));
+    model.erase(0, 5000);
+    EXPECT_EQ(queue.size(), model.size());
+  }
+  queue.DropLast(300'010);
+  queue.Append("after a cut");
+  model.replace(model.size() - 300'010, std::string::npos, "after a cut");
+  EXPECT_EQ(std::count(block.data(), block.data() + kSize, 's'), kSize);
+  EXPECT_TRUE(block.has_other_holders());
+  EXPECT_TRUE(Drain(queue) == model);
+  EXPECT_FALSE(block.has_other_holders());
+
+  queue.set_limit(kSize - 1);
+  queue.Append(block, kSize);
+  EXPECT_TRUE(queue.overflowed());
 }
 
 TEST(RequestParser, ReadsTheSameHoweverTheBytesArrive) {

@@ -2,6 +2,7 @@
 #include "commands/strings/commands.h"
 #include "commands/strings/comparison.h"
 #include "commands/strings/options.h"
+#include "commands/strings/whole_strings.h"
 #include "engine/call.h"
 #include "engine/key_positions.h"
 #include "types/string.h"
@@ -12,7 +13,7 @@ namespace {
 // A deadline that has passed only deletes what was there.
 void StoreString(const Call& call, KeyHandle& key, std::string_view string, int64_t deadline) {
   if (call.db.HasPassed(deadline)) return key.PutOverdue(Event::kSet, string, deadline);
-  key.Put(string, deadline);
+  PutArgument(call, key, string, deadline);
   key.Commit(Event::kSet);
   if (deadline != kNever) key.ExpireAt(deadline);
 }
@@ -20,7 +21,7 @@ void StoreString(const Call& call, KeyHandle& key, std::string_view string, int6
 // GET key
 Status Get(Call& call) {
   KB_TRY(const auto string, call.db.Read<String>(call.key()));
-  return string ? call.reply.Bulk(string->view()) : call.reply.Null();
+  return string ? ReplyWithString(call.reply, *string) : call.reply.Null();
 }
 
 // GETDEL key
@@ -42,7 +43,7 @@ Status GetAndExpire(Call& call) {
   KB_TRY(const auto string, call.db.Read<String>(call.key()));
   if (!string) return call.reply.Null();
   KB_TRY(const int64_t deadline, expiry.Deadline(call));
-  call.reply.Bulk(string->view());
+  ReplyWithString(call.reply, *string);
   if (!expiry.given()) return Ok();
   KeyHandle key = call.db.Open(call.key());
   if (expiry.has_number()) key.ExpireAt(deadline);
@@ -106,7 +107,7 @@ struct SetOptions {
   }
   if (!allowed) return Ok();
   if (options.expiry.has_word()) {
-    key.Put(call.args[2], key.deadline());
+    PutArgument(call, key, call.args[2], key.deadline());
     key.Commit(Event::kSet);
   } else {
     StoreString(call, key, call.args[2], deadline);

@@ -1,6 +1,7 @@
 #include "commands/effects.h"
 #include "commands/strings/commands.h"
 #include "commands/strings/options.h"
+#include "commands/strings/whole_strings.h"
 #include "engine/call.h"
 #include "types/string.h"
 
@@ -13,7 +14,7 @@ Status GetMany(Call& call) {
   for (const std::string_view key : call.args_from(1)) {
     const Entry* entry = call.db.Find(key);
     if (entry != nullptr && entry->type() == Type::kString) {
-      call.reply.Bulk(String(entry->value()).view());
+      ReplyWithString(call.reply, String(entry->value()));
     } else {
       call.reply.Null();
     }
@@ -31,7 +32,7 @@ bool AllKeysAre(const Call& call, Args pairs, bool present) {
 void StorePairs(const Call& call, Args pairs) {
   for (size_t i = 0; i < pairs.size(); i += 2) {
     KeyHandle key = call.db.Open(pairs[i]);
-    key.Put(pairs[i + 1]);
+    PutArgument(call, key, pairs[i + 1]);
     key.Commit(Event::kSet);
   }
 }
@@ -73,7 +74,7 @@ Status SetManyWithOptions(Call& call) {
   const int64_t due = call.db.HasPassed(deadline) ? std::max(deadline, call.now() - 1) : deadline;
   for (size_t i = 0; i < pairs.size(); i += 2) {
     KeyHandle key = call.db.Open(pairs[i]);
-    key.Put(pairs[i + 1], expiry.has_word() ? key.deadline() : due);
+    PutArgument(call, key, pairs[i + 1], expiry.has_word() ? key.deadline() : due);
     if (due != kNever) key.Commit(Event::kExpire, {.deadline = due});
     key.Commit(Event::kSet);
     LogString(call, pairs[i], key);

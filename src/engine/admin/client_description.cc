@@ -51,8 +51,8 @@ std::string DescribeClient(const Client& client, int64_t now) {
   field("ssub", client.subscriptions.shard_channels);
   field("multi", transaction.queued);
   field("watch", transaction.watched);
-  field("qbuf", client.input.size());
-  field("qbuf-free", client.input.memory() - client.input.size());
+  field("qbuf", client.input.held());
+  field("qbuf-free", client.input.memory() - client.input.held());
   field("argv-mem", 0);  // arguments are slices of the input
   field("multi-mem", transaction.queued_bytes);
   field("rbs", client.output.memory());

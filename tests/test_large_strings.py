@@ -1,0 +1,126 @@
+"""Large strings, whose bytes keys share with connections."""
+
+import random
+
+import pytest
+
+from support.resp import encode
+from support.waiting import wait_until
+
+MB = 1 << 20
+# More than a socket's buffers hold, so that most of a reply waits in the server.
+HUGE = random.Random(1).randbytes(24 * MB)
+
+
+def figure(client, name):
+    return int(client.info("memory")[name])
+
+
+def data_memory(client):
+    memory = client.info("memory")
+    return int(memory["used_memory"]) - int(memory["mem_not_counted_for_evict"])
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server("--appendonly", "no", "--save", "")
+
+
+def start_reading(server):
+    """A client whose reply to GET k is under way."""
+    reader = server.connect()
+    reader.send("GET", "k")
+    wait_until(reader.has_input)
+    return reader
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ["SET", "k", HUGE[::-1]],
+        ["EVAL", "redis.call('SET', 'k', string.rep('x', 24 * 2^20))", 0],
+        ["SETRANGE", "k", len(HUGE) - 5, "edits"],
+        ["BITFIELD", "k", "INCRBY", "u8", 8 * len(HUGE) - 8, 1],
+        ["APPEND", "k", "more"],
+        ["DEL", "k"],
+        ["FLUSHALL", "ASYNC"],
+    ],
+    ids=lambda change: change[0],
+)
+def test_a_reply_under_way_keeps_the_old_value(server, client, change):
+    client("SET", "k", HUGE)
+    reader = start_reading(server)
+    client(*change)
+    assert (client("GET", "k") == HUGE) is False
+    assert (reader.read() == HUGE) is True
+
+
+def test_a_value_counts_once_and_as_data_only_while_a_key_holds_it(server, client):
+    empty = data_memory(client)
+    client("SET", "k", HUGE)
+    readers = [start_reading(server) for _ in range(3)]
+    assert data_memory(client) - empty == pytest.approx(len(HUGE), abs=MB)
+    assert figure(client, "mem_clients_normal") < 8 * MB
+
+    client("DEL", "k")
+    wait_until(lambda: figure(client, "mem_clients_normal") >= len(HUGE))
+    wait_until(lambda: abs(data_memory(client) - empty) < MB)
+    for reader in readers:
+        reader.close()
+    wait_until(lambda: figure(client, "mem_clients_normal") < 8 * MB)
+    assert data_memory(client) == pytest.approx(empty, abs=MB)
+
+
+def test_a_length_alone_claims_no_memory(server, client):
+    sender = server.connect()
+    for part in b"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$500000000\r\n", b"x" * 1000, b"x" * 1000:
+        sender.send_raw(part)
+        client("PING")
+    assert figure(client, "mem_clients_normal") < MB
+
+
+def test_large_arguments_count_against_the_limit_on_requests(server, client):
+    client("CONFIG", "SET", "client-query-buffer-limit", "2mb")
+    with pytest.raises((EOFError, ConnectionError)):
+        server.connect()("MSET", "a", HUGE[: 3 * MB // 2], "b", HUGE[: 3 * MB // 2])
+    assert client("DBSIZE") == 0
+
+
+def test_every_way_to_store_one_survives_a_restart(start_server):
+    server = start_server()
+    client = server.connect()
+    a, b, c = (HUGE[start : start + MB + start] for start in (0, 1, 2))
+    for command in [
+        ["SET", "plain", a],
+        ["APPEND", "plain", b],
+        ["SET", "timed", a, "EX", 1000],
+        ["SET", "timed", b, "KEEPTTL"],
+        ["MSET", "gone", a, "pair", b, "gone", "small", "other", c],
+        ["RPUSH", "list", a, "small", b],
+        ["SET", "list", c, "NX"],
+        ["MULTI"],
+        ["SET", "queued", c],
+        ["EXEC"],
+        ["BGREWRITEAOF"],
+        ["SETRANGE", "pair", 0, "edit"],
+    ]:
+        client(*command)
+    expected = [a + b, b, b"small", b"edit" + b[4:], c, c]
+    for _ in range(2):
+        stored = client("MGET", "plain", "timed", "gone", "pair", "other", "queued")
+        assert (stored == expected) is True
+        assert (client("LRANGE", "list", 0, -1) == [a, b"small", b]) is True
+        assert client("TTL", "timed") > 0
+        server.stop()
+        server.start()
+        client = server.connect()
+
+
+def test_a_large_request_behind_a_blocked_one(server, client):
+    waiter = server.connect()
+    request = encode(["BLPOP", "q", 0]) + encode(["SET", "k", HUGE[:MB]]) + encode(["GET", "k"])
+    waiter.send_raw(request[:200_000])
+    wait_until(lambda: client.info("clients")["blocked_clients"] == "1")
+    client("RPUSH", "q", "x")
+    waiter.send_raw(request[200_000:])
+    assert ([waiter.read() for _ in range(3)] == [[b"q", b"x"], "OK", HUGE[:MB]]) is True
