@@ -71,6 +71,13 @@ def test_a_value_counts_once_and_as_data_only_while_a_key_holds_it(server, clien
     assert data_memory(client) == pytest.approx(empty, abs=MB)
 
 
+def test_scripts_and_silenced_clients_read_one(client):
+    client("SET", "k", HUGE[:MB])
+    assert (client("EVAL", "return redis.call('GET', 'k')", 0) == HUGE[:MB]) is True
+    client.send_raw(encode(["CLIENT", "REPLY", "SKIP"]) + encode(["GET", "k"]))
+    assert client("PING") == "PONG"
+
+
 def test_a_length_alone_claims_no_memory(server, client):
     sender = server.connect()
     for part in b"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$500000000\r\n", b"x" * 1000, b"x" * 1000:

@@ -376,6 +376,9 @@ def test_files_that_are_replaced(start_server, authority):
     assert shown_name(server, authority) == "second"
 
     files.key.write_text("half a key")
+    change = ["port", 0, "tls-cert-file", files.certificate]
+    assert "Unable to update TLS" in client.call("CONFIG", "SET", *change)
+    assert server.connect()("PING") == "PONG"
     client("CONFIG", "SET", "tls-auto-reload-interval", 1)
     wait_until(lambda: "Keeping the TLS certificates" in server.log())
     assert shown_name(server, authority) == "second"

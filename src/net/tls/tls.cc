@@ -28,10 +28,7 @@ Tls::Tls(Engine& engine) {
 void Tls::AddSettings(Settings& settings) {
   const auto add = [&](std::string_view name, SettingValue value, std::string_view summary,
                        uint8_t flags = 0) {
-    settings.Add({name, std::move(value), summary, flags, [this] {
-                    outdated_ = true;
-                    return Prepare();
-                  }});
+    settings.Add({name, std::move(value), summary, flags, [this] { return Apply(true); }});
   };
   add("tls-cert-file", TextValue(options_.server.certificate_file),
       "The server's certificate and its chain, in PEM. Setting it again reloads all TLS files.");
@@ -81,8 +78,12 @@ Status Tls::Start() {
   return IsNeeded() ? Load() : Ok();
 }
 
-Status Tls::Prepare() {
-  if (!started_ || !outdated_ || !IsNeeded()) return Ok();
+Status Tls::Apply(bool changed) {
+  if (!started_ || !IsNeeded()) {
+    outdated_ = true;
+    return Ok();
+  }
+  if (!changed && !outdated_) return Ok();
   const Status loaded = Load();
   if (loaded.ok()) return Ok();
   Log(LogLevel::kWarning, "Cannot change the TLS settings: {}", loaded.message());

@@ -27,7 +27,7 @@ class Tls {
   // Reads the files, if they are needed. From then on it follows changes of the settings.
   Status Start();
   // Call when a user may have come to need it.
-  Status Prepare();
+  Status Prepare() { return Apply(false); }
 
   // Only for a user, once prepared.
   std::unique_ptr<TlsSession> Accept(int fd) const;
@@ -41,6 +41,7 @@ class Tls {
  private:
   void AddSettings(Settings& settings);
   bool IsNeeded() const;
+  Status Apply(bool changed);
   Status Load();
   std::string FileVersions() const;
   Wake WatchFiles(int64_t now);
