@@ -30,6 +30,8 @@ class Annex {
   virtual Result<bool> ApplyNote(int /*db*/, std::string_view /*note*/) { return false; }
   // Called at start-up, once everything is loaded. An error stops it.
   virtual Status CheckLoaded() { return Ok(); }
+  // The log goes on with a write of Redis's or Valkey's, which knew nothing of the annex.
+  virtual void BeforeForeignWrite() {}
   // All keys are about to be thrown away, for other data to be loaded.
   virtual void Discard() {}
 

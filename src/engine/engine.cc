@@ -214,6 +214,7 @@ Status Engine::Replay(Client& client, const Command& command, Args args) {
   Call call{args, keyspace_.db(client.db), client.reply(), command, client, *this, nullptr};
   const bool live = client.role == Client::Role::kPrimary;
   if (live && !watchers_.empty()) TellWatchers(&CommandWatcher::BeforeCommand, call);
+  for (CommandWatcher* watcher : watchers_) KB_TRY(watcher->Check(call));
   const bool timed = live && !statistics_->commands.CountUntimed(client, command, args);
   const auto start = timed ? statistics_->commands.Now() : CommandStatistics::Mark{};
   Status status = command.handler(call);

@@ -37,7 +37,8 @@ class Deferrer {
 // Hears of each command that runs, also inside a transaction or a script.
 class CommandWatcher {
  public:
-  // An error takes the place of the handler. Unlike a gate, this sees the data as it is by then.
+  // An error takes the place of the handler. Unlike a gate, this sees the data as it is by then,
+  // and also replayed commands.
   virtual Status Check(const Call& /*call*/) { return Ok(); }
   virtual void BeforeCommand(const Call& /*call*/) {}
   virtual void AfterCommand(const Call& /*call*/) {}

@@ -25,8 +25,8 @@ Status Reject(Feed& feed) {
       Quote(feed.name()), Quote(behind.name), behind.lag, behind.pending);
 }
 
-bool RecordsAny(const FeedDefinition& feed, EventSet events) {
-  return !(events - (events - feed.events.value_or(FeedDefinition::kDefaultEvents))).empty();
+bool MayRunWritingScript(const Command& command) {
+  return command.group == Group::kScripting && !command.Has(kReadOnly) && command.keys[0];
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ Status FeedAdmission::Admit(const Client& client, const Command& command, Args a
   if (commons_.rejecting == 0) return Ok();
   const Client& principal = client.principal();
   if (principal.in_transaction && principal.id == draining_client_) return Ok();
-  Feed* obstacle = FindObstacle(client.db, command, args);
+  Feed* obstacle = FindObstacle(client.db, command, args, false);
   return obstacle == nullptr ? Ok() : Reject(*obstacle);
 }
 
@@ -90,15 +90,23 @@ Status FeedAdmission::AdmitTransaction(const Client& client) {
       const int64_t index = ParseInteger(args[1]).value_or(-1);
       if (index >= 0 && index < commons_.engine.keyspace().database_count()) db = index;
     }
-    if (obstacle == nullptr) obstacle = FindObstacle(db, command, args);
+    if (obstacle == nullptr) obstacle = FindObstacle(db, command, args, true);
     return DrainsAFullFeed(db, command, args);
   });
   if (drains) draining_client_ = client.id;
   return drains || obstacle == nullptr ? Ok() : Reject(*obstacle);
 }
 
-// XACK key group id [id ...]
+// XACK key group id [id ...], or a script that names the feed, presumably for that.
 bool FeedAdmission::DrainsAFullFeed(int db, const Command& command, Args args) const {
+  if (MayRunWritingScript(command)) {
+    bool names_one = false;
+    ForEachKey(command, args, [&](std::string_view key, int /*flags*/) {
+      const Feed* named = catalog_.Find(db, key);
+      names_one |= named != nullptr && named->rejecting();
+    });
+    return names_one;
+  }
   const Feed* feed = command.name == "xack" ? catalog_.Find(db, args[1]) : nullptr;
   if (feed == nullptr || !feed->rejecting()) return false;
   const Stream stream = feed->stream();
@@ -109,7 +117,7 @@ bool FeedAdmission::DrainsAFullFeed(int db, const Command& command, Args args) c
          });
 }
 
-Feed* FeedAdmission::FindObstacle(int db, const Command& command, Args args) {
+Feed* FeedAdmission::FindObstacle(int db, const Command& command, Args args, bool queued) {
   // No record is made now, and what is full is not settled.
   if (commons_.engine.keyspace().overdue() != Overdue::kExpire) return nullptr;
   Feed* obstacle = nullptr;
@@ -122,13 +130,19 @@ Feed* FeedAdmission::FindObstacle(int db, const Command& command, Args args) {
     if (obstacle != nullptr || catalog_.Find(in_db, key) != nullptr) return;
     catalog_.FindCovering(in_db, key, found_);
     for (Feed* feed : found_) {
-      if (feed->rejecting() && RecordsAny(feed->definition(), possible_events())) obstacle = feed;
+      if (feed->rejecting() && feed->definition().RecordsAny(possible_events())) obstacle = feed;
     }
   };
   if (command.group == Group::kFeed) return nullptr;
   ForEachWrittenKey(db, command, args, [&](const WrittenKey& key) {
     check(key.db, key.name, [&] { return PossibleEvents(command, args, key); });
   });
+  // A script alone is judged at its first write. For a transaction that would be too late.
+  if (queued && MayRunWritingScript(command)) {
+    ForEachKey(command, args, [&](std::string_view key, int /*flags*/) {
+      check(db, key, [] { return EventSet::All(); });
+    });
+  }
   if (!command.Has(kReadOnly)) return obstacle;
   ForEachKey(command, args, [&](std::string_view key, int /*flags*/) {
     if (commons_.engine.keyspace().db(db).Holds(key)) return;

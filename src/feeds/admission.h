@@ -26,7 +26,7 @@ class FeedAdmission final : public Gate {
   void Settle();
   Status AdmitPublication(const Client& client, Args args);
   Status AdmitTransaction(const Client& client);
-  Feed* FindObstacle(int db, const Command& command, Args args);
+  Feed* FindObstacle(int db, const Command& command, Args args, bool queued);
   bool DrainsAFullFeed(int db, const Command& command, Args args) const;
 
   FeedCommons& commons_;

@@ -29,6 +29,9 @@ struct FeedDefinition {
   bool wants_new() const { return values == Values::kNew || values == Values::kBoth; }
   bool wants_old() const { return values == Values::kOld || values == Values::kBoth; }
   bool Records(Event event) const { return events.value_or(kDefaultEvents).Has(event); }
+  bool RecordsAny(EventSet some) const {
+    return !(some - (some - events.value_or(kDefaultEvents))).empty();
+  }
   std::vector<std::string_view> RecordedEventNames() const;
   // `max_memory` is 0 for none.
   size_t Bound(size_t max_memory) const;

@@ -93,7 +93,9 @@ size_t Feed::bound() const { return definition_.Bound(commons_.engine.memory_lim
 bool Feed::full() const {
   const Stream now = stream();
   const StreamRecords& records = now.records();
-  return records.bytes() > bound() && (records.size() > 1 || now.IsNeeded(records.first_id()));
+  if (records.bytes() <= bound()) return false;
+  const auto newest = records.Last();
+  return now.IsNeeded(newest.id()) || records.bytes() - newest.bytes() > bound();
 }
 
 void Feed::SetRejecting(bool rejecting) {
@@ -102,14 +104,13 @@ void Feed::SetRejecting(bool rejecting) {
 
 bool Feed::Trim() {
   const int64_t old_before = commons_.engine.keyspace().now() - definition_.retain_seconds * 1000;
-  const Retention::Rule rule{bound(), static_cast<uint64_t>(std::max<int64_t>(old_before, 0)),
-                             losses_.last_trimmed};
+  const Retention::Rule rule{bound(), static_cast<uint64_t>(std::max<int64_t>(old_before, 0))};
   const Retention::Picks unneeded = retention_.PickUnneeded(stream(), rule);
   Remove(unneeded.ids, false);
   if (unneeded.more) return true;
   const bool drops = definition_.on_full == FeedDefinition::OnFull::kDrop;
   SetRejecting(!drops && full());
-  if (!drops) return false;
+  if (!drops || !full()) return false;
   const Retention::Picks oldest = Retention::PickOldest(stream().records(), rule.bound);
   Remove(oldest.ids, true);
   return oldest.more;

@@ -41,6 +41,7 @@ void Feeds::SwitchHooks() {
 
 Status Feeds::Check(const Call& call) {
   edits_before_command_ = engine_.keyspace().edits();
+  recorder_.set_ignores_misses(call.client.waiter != nullptr);
   return CheckAgainstFeeds(call, catalog_);
 }
 
@@ -62,7 +63,7 @@ void Feeds::AfterGroupsChange(const Call& call, Feed& feed) {
     for (const std::string_view id : call.args_from(3)) {
       feed.Acknowledged(ParseStreamId(id).value_or(StreamId::Max()));
     }
-  } else if (call.command.container != nullptr) {
+  } else if (call.command.container != nullptr && !call.command.name.ends_with("consumer")) {
     feed.GroupsChanged();
   }
   if (recorder_.makes_records()) feed.KeepWithinBound();

@@ -14,6 +14,9 @@ constexpr EventSet kWithDeadline = {kExpire, kExpired, kHexpire, kHexpired};
 constexpr EventSet kWithOther = {kRenameFrom, kRenameTo, kMoveFrom, kMoveTo, kCopyTo};
 // These can come between an edit and the event that it belongs to.
 constexpr EventSet kWithoutValues = kRemarks | EventSet{kExpire, kPersist, kHexpire, kHpersist};
+// These change a value and leave the key.
+constexpr EventSet kEdits =
+    kAnnouncedChanges - kWithoutValues - EventSet{kDel, kExpired, kEvicted, kRenameFrom, kMoveFrom};
 
 // To a feed, a deadline that was past when it was set has passed like any other.
 Event AsRecorded(const Change& change) {
@@ -24,31 +27,42 @@ Event AsRecorded(const Change& change) {
 
 }  // namespace
 
+bool KeyWitness::Wants(bool (FeedDefinition::*side)() const, EventSet events) const {
+  return std::ranges::any_of(feeds_, [&](const Feed* feed) {
+    return (feed->definition().*side)() && feed->definition().RecordsAny(events);
+  });
+}
+
 void KeyWitness::Begin(uint64_t hash) {
   hash_ = hash;
   busy_ = true;
-  wants_old_ = wants_new_ = gains_whole_ = false;
+  wants_values_ = gains_whole_ = false;
+  element_log = nullptr;
   size_t limit = 0;
   for (const Feed* feed : feeds_) {
     const FeedDefinition& definition = feed->definition();
     if (definition.values == FeedDefinition::Values::kNone) continue;
-    wants_old_ |= definition.wants_old();
-    wants_new_ |= definition.wants_new();
+    wants_values_ = true;
     limit = std::max(limit, definition.max_value);
+    if (definition.RecordsAny(kEdits)) element_log = &values_;
   }
   values_.set_limit(limit);
-  element_log = wants_old_ || wants_new_ ? &values_ : nullptr;
 }
 
-void KeyWitness::Losing(Type type, const Value& value) {
-  if (wants_old_) values_.SetOld(type, value);
+void KeyWitness::Replacing(Type type, const Value* value) {
+  gains_whole_ = true;
+  if (value != nullptr) Losing(type, *value, kEdits);
+}
+
+void KeyWitness::Losing(Type type, const Value& value, EventSet causes) {
+  if (Wants(&FeedDefinition::wants_old, causes)) values_.SetOld(type, value);
 }
 
 void KeyWitness::Saw(const Change& change, const Value* value) {
   if (change.event == kCountCached) return;
   if (!kRemarks.Has(change.event)) unsynced_.Add(hash_);
   const Event event = AsRecorded(change);
-  const bool has_values = element_log != nullptr && !kWithoutValues.Has(event);
+  const bool has_values = wants_values_ && !kWithoutValues.Has(event);
   bool finished = false;
   for (Feed* feed : feeds_) {
     if (!feed->definition().Records(event)) continue;
@@ -59,7 +73,9 @@ void KeyWitness::Saw(const Change& change, const Value* value) {
     if (kWithDeadline.Has(event)) fields.insert(fields.end(), {"deadline", deadline});
     if (kWithOther.Has(event)) fields.insert(fields.end(), {"other", change.other});
     if (has_values && !std::exchange(finished, true)) {
-      if (gains_whole_ && wants_new_ && value != nullptr) values_.SetNew(change.type, *value);
+      if (gains_whole_ && value != nullptr && Wants(&FeedDefinition::wants_new, {event})) {
+        values_.SetNew(change.type, *value);
+      }
       values_.Finish(change.type);
     }
     if (has_values) values_.AppendTo(fields, feed->definition());
@@ -71,7 +87,7 @@ void KeyWitness::Saw(const Change& change, const Value* value) {
 }
 
 void KeyWitness::Leave() {
-  if (element_log != nullptr) values_.Clear();
+  if (wants_values_) values_.Clear();
   busy_ = false;
 }
 

@@ -18,19 +18,21 @@ class KeyWitness final : public Witness {
   FeedCatalog::Found& feeds() { return feeds_; }
   void Begin(uint64_t hash);
 
-  void Losing(Type type, const Value& value) override;
-  void Gaining() override { gains_whole_ = true; }
+  void Replacing(Type type, const Value* value) override;
+  void Losing(Type type, const Value& value, EventSet causes) override;
   void Saw(const Change& change, const Value* value) override;
   void Leave() override;
 
  private:
+  // Whether a feed records one of the events with values of that side.
+  bool Wants(bool (FeedDefinition::*side)() const, EventSet events) const;
+
   Unsynced& unsynced_;
   FeedCatalog::Found feeds_;
   ChangedValues values_;
   uint64_t hash_ = 0;
   bool busy_ = false;
-  bool wants_old_ = false;
-  bool wants_new_ = false;
+  bool wants_values_ = false;
   bool gains_whole_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "commands/effects.h"
 #include "commands/streams/read_request.h"
 #include "commands/streams/stream_arguments.h"
 #include "feeds/written_keys.h"
@@ -28,6 +29,8 @@ Status CheckConsumerIsDone(const Call& call, const Feed& feed) {
 }
 
 Status CheckWrite(const Call& call, const Feed& feed) {
+  // Records and trims come back as these, and none of them can take the stream away.
+  if (IsReplayed(call) && call.command.group == Group::kStream) return Ok();
   if (call.command.name == "xgroup|delconsumer") return CheckConsumerIsDone(call, feed);
   if (call.command.group == Group::kFeed || OnlyChangesGroups(call.command)) return Ok();
   return Error(

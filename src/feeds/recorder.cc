@@ -38,7 +38,7 @@ Witness* Recorder::WitnessFor(int db, std::string_view key, uint64_t hash) {
 
 // A miss is the one event without a write handle. Reads go on while nothing may be written.
 void Recorder::AfterChange(const Change& change) {
-  if (keyspace_.overdue() != Overdue::kExpire) return;
+  if (ignores_misses_ || keyspace_.overdue() != Overdue::kExpire) return;
   Witness* witness = WitnessFor(change.db, change.key, HashBytes(change.key));
   if (witness == nullptr) return;
   witness->Saw(change, nullptr);
@@ -46,7 +46,7 @@ void Recorder::AfterChange(const Change& change) {
 }
 
 void Recorder::RecordMessage(std::string_view channel, std::string_view message,
-                             const Client& publisher) {
+                             Client& publisher) {
   if (!makes_records()) return;
   catalog_.FindRecording(channel, found_);
   for (Feed* feed : found_) {
@@ -54,7 +54,9 @@ void Recorder::RecordMessage(std::string_view channel, std::string_view message,
     fields.insert(fields.end(), {"channel", channel, "message", message});
     feed->AppendRecord();
   }
-  if (!found_.empty()) commons_.engine.holds().AwaitSync(publisher);
+  if (found_.empty()) return;
+  commons_.engine.holds().AwaitSync(publisher);
+  publisher.script_has_written = publisher.caller != nullptr;
 }
 
 bool Recorder::MayEvict(const Database& db, const Entry& entry) {

@@ -25,7 +25,9 @@ class Recorder final : private KeyspaceObserver {
   void Listen();
   // Records are made once, on the primary.
   bool makes_records() const;
-  void RecordMessage(std::string_view channel, std::string_view message, const Client& publisher);
+  void RecordMessage(std::string_view channel, std::string_view message, Client& publisher);
+  // A blocked command that runs again must not wake itself with the records of its misses.
+  void set_ignores_misses(bool ignores) { ignores_misses_ = ignores; }
   // So that they are recorded as things stand now.
   void ExpireOverdue(int db);
   // `spared` is called after a flush that has left a feed standing.
@@ -45,6 +47,7 @@ class Recorder final : private KeyspaceObserver {
   FeedCatalog::Found found_;
   std::vector<OwnedValue> spared_;  // during a flush
   std::function<void()> on_spared_;
+  bool ignores_misses_ = false;
 };
 
 }  // namespace keybell

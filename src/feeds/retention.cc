@@ -33,8 +33,7 @@ Retention::Picks Retention::PickUnneeded(const Stream& stream, const Rule& rule)
   Picks picks;
   size_t bytes = records.bytes();
   const auto is_due = [&](StreamId id, size_t goal) {
-    return id < rule.last_trimmed || id.time < rule.old_before ||
-           (bytes > goal && id != records.last_id());
+    return id.time < rule.old_before || (bytes > goal && id != records.last_id());
   };
   const auto pick = [&](const StreamRecords::Cursor& at) {
     picks.ids.push_back(at.id());

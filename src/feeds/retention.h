@@ -15,7 +15,6 @@ class Retention {
   struct Rule {
     size_t bound;
     uint64_t old_before;  // Unix milliseconds
-    StreamId last_trimmed;
   };
   struct Picks {
     std::vector<StreamId> ids;  // ascending

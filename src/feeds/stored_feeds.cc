@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "commands/streams/stream_arguments.h"
 #include "engine/engine.h"
@@ -40,6 +41,18 @@ Status StoredFeeds::CheckLog(std::string_view what) const {
 Status StoredFeeds::CheckLoaded() {
   if (catalog_.all().empty()) return Ok();
   return CheckLog("feed " + Quote(catalog_.all().begin()->first.second));
+}
+
+// As after a snapshot of theirs.
+void StoredFeeds::BeforeForeignWrite() {
+  for (const auto& [name, feed] : catalog_.all()) {
+    Log(LogLevel::kWarning,
+        "Another server has added to the log, and made no records. From there on feed {} is a "
+        "plain "
+        "stream, until a FEED.CREATE adopts it",
+        Quote(feed->name()));
+  }
+  catalog_.Clear();
 }
 
 void StoredFeeds::Discard() {

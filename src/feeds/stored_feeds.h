@@ -25,6 +25,7 @@ class StoredFeeds final : private Annex {
   Status LoadFields(const Fields& fields) override;
   Result<bool> ApplyNote(int db, std::string_view note) override;
   Status CheckLoaded() override;
+  void BeforeForeignWrite() override;
   void Discard() override;
 
   Status Apply(std::string_view note);

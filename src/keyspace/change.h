@@ -30,10 +30,10 @@ struct Change {
 // feeds.
 class Witness {
  public:
-  // The whole value is about to go or be replaced.
-  virtual void Losing(Type type, const Value& value) = 0;
-  // The value at the next change is new as a whole.
-  virtual void Gaining() = 0;
+  // The whole value, if there is one, is about to be replaced.
+  virtual void Replacing(Type type, const Value* value) = 0;
+  // The key is about to go, by one of these events.
+  virtual void Losing(Type type, const Value& value, EventSet causes) = 0;
   // `value` is null if the key is gone.
   virtual void Saw(const Change& change, const Value* value) = 0;
   // The handle has ended.

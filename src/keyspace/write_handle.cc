@@ -16,9 +16,10 @@ void KeyHandle::Close() {
   store_->Destroy(entry_);
 }
 
-void KeyHandle::TellLoss(bool replaced) {
-  if (entry_ != nullptr && !tentative_) witness_->Losing(type_, entry_->value());
-  if (replaced) witness_->Gaining();
+void KeyHandle::TellReplacement() {
+  const bool exists = entry_ != nullptr && !tentative_;
+  const Value value = exists ? entry_->value() : Value();
+  witness_->Replacing(type_, exists ? &value : nullptr);
 }
 
 [[gnu::noinline]] void KeyHandle::TellWitness(Event event, const Details& details) {
@@ -52,7 +53,7 @@ inline void KeyHandle::RemarkOn(Replaced replaced) {
 }
 
 void KeyHandle::Put(std::string_view string, int64_t deadline) {
-  ShowLoss(true);
+  ShowReplacement();
   if (string.size() <= String::kMaxPacked) {
     const Value packed(const_cast<char*>(string.data()), string.size(), false);
     return RemarkOn(Install(Type::kString, packed, deadline));
@@ -70,23 +71,23 @@ void KeyHandle::Put(std::string_view string, int64_t deadline) {
 }
 
 void KeyHandle::Put(OwnedValue value, int64_t deadline) {
-  ShowLoss(true);
+  ShowReplacement();
   RemarkOn(Install(value.type(), value.value(), deadline));
   value.Forget();
 }
 
 void KeyHandle::Receive(OwnedValue value, int64_t deadline) {
-  ShowLoss(true);
+  ShowReplacement();
   late_remarks_ = Install(value.type(), value.value(), deadline);
   value.Forget();
   Announce(Event::kNew);
 }
 
 void KeyHandle::PutOverdue(Event event, Type type, const Value& value, int64_t deadline) {
-  ShowLoss(true);
+  ShowReplacement();
   if (Witness* witness = std::exchange(witness_, nullptr)) {
     witness->Saw({event, type, db_, key_}, &value);
-    witness->Losing(type, value);
+    witness->Losing(type, value, {Event::kExpired});
     witness->Saw({Event::kExpired, type, db_, key_, deadline}, nullptr);
     witness->Leave();
   }
@@ -99,7 +100,9 @@ void KeyHandle::PutOverdue(Event event, std::string_view string, int64_t deadlin
 }
 
 OwnedValue KeyHandle::Take() {
-  ShowLoss(false);
+  if (witness_ != nullptr) {
+    witness_->Losing(type_, entry_->value(), {Event::kRenameFrom, Event::kMoveFrom});
+  }
   OwnedValue value = OwnedValue::Adopt(type_, entry_->value());
   store_->Unlink(*entry_, hash_);
   Entry::Free(std::exchange(entry_, nullptr));
@@ -124,7 +127,9 @@ void KeyHandle::Commit(Event event, const Details& details) {
 }
 
 void KeyHandle::Remove(Event event, int64_t deadline) {
-  ShowLoss(false);
+  if (witness_ != nullptr) [[unlikely]] {
+    witness_->Losing(type_, entry_->value(), {deadline == kNever ? event : Event::kExpired});
+  }
   Entry* entry = std::exchange(entry_, nullptr);
   store_->Unlink(*entry, hash_);
   // The key may be a view of the entry, which must therefore go last.

@@ -100,13 +100,12 @@ class KeyHandle {
   // Adds an empty value, which goes again unless there is a Commit.
   void CreateTentatively(Type type);
   void Close();
-  // Tells the witness that the whole value is about to go, or to be replaced.
-  void ShowLoss(bool replaced) {
+  void ShowReplacement() {
     if (witness_ != nullptr) [[unlikely]] {
-      TellLoss(replaced);
+      TellReplacement();
     }
   }
-  void TellLoss(bool replaced);
+  void TellReplacement();
   void TellWitness(Event event, const Details& details);
   Replaced Install(Type type, const Value& value, int64_t deadline);
   void RemarkOn(Replaced replaced);
@@ -165,7 +164,7 @@ class Handle {
   friend class Database;
 
   explicit Handle(KeyHandle&& key) : key_(std::move(key)) {
-    if constexpr (T::kType == Type::kString) key_.ShowLoss(true);
+    if constexpr (T::kType == Type::kString) key_.ShowReplacement();
     Follow();
     if (value_.value().boxed()) value_.value().object().Thaw();
   }

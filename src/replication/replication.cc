@@ -119,9 +119,11 @@ Wake Replication::RunJob(const TimeSlice& slice) {
   if (is_replica() && !stepped_down_) StepDown();
   wake = Earlier(wake, replicas_.Tend(slice.start()));
   wake = Earlier(wake, waits_.Answer(slice.start()));
-  wake = Earlier(wake, local_writes_.Expire(slice));
-  if (stepped_down_ && !options_.ignore_memory_limit && feeds_.catalog().all().empty()) {
-    wake = Earlier(wake, local_writes_.Evict(slice));
+  // Beside a feed, either would make records that are not the primary's.
+  if (feeds_.catalog().all().empty()) {
+    wake = Earlier(wake, local_writes_.Expire(slice));
+    if (stepped_down_ && !options_.ignore_memory_limit)
+      wake = Earlier(wake, local_writes_.Evict(slice));
   }
   // Last, since it can take long.
   engine_.journal().EndUnit();

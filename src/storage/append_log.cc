@@ -221,7 +221,14 @@ bool AppendLog::MustWait(const Client& /*client*/, Database& /*db*/, const Comma
   return command.group == Group::kFeed && command.Has(kWrite);
 }
 
+// In the transaction or script that has just turned the log on, it cannot wait.
+Status AppendLog::Check(const Call& call) {
+  if (!MustWait(call.client, call.db, call.command, call.args)) return Ok();
+  return Error("TRYAGAIN the log is still being started, and a feed needs it");
+}
+
 void AppendLog::DeferFeeds(bool defer) {
+  engine_.SwitchWatcher(*this, defer);
   engine_.SwitchDeferrer(*this, defer);
   if (!defer) engine_.ResumeDeferred();
 }

@@ -13,7 +13,7 @@ namespace keybell {
 
 // The log as a set of files. A rewrite moves the writer to a new increment, takes a snapshot at
 // that instant, and makes those two the whole log. A log is started in the same way.
-class AppendLog final : private Deferrer {
+class AppendLog final : private Deferrer, private CommandWatcher {
  public:
   AppendLog(Engine& engine, const Disk& disk, const FileNames& names, Snapshot& snapshot);
 
@@ -47,6 +47,7 @@ class AppendLog final : private Deferrer {
   struct Plan;
 
   bool MustWait(const Client& client, Database& db, const Command& command, Args args) override;
+  Status Check(const Call& call) override;
   void DeferFeeds(bool defer);
 
   void AddSettings();

@@ -103,13 +103,16 @@ Result<RdbHeader> Loader::LoadReceived(const std::string& name, const ScratchFil
   return LoadSnapshot(name, in);
 }
 
-Status Loader::Replay(Args args) {
+Status Loader::Replay(Args args, bool ours) {
   const Command* command = engine_.commands().ResolveLogged(args);
   const bool is_note = command != nullptr && command->name == "ping" && args.size() > 1;
   replayed_ |= command != nullptr && !is_note;
   bookmark_.clear();
   if (is_note && args[1].starts_with(kBookmarkNote))
     bookmark_ = args[1].substr(kBookmarkNote.size());
+  if (!ours && command != nullptr && command->Has(kWrite)) {
+    for (Annex* annex : engine_.annexes()) annex->BeforeForeignWrite();
+  }
   const Status ran = replayer_.Run(command, args);
   if (ran.ok()) return Ok();
   if (is_note) return Error(ran.message());
@@ -143,7 +146,7 @@ Result<LogEnd> Loader::LoadLog(const StoredLog& log) {
     }
 
     replayer_.client().db = 0;
-    auto read = reader.Read(in, [this](Args args) { return Replay(args); });
+    auto read = reader.Read(in, [&](Args args) { return Replay(args, reader.in_our_batch()); });
     if (!in.failure().ok()) return Error(in.failure().message());
     if (!read.ok()) {
       return Error("cannot load {}, offset {}: {}. No file was changed", path, in.offset(),

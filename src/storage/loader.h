@@ -61,7 +61,7 @@ class Loader final : private RdbSink {
 
   Result<ByteReader> Open(const std::string& path, uint64_t size);
   Result<RdbHeader> LoadSnapshot(const std::string& path, ByteReader& in);
-  Status Replay(Args args);
+  Status Replay(Args args, bool ours);
   Result<bool> WasNeverSynced(const StoredLog& log, size_t part, uint64_t offset,
                               uint64_t position);
 

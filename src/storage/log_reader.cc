@@ -101,6 +101,7 @@ LogReader::Step LogReader::ReadBatch(ByteReader& in, std::string_view text, Appl
       return Fault{"another server has added commands to a batch that was torn", false};
     return Fault{"a batch does not match its checksum", true};
   }
+  in_our_batch_ = true;
   for (std::string_view rest = batch.substr(text.size()); !rest.empty();) {
     words_.Clear();
     const RequestParser::Parsed parsed = parser_.Parse(rest, kLimits, words_);
@@ -134,6 +135,7 @@ bool LogReader::CommandsRunPast(ByteReader& in, uint64_t end) {
 }
 
 LogReader::Step LogReader::ReadBareCommand(ByteReader& in, Apply apply) {
+  in_our_batch_ = false;
   words_.Clear();
   std::string_view ahead = in.Peek(1);
   RequestParser::Parsed parsed = parser_.Parse(ahead, kLimits, words_);

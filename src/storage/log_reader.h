@@ -34,6 +34,8 @@ class LogReader {
 
   // Reads to the end of the file or to its first damage. An error is one of reading or of `apply`.
   Result<std::optional<Damage>> Read(ByteReader& in, Apply apply);
+  // Whether the command that is being applied is from one of our batches.
+  bool in_our_batch() const { return in_our_batch_; }
   // After all that was sound.
   uint64_t position() const { return position_; }
 
@@ -57,6 +59,7 @@ class LogReader {
   uint64_t position_ = 0;
   bool position_known_ = false;
   bool ours_ = false;  // the last thing that was read
+  bool in_our_batch_ = false;
   RequestParser parser_;
   RequestWords words_;
   bool in_transaction_ = false;

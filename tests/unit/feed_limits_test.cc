@@ -114,6 +114,26 @@ TEST_F(FeedLimits, AScriptThatHasWrittenRunsToItsEnd) {
   EXPECT_EQ(Figure("length"), 100);
 }
 
+TEST_F(FeedLimits, AScriptIsWholeAfterItsMessageAndInItsTransaction) {
+  Create("CHANNEL news MATCH k* MAXBYTES 10 GROUP g");
+  EXPECT_EQ(Run(R"e(EVAL "redis.call('PUBLISH', 'news', 'x') return redis.call('INCR', 'k')" 0)e"),
+            "1");
+  const std::string script = R"e(EVAL "return redis.call('INCR', KEYS[1])" )e";
+  EXPECT_THAT(Exec({"SET free 1", script + "1 k"}), StartsWith("-FEEDFULL"));
+  EXPECT_EQ(Run("EXISTS free"), "0");
+  EXPECT_EQ(Exec({script + "2 k f"}), "[2]");
+}
+
+TEST_F(FeedLimits, ALargeRecordThatNobodyNeedsFillsNothing) {
+  Create("CHANNEL news MAXBYTES 1kb GROUP g");
+  Run("PUBLISH news small");
+  Run("PUBLISH news " + std::string(2000, 'x'));
+  EXPECT_EQ(Figure("full"), 1);
+  Work("g", 1);
+  EXPECT_EQ(Run("PUBLISH news next"), "0");
+  EXPECT_EQ(Figure("length"), 2);
+}
+
 TEST_F(FeedLimits, DropCountsWhatAGroupStillNeeded) {
   Create("MAXBYTES 2kb ONFULL DROP GROUP g");
   Write(20);
@@ -159,7 +179,7 @@ TEST_F(FeedLimits, AStuckRecordIsKeptAndFillsNothing) {
   EXPECT_THAT(Run("XAUTOCLAIM f g rescuer 0 0"), HasSubstr("seq 1 event set"));
   EXPECT_THAT(Run("XREAD STREAMS f " + stuck), StartsWith("-FEEDGAP"));
   Run("XACK f g " + stuck);
-  Advance(1000);
+  Write(20);
   EXPECT_EQ(Figure("first-seq"), Figure("last-seq") - Figure("length") + 1);
 }
 

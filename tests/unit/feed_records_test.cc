@@ -155,6 +155,13 @@ TEST_F(FeedRecords, RemarksOnlyWhenAskedFor) {
   EXPECT_THAT(RecordsFor("SET k a"), ElementsAre("type_changed key=k type=string"));
 }
 
+TEST_F(FeedRecords, ABlockedReaderIsNotWokenByItsOwnMisses) {
+  Create("EVENT keymiss");
+  Session reader = Connect();
+  EXPECT_EQ(reader.Run("XREAD BLOCK 0 STREAMS missing f 0 9999999999999"), "");
+  EXPECT_THAT(RecordsFor("GET other"), ElementsAre("keymiss key=other type=none"));
+}
+
 TEST_F(FeedRecords, KeepMessagesFromAnyDatabaseButNoNotifications) {
   Configure("notify-keyspace-events", "KEA");
   Connect().Run("PSUBSCRIBE *");
@@ -228,15 +235,18 @@ TEST_F(FeedRecords, OnlyAStreamOfRecordsIsAdopted) {
   EXPECT_THAT(Run("FEED.CREATE string"), HasSubstr("it is a string"));
   EXPECT_THAT(Run("FEED.CREATE other"), HasSubstr("does not start with a rising seq"));
 
-  Run("XADD f 5-0 seq 3 event set key a");
-  Run("XADD f 8-0 seq 6 event set key a");
-  Run("XADD f 9-0 seq 7 event set key a");
+  Run("XADD f 1799999999995-0 seq 3 event set key a");
+  Run("XADD f 1799999999998-0 seq 6 event set key a");
+  Run("XADD f 1799999999999-0 seq 7 event set key a");
   Create("GROUP g");
   Run("SET k v");
   EXPECT_THAT(Records().back().fields, StartsWith("seq=8 "));
   EXPECT_EQ(Figure("lag"), 4);
-  EXPECT_THAT(Run("XREAD STREAMS f 5-0"), StartsWith("-FEEDGAP"));
-  EXPECT_THAT(Run("XREAD STREAMS f 8-0"), HasSubstr("seq 7"));
+  EXPECT_THAT(Run("XREAD STREAMS f 1799999999995-0"), StartsWith("-FEEDGAP"));
+  EXPECT_THAT(Run("XREAD STREAMS f 1799999999998-0"), HasSubstr("seq 7"));
+  Run("XGROUP DESTROY f g");
+  Advance(2000);
+  EXPECT_THAT(Records(), SizeIs(4));
 }
 
 TEST_F(FeedRecords, EachOfAThousandFeedsGetsOnlyItsOwn) {

@@ -121,6 +121,27 @@ TEST_F(StoredFeed, NeedsTheLogUnlessToldOtherwise) {
   Start({{"appendonly", "no"}});
 }
 
+TEST_F(StoredFeed, IsRefusedInTheTransactionThatStartsTheLog) {
+  Start({{"appendonly", "no"}});
+  for (const char* line : {"MULTI", "CONFIG SET appendonly yes", "FEED.CREATE f"}) Run(line);
+  EXPECT_THAT(Run("EXEC"), StartsWith("[OK -TRYAGAIN"));
+}
+
+TEST_F(StoredFeed, IsAPlainStreamOnceRedisHasAddedToTheLog) {
+  Start();
+  for (const char* line : {"FEED.CREATE f", "FEED.CREATE gone", "SET k v"}) Run(line);
+  auto files = disk_->Files();
+  files[kFirstIncrement] += "*2\r\n$3\r\nDEL\r\n$4\r\ngone\r\n";
+  SetFiles(files);
+  Start();
+  EXPECT_THAT(TakeLog(), HasSubstr("feed \"f\" is a plain stream"));
+  EXPECT_EQ(Run("FEED.LIST"), "[]");
+  Run("FEED.CREATE f");
+  Start();
+  Run("SET k v");
+  EXPECT_THAT(RecordsOf(server_->engine(), "f"), SizeIs(2));
+}
+
 TEST_F(StoredFeed, NoMessageIsTakenThatCouldNotBeRecorded) {
   Start();
   Run("FEED.CREATE f CHANNEL news");
