@@ -31,6 +31,8 @@ void Link::Release(const Client& client) {
 }
 
 void Link::Start(std::function<void(const Status&)> handed_over) {
+  // Sentinel judges by this how stale the data is, which naming another primary does not change.
+  if (state_ == State::kOff) down_since_ = kNever;
   Stop();
   state_ = State::kWaiting;
   handed_over_ = std::move(handed_over);
@@ -43,7 +45,6 @@ void Link::Stop() {
   last_error_.clear();
   failed_syncs_ = 0;
   retry_at_ = 0;
-  down_since_ = kNever;
 }
 
 void Link::Close() {
