@@ -34,11 +34,14 @@ class Server:
 
     `config` is the path of a configuration file, and `popen` goes to subprocess.Popen. With
     `await_data=False`, a server that is still loading counts as ready. With an Authority as `tls`,
-    it also listens on `tls_port`.
+    it also listens on `tls_port`. With `port`, it keeps that one through restarts.
     """
 
-    def __init__(self, *flags, name="keybell", config=None, await_data=True, tls=None, **popen):
+    def __init__(
+        self, *flags, name="keybell", config=None, await_data=True, tls=None, port=None, **popen
+    ):
         self.name = name
+        self._fixed_port = port
         self._scratch = tempfile.TemporaryDirectory(prefix=f"{name}-")
         self.directory = Path(self._scratch.name)
         self._log_path = self.directory / "output.log"
@@ -119,7 +122,7 @@ class Server:
                 self.stop()
 
     def _spawn(self):
-        self.port = free_port()
+        self.port = self._fixed_port or free_port()
         self._ended = False
         words = [program(self.name), *self._config, "--port", self.port]
         if self._tls:

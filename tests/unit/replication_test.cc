@@ -228,6 +228,22 @@ TEST(Stream, WaitsForASyncThatRepliesWaitFor) {
   }
 }
 
+TEST(Stream, CarriesNoRecordThatIsNotSynced) {
+  for (const bool in_snapshot : {false, true}) {
+    Pair pair;
+    pair.primary.Run("FEED.CREATE feed EVENT expired");
+    pair.primary.Run("SET k v EX 1");
+    if (!in_snapshot) pair.Link();
+    pair.primary.log_worker().set_pace(0);
+    pair.Advance(2);
+    if (in_snapshot) pair.Link();
+    EXPECT_EQ(pair.replica.Run("XLEN feed"), "0");
+    pair.primary.log_worker().Finish();
+    pair.Settle();
+    EXPECT_EQ(pair.replica.Run("XLEN feed"), "1");
+  }
+}
+
 TEST(Stream, IsNotAcknowledgedBeforeTheReplicaHasLoggedIt) {
   Pair pair;
   pair.Link();
