@@ -50,8 +50,8 @@ void History::Branch() {
   if (active_) Rename(NewReplicationId());
 }
 
-void History::Forget() {
-  Begin(NewReplicationId(), offset());
+void History::ForgetAndCountFrom(uint64_t offset) {
+  Begin(NewReplicationId(), offset);
   active_ = false;
 }
 

@@ -40,7 +40,9 @@ class History {
   void Rename(std::string id);
   void Branch();
   // The data is no longer known to match any stream.
-  void Forget();
+  void Forget() { ForgetAndCountFrom(offset()); }
+  // The same for data that is being thrown away, so that Sentinel does not take it for recent.
+  void Clear() { ForgetAndCountFrom(0); }
   // Whether a replica that has the stream `id` up to `offset` can be sent just the rest.
   bool Continues(std::string_view id, uint64_t offset) const;
 
@@ -55,6 +57,8 @@ class History {
   void WriteInfo(InfoWriter& out, size_t backlog_size) const;
 
  private:
+  void ForgetAndCountFrom(uint64_t offset);
+
   std::string id_;
   std::string former_id_;  // names the same stream, up to former_end_
   uint64_t former_end_ = 0;

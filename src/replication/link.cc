@@ -7,7 +7,7 @@
 
 namespace keybell {
 
-Link::Link(Engine& engine, Storage& storage, FeedCatalog& feeds, Network& network,
+Link::Link(Engine& engine, Storage& storage, Feeds& feeds, Network& network,
            const ReplicationOptions& options, History& history, Replicas& replicas)
     : engine_(engine),
       storage_(storage),

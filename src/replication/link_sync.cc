@@ -8,7 +8,8 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "feeds/catalog.h"
+#include "feeds/feeds.h"
+#include "feeds/notes.h"
 #include "replication/link.h"
 #include "storage/loader.h"
 
@@ -60,7 +61,8 @@ Status Link::TakeLine(std::string_view line) {
 // To Redis and Valkey a feed is a plain stream, which they may flush, delete or overwrite. Only a
 // full sync makes it one here too.
 bool Link::MayContinue() const {
-  return history_.active() && !must_sync_in_full_ && (primary_is_keybell_ || feeds_.all().empty());
+  return history_.active() && !must_sync_in_full_ &&
+         (primary_is_keybell_ || feeds_.catalog().all().empty());
 }
 
 void Link::AskToSync() {
@@ -106,16 +108,18 @@ Status Link::Install() {
 
   // With no key to lose, the loading is check enough.
   if (engine_.keyspace().size() > 0) {
-    Status checked = storage_.Check(download.file(), [&] {
+    const Result<RdbHeader> checked = storage_.Check(download.file(), [&] {
       ServeClients();
       return is_wanted() ? Ok() : Error("stopped");
     });
     if (!is_wanted()) return Ok();
-    KB_TRY(std::move(checked));
+    if (!checked.ok()) return Error(checked.message());
+    if (checked->aux.contains(kFeedsMark)) KB_TRY(feeds_.stored().CheckLog("the primary's feed"));
   }
 
   replicas_.DropAll("this server is syncing in full");
-  history_.Forget();
+  replicas_.ForgetSparedFeeds();
+  history_.Clear();
   const Result<RdbHeader> header = storage_.Replace(download.file(), [this] { ServeClients(); });
   if (!is_wanted()) return Ok();
   if (!header.ok()) return Error(header.message());
@@ -123,7 +127,6 @@ Status Link::Install() {
   KB_TRY(CheckHasDatabase(engine_.keyspace(), std::max<int64_t>(db, 0)));
   applier_.set_db(static_cast<int>(std::max<int64_t>(db, 0)));
   history_.Begin(offered_.id, offered_.offset);
-  replicas_.ForgetSparedFeeds();
   must_sync_in_full_ = false;
   failed_syncs_ = 0;
   HoldInputBack(false);

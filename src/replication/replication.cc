@@ -15,7 +15,7 @@ Replication::Replication(Engine& engine, Storage& storage, Feeds& feeds, Network
       storage_(storage),
       feeds_(feeds),
       replicas_(engine, storage, options_, history_, [this] { return link_.stream_db(); }),
-      link_(engine, storage, feeds.catalog(), network, options_, history_, replicas_),
+      link_(engine, storage, feeds, network, options_, history_, replicas_),
       local_writes_(engine, history_),
       waits_(engine, storage.log(), options_, replicas_),
       handover_(engine, *this) {

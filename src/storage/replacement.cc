@@ -33,14 +33,15 @@ Status Storage::TakeSnapshot(Snapshot::Plan plan) {
   return Ok();
 }
 
-Status Storage::Check(const ScratchFile& received, const std::function<Status()>& meanwhile) {
+Result<RdbHeader> Storage::Check(const ScratchFile& received,
+                                 const std::function<Status()>& meanwhile) {
   ByteReader in(received.file(), received.size(), [&](size_t /*bytes*/) { return meanwhile(); });
   Checker checker(engine_.keyspace());
-  const Result<RdbHeader> header = ReadRdbHeader(in);
+  Result<RdbHeader> header = ReadRdbHeader(in);
   if (header.ok()) KB_TRY(CheckIsUnderstood(std::string(kReceived), *header));
   const Status read = header.ok() ? ReadRdbBody(in, *header, checker) : Error(header.message());
   if (!in.failure().ok()) return Error(in.failure().message());
-  if (read.ok()) return Ok();
+  if (read.ok()) return header;
   return Error("cannot load {}, offset {}: {}", kReceived, in.offset(), read.message());
 }
 

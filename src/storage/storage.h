@@ -68,7 +68,7 @@ class Storage final : private Gate {
   bool snapshot_is_congested() const { return snapshot_.congested(); }
 
   // Reads a primary's snapshot, and changes nothing. An error from `meanwhile` ends it.
-  Status Check(const ScratchFile& received, const std::function<Status()>& meanwhile);
+  Result<RdbHeader> Check(const ScratchFile& received, const std::function<Status()>& meanwhile);
   // Makes it the data, and starts the log anew from it, while clients are told LOADING. At any
   // crash the files hold all of the old data or all of the new. If it cannot be loaded, the data is
   // what the files hold.

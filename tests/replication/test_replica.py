@@ -63,6 +63,7 @@ def test_it_can_refuse_stale_reads(primary, add_replica):
     client = replica.connect()
     with cut_off(primary, replica):
         assert client.call("GET", "k").startswith("MASTERDOWN")
+        assert int(status(replica)["master_link_down_since_seconds"]) >= 0
     assert client("GET", "k") is Null.BULK
 
 
@@ -228,14 +229,17 @@ def test_a_failed_full_sync_changes_nothing(fault, start, fake_primary, tmp_path
     assert fake_primary.accept() == [b"?", b"-1"]
 
 
-@pytest.mark.parametrize("when", ["snapshot", "stream"])
+@pytest.mark.parametrize("when", ["snapshot", "snapshot over data", "stream"])
 def test_feeds_need_the_log_on_a_replica_too(when, primary, start):
     replica = start("--appendonly", "no")
     if when == "stream":
         follow(replica, primary)
+    if when == "snapshot over data":
+        ask(replica, "SET", "old", 1)
     ask(primary, "FEED.CREATE", "feed")
     ask(replica, "REPLICAOF", *primary.address)
     assert "feeds-without-log" in link_error(replica)
+    assert ask(replica, "EXISTS", "old") == (when == "snapshot over data")
     ask(replica, "CONFIG", "SET", "feeds-without-log", "yes")
     follow(replica, primary)
     assert ask(replica, "FEED.LIST") == [b"feed"]
