@@ -243,8 +243,10 @@ bool Replicas::KeepsUp(Replica& replica) {
   const size_t most =
       std::max(hard == 0 ? OutputQueue::kDefaultLimit : hard, options_.backlog_size);
   const Client::State state = replica.client.state;
-  if (replica.client.output_end() != replica.output_end || state == Client::State::kBlocked ||
-      state == Client::State::kDeferred) {
+  if (replica.client.output_end() < replica.output_end) {
+    Drop(replica, "its connection has failed");
+  } else if (replica.client.output_end() > replica.output_end || state == Client::State::kBlocked ||
+             state == Client::State::kDeferred) {
     Drop(replica, "it sent a command whose reply would land in the stream");
   } else if (replica.has_position() && history_.offset() - replica.position > most) {
     engine_.clients().DropForOutput(replica.client,

@@ -120,7 +120,7 @@ def test_clients_learn_of_the_stream_and_of_a_full_sync(primary, start):
     assert syncs(primary) == (2, 0)
     assert watcher.pipeline([["MULTI"], ["EXEC"]])[1] is Null.ARRAY
     assert reader.read()[0][0] == b"stream"
-    assert cache.read() == [b"invalidate", None]
+    assert cache.read() == [b"invalidate", Null.RESP3]
 
     cache = replica.connect(protocol=3)
     cache("CLIENT", "TRACKING", "ON")
