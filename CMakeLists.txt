@@ -53,6 +53,8 @@ if(NOT KEYBELL_SANITIZE)
   target_link_libraries(keybell PUBLIC PkgConfig::jemalloc)
 endif()
 
+include(src/http/console_files.cmake)
+
 add_executable(keybell-server src/app/server_main.cc)
 target_link_libraries(keybell-server PRIVATE keybell)
 

@@ -10,6 +10,7 @@ install(TARGETS keybell-server)
 install(FILES ${manual}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 # Only a sample, so that installing again never overwrites the file that is in use.
 install(FILES keybell.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/keybell)
+install(FILES keybell.rules.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/keybell)
 install(FILES keybell.service DESTINATION lib/systemd/system)
 install(FILES keybell.sysusers DESTINATION lib/sysusers.d RENAME keybell.conf)
 install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE TYPE DOC)

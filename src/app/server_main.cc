@@ -12,6 +12,8 @@
 #include "app/process.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "feeds/feeds.h"
+#include "http/http_server.h"
 #include "net/server.h"
 #include "replication/replication.h"
 #include "replication/server_network.h"
@@ -47,6 +49,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   Storage storage(engine, {*files, *log_worker, *snapshot_worker});
   ServerNetwork network(engine, server);
   Replication replication(engine, storage, node.feeds(), network);
+  http::HttpServer http_server(engine, server, storage, node.feeds().catalog());
   configuration.AddTo(engine);
   AccessConfig access(engine);
   Launcher::AddSettings(engine.settings());

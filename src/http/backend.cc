@@ -1,0 +1,45 @@
+#include "http/backend.h"
+
+#include "engine/engine.h"
+#include "storage/storage.h"
+
+namespace keybell::http {
+
+Backend::Backend(Engine& engine, Storage& storage, FeedCatalog& feeds)
+    : engine_(engine), storage_(storage), feeds_(feeds), xread_(*engine.commands().Find("xread")) {
+  reader_.authenticated = true;
+}
+
+Backend::Health Backend::ReadHealth() const {
+  static constexpr std::string_view kWords[] = {"xread", "streams", "", "0"};
+  const Status admitted = engine_.Admit(reader_, xread_, kWords);
+  if (admitted.ok()) return Health::kReady;
+  return admitted.message().starts_with("MASTERDOWN") ? Health::kStale : Health::kLoading;
+}
+
+Backend::Health Backend::health() const {
+  AppendLog& log = storage_.log();
+  const bool log_cannot_start = log.wanted() && !log.complete() && !log.rewrites().last().ok();
+  const bool failing =
+      !log.writer().trouble().ok() || log_cannot_start || storage_.dump().stops_writes();
+  return failing ? Health::kDiskFailing : ReadHealth();
+}
+
+bool Backend::HasLogged(uint64_t position, EventStream::Await await) const {
+  if (await == EventStream::Await::kNothing) return true;
+  LogWriter& writer = storage_.log().writer();
+  if (!writer.is_open()) return true;
+  const Journal& journal = engine_.journal();
+  if (journal.position() - journal.pending().size() < position) return false;
+  if (writer.synced_changes() >= position) return true;
+  if (writer.policy() == kSyncAlways) return false;
+  // Each change of a feed demands a sync, so without a demand all records are on disk.
+  return await == EventStream::Await::kWrite || !engine_.holds().sync_demanded();
+}
+
+std::string_view NameOf(Backend::Health health) {
+  constexpr std::string_view kNames[] = {"ready", "loading", "stale", "disk-failing"};
+  return kNames[static_cast<size_t>(health)];
+}
+
+}  // namespace keybell::http

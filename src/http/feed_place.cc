@@ -1,0 +1,43 @@
+#include "http/feed_place.h"
+
+#include <utility>
+
+#include "commands/streams/stream_arguments.h"
+#include "feeds/catalog.h"
+
+namespace keybell::http {
+
+Result<FeedPlace> FeedPlace::Make(const Backend& backend, int db, std::string_view name,
+                                  std::string_view after) {
+  const auto id = after == "$" ? StreamId::Max() : ParseStreamId(after);
+  if (!id) return Error("The place to go on from must be a stream ID, a Unix millisecond, 0 or $.");
+  FeedPlace place(backend, db, name);
+  place.id = *id;
+  place.exact_ = after.find('-') != std::string_view::npos;
+  return place;
+}
+
+const Feed* FeedPlace::Find() const { return backend_.feeds().Find(db_, name_); }
+
+const Feed* FeedPlace::Settle(Buffer& out) {
+  const Feed* feed = Find();
+  if (feed == nullptr) {
+    AppendEnd(out, "dropped");
+    return nullptr;
+  }
+  if (!std::exchange(started_, true)) {
+    if (!exact_) id = feed->GapAfter(id).value_or(id);
+    // Its ID lets a reader that is cut off before its first record come back to this place.
+    const StreamIdText text(id);
+    AppendEvent(out, "start", fmt::format(R"({{"after":"{}"}})", text.view()), text.view());
+  }
+  if (const auto next = feed->GapAfter(id)) {
+    const StreamIdText from(std::exchange(id, *next));
+    const StreamIdText to(id);
+    AppendEvent(out, "gap", fmt::format(R"({{"from":"{}","to":"{}"}})", from.view(), to.view()),
+                to.view());
+  }
+  return feed;
+}
+
+}  // namespace keybell::http
