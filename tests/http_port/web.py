@@ -6,6 +6,7 @@ import http.client
 import json
 import re
 import socket
+import time
 from typing import NamedTuple
 
 from support.waiting import PATIENCE
@@ -49,7 +50,9 @@ class Events:
 
     def __next__(self):
         fields = {}
+        deadline = time.monotonic() + PATIENCE
         for line in self.response:
+            assert time.monotonic() < deadline, "only heartbeats came"
             if line == b"\n" and "data" in fields:
                 name = fields.get("event", "message")
                 return Event(name, fields.get("id"), json.loads(fields["data"]))

@@ -52,6 +52,7 @@ void Users::ApplyRequirepass() {
     user.SetPassword(requirepass_);
   }
   applied_requirepass_ = requirepass_;
+  listener_(&user);
 }
 
 Status Users::Set(std::string_view name, Args words) {
