@@ -22,7 +22,7 @@ struct KeyspaceStats {
 // What happens to a key or an element whose deadline has passed.
 enum class Overdue : uint8_t {
   kExpire,
-  kHide,  // lookups miss it, but it stays: nothing may be written
+  kHide,  // reads miss it, but it stays: writes are held back or refused
   kKeep,  // it lives on: stored data is being loaded
 };
 

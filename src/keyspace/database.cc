@@ -3,6 +3,8 @@
 #include <array>
 #include <string>
 
+#include "types/boxed_hash.h"
+
 namespace keybell {
 
 const Entry* Database::Inspect(std::string_view key) {
@@ -23,7 +25,7 @@ inline KeyHandle Database::HandleFor(std::string_view key, uint64_t hash, Entry*
 
 KeyHandle Database::Open(std::string_view key) {
   const uint64_t hash = HashBytes(key);
-  Entry* entry = Live(key, hash);
+  Entry* entry = Live(key, hash, Purpose::kWrite);
   if (entry != nullptr) commons_.access.Used(*entry);
   return HandleFor(key, hash, entry);
 }
@@ -73,24 +75,13 @@ void Database::RecordLateness(int64_t deadline) {
   commons_.stats.expiry_lateness_micros.Record(commons_.now_micros - deadline * kMicrosPerMilli);
 }
 
-Entry* Database::MeetOverdue(Entry& entry, uint64_t hash) {
-  if (commons_.overdue == Overdue::kHide) return StandInFor(entry, hash);
+Entry* Database::MeetOverdue(Entry& entry, uint64_t hash, Purpose purpose) {
   if (commons_.overdue == Overdue::kKeep) return &entry;
-  return Expire(entry, hash, commons_.now - 1, SIZE_MAX);
-}
-
-Entry* Database::StandInFor(const Entry& entry, uint64_t hash) {
-  if (entry.deadline() < commons_.now) return nullptr;
-  if (!stand_ins_) stand_ins_ = std::make_unique<EntryStore>(commons_);
-  Entry* stand_in = stand_ins_->table().Find(entry.key(), hash);
-  if (stand_in == nullptr) {
-    OwnedValue copy = OwnedValue::CopyOf(entry.type(), entry.value());
-    stand_in = stand_ins_->Add(entry.key(), hash, entry.type(), copy.value(), entry.deadline());
-    copy.Forget();
+  if (commons_.overdue == Overdue::kExpire || purpose == Purpose::kWrite) {
+    return Expire(entry, hash, commons_.now - 1, SIZE_MAX);
   }
-  Object& fields = stand_in->value().object();
-  fields.RemoveDue(commons_.now - 1, SIZE_MAX, nullptr);
-  return fields.vacant() ? nullptr : stand_in;
+  if (entry.deadline() < commons_.now) return nullptr;
+  return entry.value().object<BoxedHash>().AllDue(commons_.now - 1) ? nullptr : &entry;
 }
 
 // Removes what has a deadline of `through` or earlier, in the order of the deadlines, so that the

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "base/function_ref.h"
 #include "base/result.h"
@@ -17,8 +18,8 @@ namespace keybell {
 inline constexpr std::string_view kWrongType =
     "WRONGTYPE Operation against a key holding the wrong kind of value";
 
-// One numbered set of keys. Every lookup first expires what is overdue, so callers never see it.
-// What a lookup returns is valid until that key changes.
+// One numbered set of keys. Every lookup first expires what is overdue, or else hides it. What a
+// lookup returns is valid until that key changes.
 class Database {
  public:
   Database(Commons& commons, int index)
@@ -30,6 +31,11 @@ class Database {
   int64_t now() const { return commons_.now; }
   // Whether setting this deadline means deleting at once. Ask this; do not compare with now().
   bool HasPassed(int64_t deadline) const { return commons_.HasPassed(deadline); }
+  // An entry can still hold fields with an earlier deadline than this, which must not be shown.
+  // Read sees to that.
+  int64_t hidden_before() const {
+    return commons_.overdue == Overdue::kHide ? commons_.now : INT64_MIN;
+  }
 
   // A read of a value: it counts as a hit or a miss, and as a use of the key.
   [[gnu::always_inline]] const Entry* Find(std::string_view key) {
@@ -48,10 +54,15 @@ class Database {
     const Entry* entry = Find(key);
     if (entry == nullptr) return std::optional<const T>();
     if (entry->type() != T::kType) return Error(kWrongType);
-    return std::optional<const T>(entry->value());
+    if constexpr (T::kType == Type::kHash) {
+      return std::optional<const T>(std::in_place, entry->value(), hidden_before());
+    } else {
+      return std::optional<const T>(entry->value());
+    }
   }
 
-  // For a key of any type, or a missing one. `key` must outlive the handle.
+  // For a key of any type, or a missing one. `key` must outlive the handle. What is overdue in it
+  // expires, even while reads only hide that.
   KeyHandle Open(std::string_view key);
 
   template <typename T>
@@ -86,8 +97,6 @@ class Database {
   // before now.
   void ExpireEarliest();
   void Evict(Entry& entry);
-  // Call when overdue keys are no longer only hidden.
-  void ForgetStandIns() { stand_ins_.reset(); }
 
   // For jobs, figures and prefetching. Commands go through the lookups above.
   EntryStore& store() const { return *store_; }
@@ -95,10 +104,13 @@ class Database {
   std::shared_ptr<EntryStore> ShareStore() const { return store_; }
 
  private:
-  [[gnu::always_inline]] Entry* Live(std::string_view key, uint64_t hash) {
+  enum class Purpose : uint8_t { kRead, kWrite };
+
+  [[gnu::always_inline]] Entry* Live(std::string_view key, uint64_t hash,
+                                     Purpose purpose = Purpose::kRead) {
     Entry* entry = store_->table().Find(key, hash);
     if (entry != nullptr && entry->has_timer() && entry->due() < commons_.now) [[unlikely]] {
-      return MeetOverdue(*entry, hash);
+      return MeetOverdue(*entry, hash, purpose);
     }
     return entry;
   }
@@ -112,15 +124,12 @@ class Database {
   }
   void CountMiss(std::string_view key);
   KeyHandle HandleFor(std::string_view key, uint64_t hash, Entry* entry);
-  Entry* MeetOverdue(Entry& entry, uint64_t hash);
-  Entry* StandInFor(const Entry& entry, uint64_t hash);
+  Entry* MeetOverdue(Entry& entry, uint64_t hash, Purpose purpose);
   Entry* Expire(Entry& entry, uint64_t hash, int64_t through, size_t max_elements);
   void RecordLateness(int64_t deadline);
 
   Commons& commons_;
   std::shared_ptr<EntryStore> store_;
-  // Copies of hashes without their overdue fields, while those are only hidden.
-  std::unique_ptr<EntryStore> stand_ins_;
   int index_;
 };
 

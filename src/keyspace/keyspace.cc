@@ -50,10 +50,7 @@ void Keyspace::KeepOverdue(bool keep) {
 
 void Keyspace::SettleOverdue() {
   using enum Overdue;
-  const Overdue overdue = keeps_overdue_ ? kKeep : pauses_ != 0 ? kHide : kExpire;
-  if (std::exchange(commons_.overdue, overdue) != Overdue::kHide || overdue == Overdue::kHide)
-    return;
-  for (Database& db : databases_) db.ForgetStandIns();
+  commons_.overdue = keeps_overdue_ ? kKeep : pauses_ != 0 ? kHide : kExpire;
 }
 
 void Keyspace::ReadClock() {

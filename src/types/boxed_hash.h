@@ -27,6 +27,10 @@ class BoxedHash : public Object {
   virtual std::optional<Field> Find(std::string_view name) const = 0;
   virtual uint64_t Scan(uint64_t cursor, FunctionRef<void(const Field&)> visit) const = 0;
   virtual Field Sample(Random& random) const = 0;
+  // How many fields have a deadline of `through` or earlier, and whether all do. A large hash looks
+  // at few others than those.
+  virtual size_t CountDue(int64_t through) const = 0;
+  virtual bool AllDue(int64_t through) const = 0;
 
   virtual PutOutcome Put(const Field& field) = 0;
   // Returns false if there is no room for the deadline.

@@ -20,19 +20,39 @@ class DeadlineHeap {
   static constexpr uint32_t kNoPlace = UINT32_MAX;
 
   bool empty() const { return nodes_.empty(); }
+  size_t size() const { return nodes_.size(); }
   size_t memory() const { return nodes_.capacity() * sizeof(Node); }
 
   int64_t earliest() const { return empty() ? kNever : nodes_.front().deadline; }
   Item* earliest_item() const { return nodes_.front().item; }
   int64_t deadline_at(uint32_t place) const { return nodes_[place].deadline; }
 
+  // Of the items at `place` and below it.
+  size_t CountDue(int64_t through, size_t place = 0) const {
+    if (place >= nodes_.size() || nodes_[place].deadline > through) return 0;
+    size_t due = 1;
+    for (size_t i = 1; i <= kChildren; ++i) due += CountDue(through, place * kChildren + i);
+    return due;
+  }
+  bool AllDue(int64_t through) const {
+    if (none_after_ <= through) return true;
+    // The late ones gather at the end.
+    const auto is_due = [through](const Node& node) { return node.deadline <= through; };
+    if (!std::all_of(nodes_.rbegin(), nodes_.rend(), is_due)) return false;
+    none_after_ = through;
+    return true;
+  }
+
   void Insert(Item* item, int64_t deadline) {
     KB_CHECK(nodes_.size() < kNoPlace);
     nodes_.emplace_back();
-    Settle(nodes_.size() - 1, {deadline, item});
+    Update(nodes_.size() - 1, item, deadline);
   }
   // Gives a place a new deadline, and its item a new address.
-  void Update(uint32_t place, Item* item, int64_t deadline) { Settle(place, {deadline, item}); }
+  void Update(uint32_t place, Item* item, int64_t deadline) {
+    none_after_ = kNever;
+    Settle(place, {deadline, item});
+  }
   void Remove(uint32_t place) {
     const Node last = nodes_.back();
     nodes_.pop_back();
@@ -78,6 +98,7 @@ class DeadlineHeap {
   }
 
   std::vector<Node> nodes_;
+  mutable int64_t none_after_ = kNever;  // as AllDue has found
 };
 
 }  // namespace keybell

@@ -20,6 +20,10 @@ class FieldTable final : public BoxedHash {
   std::optional<Field> Find(std::string_view name) const override;
   uint64_t Scan(uint64_t cursor, FunctionRef<void(const Field&)> visit) const override;
   Field Sample(Random& random) const override;
+  size_t CountDue(int64_t through) const override { return deadlines_.CountDue(through); }
+  bool AllDue(int64_t through) const override {
+    return deadlines_.size() == size() && deadlines_.AllDue(through);
+  }
 
   PutOutcome Put(const Field& field) override;
   bool SetDeadline(std::string_view name, int64_t deadline) override;

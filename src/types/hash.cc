@@ -19,7 +19,12 @@ void Hash::GetEach(std::span<const std::string_view> names,
 }
 
 uint64_t Hash::Scan(uint64_t cursor, FunctionRef<void(const Field&)> visit) const {
-  if (value_.boxed()) return boxed().Scan(cursor, visit);
+  if (value_.boxed()) {
+    if (!hides_fields()) return boxed().Scan(cursor, visit);
+    return boxed().Scan(cursor, [&](const Field& field) {
+      if (!IsHidden(field)) visit(field);
+    });
+  }
   PackedFields(value_).ForEach([&](const auto& record) { visit({record.name, record.value}); });
   return 0;
 }
@@ -39,7 +44,9 @@ std::vector<Field> Hash::Elements() const {
 }
 
 Field Hash::Sample(Random& random) const {
-  if (value_.boxed()) return boxed().Sample(random);
+  while (value_.boxed()) {
+    if (const Field field = boxed().Sample(random); !IsHidden(field)) return field;
+  }
   const auto record = PackedFields(value_).At(random.Below(size()));
   return {record.name, record.value};
 }

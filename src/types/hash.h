@@ -20,7 +20,8 @@ namespace keybell {
 //   TimedFields    the same with deadlines
 //   FieldTable
 //
-// A hash knows no clock: the keyspace removes the fields that are due before a command sees it.
+// A hash knows no clock: the keyspace removes the fields that are due before a command sees it or,
+// where it may not, has them hidden.
 class Hash {
  public:
   static constexpr Type kType = Type::kHash;
@@ -29,12 +30,22 @@ class Hash {
 
   Hash() = default;
   explicit Hash(Value value) : value_(value) {}
+  // For reading, as if it lacked the fields with a deadline before `hidden_before`.
+  Hash(Value value, int64_t hidden_before) : value_(value), hidden_before_(hidden_before) {}
+  // With any hidden fields.
   const Value& value() const { return value_; }
 
-  size_t size() const { return value_.boxed() ? boxed().size() : PackedFields(value_).size(); }
+  size_t size() const {
+    if (!value_.boxed()) return PackedFields(value_).size();
+    return boxed().size() - (hides_fields() ? boxed().CountDue(hidden_before_ - 1) : 0);
+  }
 
   [[gnu::always_inline]] std::optional<Field> Find(std::string_view name) const {
-    if (value_.boxed()) return boxed().Find(name);
+    if (value_.boxed()) {
+      std::optional<Field> field = boxed().Find(name);
+      if (field && IsHidden(*field)) field.reset();
+      return field;
+    }
     const auto record = PackedFields(value_).Find(name);
     return record ? std::optional(Field{record->name, record->value}) : std::nullopt;
   }
@@ -64,12 +75,17 @@ class Hash {
   bool Erase(std::string_view name);
 
  private:
+  static constexpr int64_t kNoneHidden = INT64_MIN;
+
   BoxedHash& boxed() const { return value_.object<BoxedHash>(); }
+  bool hides_fields() const { return hidden_before_ != kNoneHidden; }
+  bool IsHidden(const Field& field) const { return field.deadline < hidden_before_; }
   void LogRemoval(std::string_view name) const;
   void MakeRoomForDeadlines();
   void MoveToTable();
 
   Value value_;
+  int64_t hidden_before_ = kNoneHidden;
 };
 
 }  // namespace keybell

@@ -86,6 +86,12 @@ Field TimedFields::Sample(Random& random) const {
   return FieldOf(records().At(random.Below(size())));
 }
 
+size_t TimedFields::CountDue(int64_t through) const {
+  size_t due = 0;
+  records().ForEach([&](const Record& record) { due += FieldOf(record).deadline <= through; });
+  return due;
+}
+
 int64_t TimedFields::next_deadline() const {
   const auto stored = static_cast<int64_t>(next_deadline_);
   return stored == kStoredNever ? kNever : stored;

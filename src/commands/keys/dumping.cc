@@ -11,7 +11,13 @@ namespace {
 Status Dump(Call& call) {
   const Entry* entry = call.db.Find(call.key());
   if (entry == nullptr) return call.reply.Null();
-  return call.reply.Bulk(WritePayload(entry->type(), entry->value()));
+  const int64_t hidden_before = call.db.hidden_before();
+  if (entry->element_deadline() >= hidden_before) {
+    return call.reply.Bulk(WritePayload(entry->type(), entry->value()));
+  }
+  OwnedValue shown = OwnedValue::CopyOf(entry->type(), entry->value());
+  shown.value().object().RemoveDue(hidden_before - 1, SIZE_MAX, nullptr);
+  return call.reply.Bulk(WritePayload(shown.type(), shown.value()));
 }
 
 struct RestoreOptions {

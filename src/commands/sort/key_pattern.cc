@@ -22,7 +22,8 @@ std::optional<std::string_view> KeyPattern::Find(Database& db, std::string_view 
   if (entry == nullptr || entry->type() != (field_.empty() ? Type::kString : Type::kHash)) {
     return std::nullopt;
   }
-  return field_.empty() ? String(entry->value()).view() : Hash(entry->value()).Get(field_);
+  if (field_.empty()) return String(entry->value()).view();
+  return Hash(entry->value(), db.hidden_before()).Get(field_);
 }
 
 }  // namespace keybell
