@@ -25,6 +25,7 @@ Result<CommandLine> CommandLine::Parse(std::span<const std::string_view> words) 
     const bool ends_flag = word.starts_with("--") || (word == "-" && i + 1 == words.size());
     if (flag != nullptr && (NeedsValue(*flag) || !ends_flag)) {
       flag->values.emplace_back(word);
+      line.value_texts.push_back({line.flags.size() - 1, word});
     } else if (word == "--help" || word == "-h") {
       return CommandLine{Action::kHelp};
     } else if (word == "--version" || word == "-v") {
@@ -38,6 +39,9 @@ Result<CommandLine> CommandLine::Parse(std::span<const std::string_view> words) 
       line.reads_standard_input = true;
     } else if (word.starts_with("--")) {
       KB_TRY(line.flags.emplace_back(), ParseFlag(word));
+      if (const size_t gap = word.find_first_of(" \t\r\n"); gap != std::string_view::npos) {
+        line.value_texts.push_back({line.flags.size() - 1, word.substr(gap + 1)});
+      }
     } else if (i == 0 && !word.starts_with('-')) {
       line.file = word;
     } else {

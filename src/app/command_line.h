@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,12 @@ namespace keybell {
 struct CommandLine {
   enum class Action { kServe, kCheck, kRepair, kHelp, kVersion };
 
+  // Where the words have a flag's value, or a part of that.
+  struct ValueText {
+    size_t flag;  // in `flags`
+    std::string_view text;
+  };
+
   // `words` are those after the program's name.
   static Result<CommandLine> Parse(std::span<const std::string_view> words);
 
@@ -21,6 +28,7 @@ struct CommandLine {
   std::string file;
   bool reads_standard_input = false;
   std::vector<Directive> flags;
+  std::vector<ValueText> value_texts;
 };
 
 }  // namespace keybell

@@ -30,7 +30,7 @@ Setting LoadModuleSetting() {
   return {"loadmodule",
           {[] { return std::string(); }, set},
           "Loads nothing. Bloom filters are built in; any other module is skipped with a warning.",
-          kFileOnly | kManyWords,
+          kFileOnly | kManyWords | kSecret,
           warn};
 }
 

@@ -5,6 +5,7 @@
 #include "app/access_config.h"
 #include "app/command_line.h"
 #include "app/configuration.h"
+#include "app/flag_cover.h"
 #include "app/help.h"
 #include "app/launcher.h"
 #include "app/modules.h"
@@ -31,6 +32,7 @@ Status Print(std::string_view text) {
 Status Serve(const std::vector<std::string_view>& arguments) {
   Process::Prepare();
   KB_TRY(const CommandLine line, CommandLine::Parse(arguments));
+  const FlagCover cover(line);
   if (line.action == CommandLine::Action::kVersion) {
     return Print(fmt::format("Keybell server v={}\n", Version()));
   }
@@ -56,6 +58,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   engine.settings().Add(LoadModuleSetting());
   if (line.action == CommandLine::Action::kHelp) return Print(HelpText(engine.settings()));
 
+  cover.Lift(engine.settings());
   KB_TRY(Configure(engine.settings(), configuration.directives()));
   if (line.action != CommandLine::Action::kServe) {
     KB_TRY(SetLogFile(""));

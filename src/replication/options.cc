@@ -46,7 +46,7 @@ void ReplicationOptions::AddTo(Settings& settings, const std::function<Status()>
   settings.Add({"masteruser",
                 TextValue(user),
                 "The user as which a replica logs in to its primary.",
-                0,
+                kSecret,
                 {},
                 "primaryuser"});
   settings.Add({"masterauth",
