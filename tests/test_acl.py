@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -254,9 +255,30 @@ def test_a_client_holds_little_before_it_logs_in(start_server):
     flood = [["RESET"], ["MULTI"], ["HELLO", 3, "SETNAME", "x" * 500]] * 500
     assert guest.pipeline(flood)[-1].startswith("NOAUTH")
     assert guest.call("HELLO", 3, "x" * 16000).startswith("ERR Syntax")
-    guest.send_raw(encode(["AUTH", "x" * 16000])[:-1])
+    assert buffers_of(root, guest)["tot-mem"] < 1024
+    guest.send_raw(encode(["AUTH", "x" * 16000])[:1500])
+    wait_until(lambda: buffers_of(root, guest)["qbuf"] == 1500)
+    assert buffers_of(root, guest)["tot-mem"] < 3 * 1024
+    guest.send_raw(b"x" * 14510)
     wait_until(lambda: buffers_of(root, guest)["qbuf"] > 16000)
-    assert buffers_of(root, guest)["tot-mem"] < 26 * 1024
+    assert buffers_of(root, guest)["tot-mem"] < 17 * 1024
+
+
+def test_secret_flags_leave_the_process_arguments(start_server):
+    server = start_server(
+        *["--requirepass", "--hush1", "--masterauth hush2", "--primaryuser", "hush3"],
+        *["--user", "ann", "on", ">hush4", "+@all", "--rename-command", "KEYS", "hush5"],
+        *["--maxclients", 77, "--timeout 88"],
+    )
+    shown = Path(f"/proc/{server.process.pid}/cmdline").read_bytes()
+    assert b"hush" not in shown
+    assert b"--maxclients\x0077\x00--timeout 88" in shown
+    assert login(server, "ann", "hush4")("hush5", "*") == []
+    root = login(server, "--hush1")
+    assert root("CONFIG", "GET", "masterauth") == [b"masterauth", b"hush2"]
+    root("CONFIG", "SET", "slowlog-log-slower-than", 0)
+    root("CONFIG", "SET", "masteruser", "hush6")
+    assert root("SLOWLOG", "GET", 1)[0][3][2:] == [b"masteruser", b"(redacted)"]
 
 
 @pytest.mark.parametrize("start", [b"AUTH ", b"*3\r\n$9000\r\n" + b"x" * 9000 + b"\r\n$9000\r\n"])

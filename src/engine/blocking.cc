@@ -14,6 +14,8 @@ struct Waiter {
   const Command& command;
   Type type;
   bool needs_keys;
+  bool interruptible;
+  std::function<void(Reply)> time_out_reply;
   SavedWords words;
   BufferVector<Blocking::Queues::Ticket> tickets;
   decltype(Blocking::waiters_)::iterator place;
@@ -69,7 +71,8 @@ Status Blocking::Block(const Call& call, const Wait& wait) {
   }
 
   const auto place = waiters_.emplace(SteadyTimeAfter(engine_.clock(), wait.timeout),
-                                      new Waiter{client, call.command, wait.type, wait.needs_keys});
+                                      new Waiter{client, call.command, wait.type, wait.needs_keys,
+                                                 wait.interruptible, wait.time_out_reply});
   Waiter& waiter = *place->second;
   waiter.place = place;
   waiter.words.Append(wait.rerun_as.empty() ? call.args : wait.rerun_as);
@@ -118,9 +121,19 @@ void Blocking::EndWait(Client& client) {
 }
 
 void Blocking::Unblock(Client& client, const Status& error) {
-  if (!error.ok()) engine_.statistics().errors.Count(error.message());
-  Answer(client,
-         [&error](Reply reply) { error.ok() ? reply.NullArray() : reply.Error(error.message()); });
+  if (!error.ok()) {
+    engine_.statistics().errors.Count(error.message());
+    Answer(client, [&error](Reply reply) { reply.Error(error.message()); });
+  } else if (const auto write = std::move(client.waiter->time_out_reply)) {
+    Answer(client, write);
+  } else {
+    Answer(client, [](Reply reply) { reply.NullArray(); });
+  }
+}
+
+bool Blocking::IsInterruptible(const Client& client) {
+  return client.state == Client::State::kBlocked && client.waiter != nullptr &&
+         client.waiter->interruptible;
 }
 
 void Blocking::Answer(Client& client, FunctionRef<void(Reply)> write) {

@@ -35,8 +35,10 @@ class Blocking final : private KeyspaceObserver {
 
   // Ends a blocked client's wait: with the error, or without one as if it had timed out.
   void Unblock(Client& client, const Status& error);
-  // The same with any reply.
+  // Ends it with any reply.
   void Answer(Client& client, FunctionRef<void(Reply)> write);
+  // Whether the client is blocked, and another may end that.
+  static bool IsInterruptible(const Client& client);
 
   // From the first of these until each has had its release, blocked writes are not served.
   void HoldWrites() { ++write_holds_; }

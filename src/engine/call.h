@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -35,6 +36,10 @@ struct Wait {
   // Also run again at this time (Unix milliseconds, or kNever), and after a consumer group's
   // progress at one of the keys, which can bring that time forward.
   std::optional<int64_t> retry_at = {};
+  // Writes another reply than the null array.
+  std::function<void(Reply)> time_out_reply = {};
+  // Whether CLIENT UNBLOCK can end it.
+  bool interruptible = true;
 };
 
 // One execution of a command: all that its handler needs.

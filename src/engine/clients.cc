@@ -1,5 +1,8 @@
 #include "engine/clients.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/acl/user.h"
@@ -13,6 +16,11 @@ constexpr std::string_view kProtectedMode =
     "DENIED Keybell is in protected mode: it has no password, so it serves only clients on its own "
     "host. Set a password with 'requirepass' or, on a network that you trust, set "
     "'protected-mode no'.";
+
+void FreeEmptyBuffers(Client& client) {
+  if (client.input.empty()) client.input.Clear();
+  if (client.output.empty()) client.output.Clear();
+}
 
 }  // namespace
 
@@ -151,7 +159,7 @@ std::span<char> Clients::RoomBeforeLogin(Client& client) {
     DropForInput(client);
     return {};
   }
-  const size_t room = (held < kUsual ? kUsual : kMost) - held;
+  const size_t room = std::max(kUsual, std::bit_ceil(held + 1)) - held;
   return {client.input.Reserve(room), room};
 }
 
@@ -159,6 +167,7 @@ void Clients::Received(Client& client, size_t size) {
   client.input.Commit(size);
   client.bytes_received += size;
   client.active_at = clock_.SteadyMicros();
+  input_peak_.Note(client.input.memory(), client.active_at);
   stats_.bytes_received += size;
   ++stats_.reads;
   if (client.role == Client::Role::kPrimary) return;  // it sends what it has accepted
@@ -166,10 +175,12 @@ void Clients::Received(Client& client, size_t size) {
 }
 
 void Clients::Sent(Client& client, size_t size) {
+  client.active_at = client.output_moved_at = clock_.SteadyMicros();
+  output_peak_.Note(client.output.memory(), client.active_at);
   client.output.Consume(size);
+  if (!MayRunCommands(client)) FreeEmptyBuffers(client);
   client.uncollected -= std::min(client.uncollected, size);
   client.bytes_sent += size;
-  client.active_at = client.output_moved_at = clock_.SteadyMicros();
   stats_.bytes_sent += size;
   ++stats_.writes;
 }
@@ -191,10 +202,7 @@ void Clients::Inspect(Client& client, int64_t now) {
     Log(LogLevel::kVerbose, "Closing idle client id={} addr={}", client.id, client.peer.address);
     Drop(client);
   }
-  if (idle > kBuffersKeptMicros) {
-    if (client.input.empty()) client.input.Clear();
-    if (client.output.empty()) client.output.Clear();
-  }
+  if (idle > kBuffersKeptMicros) FreeEmptyBuffers(client);
 }
 
 Wake Clients::Sweep(const TimeSlice& slice) {
@@ -234,20 +242,22 @@ void Clients::AddSettings(Settings& settings) {
 
 void Clients::AddInfo(Info& info) {
   info.Add("Clients", [this](InfoWriter& out) {
-    size_t longest_input = 0;
-    size_t longest_output = 0;
+    const int64_t now = clock_.SteadyMicros();
+    size_t connected = 0;
     size_t subscribers = 0;
     size_t paused = 0;
     for (const auto& [id, client] : clients_) {
-      longest_input = std::max(longest_input, client.input.memory());
-      longest_output = std::max(longest_output, client.output.memory());
+      input_peak_.Note(client.input.memory(), now);
+      output_peak_.Note(client.output.memory(), now);
+      if (client.state == Client::State::kDropped) continue;
+      connected += client.role != Client::Role::kReplica ? 1 : 0;
       subscribers += client.subscribed ? 1 : 0;
       paused += client.uncollected > Client::kMaxUncollected ? 1 : 0;
     }
-    out.Field("connected_clients", clients_.size());
+    out.Field("connected_clients", connected);
     out.Field("maxclients", max_clients_);
-    out.Field("client_recent_max_input_buffer", longest_input);
-    out.Field("client_recent_max_output_buffer", longest_output);
+    out.Field("client_recent_max_input_buffer", input_peak_.get());
+    out.Field("client_recent_max_output_buffer", output_peak_.get());
     out.Field("pubsub_clients", subscribers);
     out.Field("clients_paused_for_output", paused);
   });

@@ -15,6 +15,7 @@
 #include "engine/info.h"
 #include "engine/job.h"
 #include "engine/output_limits.h"
+#include "engine/recent_peak.h"
 #include "engine/settings.h"
 
 namespace keybell {
@@ -136,6 +137,8 @@ class Clients {
   uint64_t last_swept_id_ = 0;
   int64_t next_sweep_ = 0;
   Stats stats_;
+  RecentPeak input_peak_;
+  RecentPeak output_peak_;
 
   User* default_user_ = nullptr;
   bool protected_mode_ = true;

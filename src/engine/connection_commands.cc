@@ -129,6 +129,9 @@ constexpr CommandRow kRows[] = {
 }  // namespace
 
 Status CheckClientLabel(std::string_view label, std::string_view what) {
+  constexpr size_t kLongest = kKiB;
+  if (label.size() > kLongest)
+    return Error("ERR {} cannot be longer than {} bytes.", what, kLongest);
   if (std::ranges::all_of(label, [](char c) { return c >= '!' && c <= '~'; })) return Ok();
   return Error("ERR {} cannot contain spaces, newlines or special characters.", what);
 }

@@ -147,6 +147,10 @@ Status Engine::Admit(const Client& client, const Command& command, Args args) {
   if (client.in_transaction && command.Has(kNoMulti)) [[unlikely]] {
     return Error("ERR Command not allowed inside a transaction");
   }
+  if (client.role == Client::Role::kReplica && command.Has(kWrite | kReadOnly | kMayReplicate))
+      [[unlikely]] {
+    return Error("ERR Replica can't interact with the keyspace");
+  }
   for (Gate* gate : gates_) KB_TRY(gate->Admit(client, command, args));
   return Ok();
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/acl/acl.h"
 #include "engine/blocking.h"
 
 namespace keybell {
@@ -13,7 +14,7 @@ void Pause::Begin(Scope scope, const Client* by) {
   if (before != Scope::kNone) return;
   engine_.SwitchDeferrer(*this, true);
   engine_.blocking().HoldWrites();
-  // Nothing may be written while overdue keys are only hidden, and a transaction can still write.
+  // A transaction can still write, and the log must have the removal of what its writes found gone.
   if (by != nullptr && by->in_transaction) {
     engine_.SwitchWatcher(*this, true);
   } else {
@@ -36,10 +37,13 @@ void Pause::End() {
   engine_.ResumeDeferred();
 }
 
-bool Pause::MustWait(const Client& client, Database& /*db*/, const Command& command,
-                     Args /*args*/) {
+bool Pause::MustWait(const Client& client, Database& /*db*/, const Command& command, Args args) {
+  // A primary's changes must be applied, and admission lets a replica make none.
   if (client.role != Client::Role::kOrdinary) return false;
-  return scope_ == Scope::kAll || command.Has(kWrite | kMayReplicate);
+  if (scope_ != Scope::kAll && !command.Has(kWrite | kMayReplicate)) return false;
+  // A refusal need not wait. A transaction may gain permissions as it runs.
+  if (client.in_transaction || command.Has(kNoAuth)) return true;
+  return engine_.clients().MayRunCommands(client) && Acl::Check(client, command, args).ok();
 }
 
 }  // namespace keybell

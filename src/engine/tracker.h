@@ -29,6 +29,8 @@ struct Tracker {
   uint64_t cache = 0;
   size_t keys = 0;  // filed under `cache`
 
+  const User* user = nullptr;  // the client's, when its last command ended
+
   Mode mode = Mode::kDefault;
   bool no_loop = false;
   uint64_t redirect = 0;  // a client's ID

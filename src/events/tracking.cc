@@ -26,10 +26,15 @@ bool MayReadAnyKey(const User* user) {
   return user == nullptr || user->selectors.front().keys.allow_all();
 }
 
+// Any pattern counts, since one for writing also lets EXISTS, TYPE or STRLEN through.
 bool MayRead(const User& user, std::string_view key) {
   return std::ranges::any_of(user.selectors, [key](const Selector& selector) {
-    return selector.keys.Allow(key, kReadAccess);
+    return selector.keys.Allow(key, kNoAccess);
   });
+}
+
+bool HearsOfOnlySomeKeys(const Tracker& tracker) {
+  return tracker.mode == Tracker::Mode::kBroadcast && !MayReadAnyKey(tracker.client.user);
 }
 
 // A link of replication has no place for a push.
@@ -56,6 +61,7 @@ Tracking::Tracking(Engine& engine) : engine_(engine), max_memory_(AvailableMemor
 Tracker& Tracking::Start(Client& client) {
   if (client.tracker != nullptr) return *client.tracker;
   auto tracker = std::make_unique<Tracker>(Tracker{client, ++last_cache_});
+  tracker->user = client.user;
   client.tracker = tracker.get();
   trackers_.emplace(last_cache_, std::move(tracker));
   caches_are_empty_ = false;
@@ -107,6 +113,10 @@ void Tracking::AfterCommand(const Call& call) {
   }
   Tracker* tracker = call.client.principal().tracker;
   if (tracker == nullptr) return;
+  const User* user = tracker->client.user;
+  if (std::exchange(tracker->user, user) != user && HearsOfOnlySomeKeys(*tracker)) {
+    Send(*tracker, {});  // it may have cached what only the former user hears of
+  }
   // What counts of a script is what it reads, not what it declares.
   if (command.Has(kReadOnly) && command.group != Group::kScripting) {
     if (!tracker->remembers_reads()) return;
@@ -183,9 +193,10 @@ void Tracking::Broadcast() {
 // A user may have cached keys that it will hear no more of.
 void Tracking::AfterRulesChange(const Call& call) {
   for (const auto& [cache, tracker] : trackers_) {
-    const User* user = tracker->client.user;
-    if (tracker->mode != Tracker::Mode::kBroadcast || MayReadAnyKey(user)) continue;
-    if (call.command.name == "acl|load" || call.args[2] == user->name) Send(*tracker, {});
+    if (!HearsOfOnlySomeKeys(*tracker)) continue;
+    if (call.command.name == "acl|load" || call.args[2] == tracker->client.user->name) {
+      Send(*tracker, {});
+    }
   }
 }
 

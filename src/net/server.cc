@@ -22,7 +22,8 @@ bool CanWaitForMore(const Client& client, int64_t now) {
 bool HasGivenUp(const Client& client, const Keyspace& keyspace) {
   using enum Keyspace::Pause;
   return client.role == Client::Role::kOrdinary &&
-         (keyspace.IsPausedFor(kClients) || keyspace.IsPausedFor(kFailover)) &&
+         (keyspace.IsPausedFor(kClients) || keyspace.IsPausedFor(kFailover) ||
+          keyspace.IsPausedFor(kStop)) &&
          static_cast<const Connection*>(client.connection)->input_ended();
 }
 

@@ -17,7 +17,10 @@ bool IsAt(const Replica& replica, const Address& address) {
 }  // namespace
 
 Handover::Handover(Engine& engine, Replication& replication)
-    : engine_(engine), replication_(replication), pause_(engine, Keyspace::Pause::kFailover) {
+    : engine_(engine),
+      replication_(replication),
+      failover_pause_(engine, Keyspace::Pause::kFailover),
+      stop_pause_(engine, Keyspace::Pause::kStop) {
   // clang-format off
   static constexpr CommandRow kRows[] = {
       {"failover", Method<&Handover::FailOver>, -1, kAdmin | kNoScript | kStale, {}, {},
@@ -34,9 +37,10 @@ std::string_view Handover::failover_state() const {
 }
 
 void Handover::SettlePause(const Client* by) {
-  const bool paused = failover_ || stop_;
-  pause_.Begin(paused ? Pause::Scope::kWrites : Pause::Scope::kNone, by);
-  replication_.replicas().set_pinging(!paused);
+  using enum Pause::Scope;
+  failover_pause_.Begin(failover_ ? kWrites : kNone, by);
+  stop_pause_.Begin(stop_ ? kWrites : kNone, by);
+  replication_.replicas().set_pinging(!failover_ && !stop_);
   goal_.reset();
 }
 

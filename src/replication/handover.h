@@ -52,7 +52,8 @@ class Handover final : private StopDelayer {
 
   Engine& engine_;
   Replication& replication_;
-  Pause pause_;
+  Pause failover_pause_;
+  Pause stop_pause_;
   std::optional<Failover> failover_;
   std::optional<WaitingStop> stop_;
   std::optional<uint64_t> goal_;  // the offset that replicas have been asked about

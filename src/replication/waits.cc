@@ -73,7 +73,7 @@ Status Waits::Begin(Call& call, bool synced, bool needs_log, int64_t replicas, i
   }
   if (CountReplicas(goal) < replicas) replicas_.AskForReports(synced);
   goals_by_client_id_[call.client.id] = goal;
-  return call.Block({});
+  return call.Block({.time_out_reply = [this, goal](Reply reply) { ReplyTo(goal, reply); }});
 }
 
 bool Waits::IsSynced(const Goal& goal) const {
@@ -111,7 +111,7 @@ Wake Waits::Answer(int64_t now) {
       return true;
     }
     if (IsMet(goal) || now >= goal.gives_up_at) {
-      engine_.blocking().Answer(*client, [&](Reply reply) { ReplyTo(goal, reply); });
+      engine_.blocking().Unblock(*client, Ok());
       return true;
     }
     if (goal.synced && !IsSynced(goal)) log_.writer().HurrySync();

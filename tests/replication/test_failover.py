@@ -147,8 +147,12 @@ def test_a_stop_waits_for_replicas(by_signal, start, add_replica):
         for n in range(12):
             client("SET", "k", bytes([n]) * 2**20)
         stopper = primary.connect()
+        stopper_id = stopper("CLIENT", "ID")
         stopper.send("SHUTDOWN")
         wait_until(lambda: client.info("clients")["blocked_clients"] == "1")
+        assert client.info("clients")["paused_reason"] == "shutdown_in_progress"
+        assert client("CLIENT", "UNBLOCK", stopper_id) == 0
+        assert client("CLIENT", "UNBLOCK", stopper_id, "ERROR") == 0
         client("SHUTDOWN", "ABORT")
         assert stopper.read() == "ERR Errors trying to SHUTDOWN. Check logs."
         client("SET", "last", 1)

@@ -183,3 +183,20 @@ def test_a_flush_that_spares_a_feed_makes_peers_sync_in_full(name, primary, add_
     for server in (middle, direct, away, below):
         assert content(server) == content(primary)
     assert (syncs(primary), syncs(middle)) == ((5, 0), (2, 0))
+
+
+def test_an_unblocked_waitaof_gives_its_counts(start):
+    server = start("--appendonly", "no")
+    waiter, other = server.connect(), server.connect()
+    waiter_id = waiter("CLIENT", "ID")
+    waiter.send("WAITAOF", 0, 1, 0)
+    wait_until(lambda: other("CLIENT", "UNBLOCK", waiter_id) == 1)
+    assert waiter.read() == [0, 0]
+
+
+def test_a_replica_cannot_write_to_its_primary(primary):
+    client = primary.connect()
+    client("CLIENT", "PAUSE", 100000, "WRITE")
+    primary.connect().send_raw(b"PSYNC ? -1\r\nSET k v\r\n")
+    wait_until(lambda: "errorstat_ERR" in client.info("errorstats"))
+    assert client("DBSIZE") == 0

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "engine/engine.h"
 #include "engine/pause.h"
 #include "support/server_fixture.h"
@@ -107,19 +110,41 @@ TEST_F(Invalidations, PrefixesAreLimitedAndGoWithTheirClient) {
   EXPECT_EQ(InfoField("tracking_total_prefixes"), "0");
 }
 
-TEST_F(Invalidations, BroadcastsShowOnlyKeysThatTheUserMayRead) {
+TEST_F(Invalidations, BroadcastsShowOnlyKeysThatTheUserMayUse) {
   Run("ACL SETUSER shop on nopass +@all ~item:* %W~log:* (%R~price:* +get)");
   Session cache = Tracked("BCAST");
   cache.Run("AUTH shop any");
+  EXPECT_EQ(cache.Run("EXISTS log:1"), "0");
   Run("MSET item:1 v log:1 v price:1 v secret v");
   RunJobs();
-  EXPECT_EQ(cache.Received(), ">[invalidate [item:1 price:1]]");
+  EXPECT_EQ(cache.Received(), ">[invalidate [item:1 log:1 price:1]]");
   Run("SET secret w");
   Run("ACL SETUSER other on");
   RunJobs();
   EXPECT_EQ(cache.Received(), "");
   Run("ACL SETUSER shop resetkeys");
   EXPECT_EQ(cache.Received(), ">[invalidate nil]");
+}
+
+TEST_F(Invalidations, LoggingInAsAUserThatHearsLessEmptiesTheCache) {
+  Run("ACL SETUSER shop on nopass +@all ~item:*");
+  Session cache = Tracked("BCAST");
+  EXPECT_EQ(cache.Run("AUTH shop any"), "OK | >[invalidate nil]");
+  EXPECT_EQ(cache.Run("AUTH shop any"), "OK");
+  EXPECT_EQ(cache.Run("AUTH default any"), "OK");
+  EXPECT_THAT(cache.Run("HELLO 3 AUTH shop any"), testing::EndsWith(" | >[invalidate nil]"));
+}
+
+TEST_F(Invalidations, TheTableIsNoClientsBuffer) {
+  Configure("maxmemory-clients", "200kb");
+  Session cache = Tracked();
+  for (int i = 0; i < 500; ++i) cache.Run(fmt::format("GET {:01000}", i));
+  RunJobs();
+  EXPECT_LT(std::stoul(InfoField("mem_clients_normal")), 100'000);
+  EXPECT_EQ(InfoField("evicted_clients"), "0");
+  cache.Send({"ECHO", std::string(500'000, 'x')});
+  RunJobs();
+  EXPECT_EQ(InfoField("evicted_clients"), "1");
 }
 
 TEST_F(Invalidations, ABrokenRedirectIsReported) {
@@ -319,6 +344,28 @@ TEST_F(Pausing, AllCommandsWaitButThoseOfReplication) {
   EXPECT_EQ(InfoField("paused_actions"), "none");
 }
 
+TEST_F(Pausing, AReplicasConnectionCannotUseTheKeys) {
+  Session replica = Connect();
+  replica.client().role = Client::Role::kReplica;
+  Run("CLIENT PAUSE 1000 WRITE");
+  for (const char* line : {"SET k v", "GET k", "PUBLISH c m", "EVAL 'return 1' 0"}) {
+    EXPECT_EQ(replica.Run(line), "-ERR Replica can't interact with the keyspace");
+  }
+}
+
+TEST_F(Pausing, ARefusalDoesNotWait) {
+  Run("ACL SETUSER shop on nopass +set ~item:*");
+  Session shop = Connect();
+  shop.Run("AUTH shop any");
+  Configure("requirepass", "secret");
+  Session guest = Connect();
+  Run("CLIENT PAUSE 1000 WRITE");
+  EXPECT_THAT(guest.Run("SET k v"), StartsWith("-NOAUTH"));
+  EXPECT_THAT(shop.Run("DEL item:1"), StartsWith("-NOPERM"));
+  EXPECT_THAT(shop.Run("SET k v"), StartsWith("-NOPERM"));
+  EXPECT_FALSE(shop.SendLine("SET item:1 v"));
+}
+
 TEST_F(Pausing, AFurtherPauseNeitherShortensNorWeakens) {
   for (const char* line : {"MULTI", "CLIENT PAUSE 1000 ALL", "CLIENT PAUSE 10 WRITE", "EXEC"}) {
     Run(line);
@@ -380,7 +427,129 @@ TEST_F(Pausing, PausesEndIndependently) {
   EXPECT_EQ(writer.Run("SET k v"), "OK");
 }
 
+// As on a replica, but with nothing to keep writes away.
+class Hiding : public ClientFixture {
+ protected:
+  void Hide(bool hide) { engine().keyspace().PauseExpiry(Keyspace::Pause::kReplica, hide); }
+  // Field `i` is due after 10 * (i % 4 + 1) ms.
+  void Fill(std::string_view key, int fields) {
+    for (int i = 0; i < fields; ++i) {
+      Run(fmt::format("HSETEX {} PX {} FIELDS 1 f{} v{}", key, 10 * (i % 4 + 1), i, i));
+    }
+  }
+  // With the words of each reply in order.
+  std::vector<std::vector<std::string>> Survey(int fields) {
+    std::vector<std::vector<std::string>> replies;
+    for (const std::string& line : std::vector<std::string>{
+             "EXISTS h", "TYPE h", "TTL h", "HLEN h", "HGETALL h", "HKEYS h", "HVALS h",
+             "HGET h f0", "HMGET h f0 f1 f2 f3", "HEXISTS h f1", "HSTRLEN h f2",
+             "HPTTL h FIELDS 2 f0 f3", "HSCAN h 0 COUNT 10000", "SORT_RO names BY nosort GET *->f1",
+             fmt::format("HRANDFIELD h {}", fields)}) {
+      std::string reply = Run(line);
+      std::erase_if(reply, [](char c) { return c == '[' || c == ']'; });
+      std::ranges::sort(replies.emplace_back(*SplitWords(reply)));
+    }
+    return replies;
+  }
+};
+
+TEST_F(Hiding, ReadsAnswerAsIfTheFieldsHadExpired) {
+  Run("RPUSH names h");
+  for (const int fields : {8, 600}) {
+    Fill("h", fields);
+    Skip(1);
+    for (int step = 0; step < 4; ++step) {
+      Hide(true);
+      Skip(10);
+      TakeEvents();
+      const auto hidden = Survey(fields);
+      EXPECT_THAT(TakeEvents(), testing::IsEmpty());
+      Hide(false);
+      EXPECT_EQ(hidden, Survey(fields)) << fields << " fields, step " << step;
+    }
+    EXPECT_EQ(Run("EXISTS h"), "0");
+  }
+}
+
+TEST_F(Hiding, NeitherPicksNorDumpsHaveOverdueFields) {
+  Fill("h", 600);
+  Hide(true);
+  Skip(31);
+  for (int i = 0; i < 50; ++i) EXPECT_EQ(std::stoi(Run("HRANDFIELD h").substr(1)) % 4, 3);
+  const std::string payload = Run("DUMP h");
+  engine().keyspace().KeepOverdue(true);
+  ASSERT_EQ(Connect().RunWords({"RESTORE", "copy", "0", payload}), "OK");
+  EXPECT_EQ(Run("HLEN copy"), "150");
+}
+
+TEST_F(Hiding, AWhollyOverdueHashCanGainAField) {
+  Fill("h", 600);
+  Hide(true);
+  Skip(50);
+  EXPECT_EQ(Run("EXISTS h"), "0");
+  engine().keyspace().KeepOverdue(true);
+  Run("HPEXPIRE h 1000 FIELDS 1 f0");
+  engine().keyspace().KeepOverdue(false);
+  EXPECT_EQ(Run("HKEYS h"), "[f0]");
+}
+
+TEST_F(Hiding, ReadsCopyNoHash) {
+  Fill("h", 5000);
+  Hide(true);
+  Skip(11);
+  const auto allocated = [] { return UsedMemory() + FreedMemory(); };
+  for (const char* line : {"HGET h f1", "TYPE h", "HLEN h", "HSCAN h 0", "HRANDFIELD h 3"}) {
+    const uint64_t before = allocated();
+    Run(line);
+    EXPECT_LT(allocated() - before, 50'000) << line;
+  }
+}
+
+TEST_F(Hiding, AWriteExpiresWhatItMeets) {
+  Run("SET k old PX 10");
+  Fill("h", 2);
+  Hide(true);
+  Skip(11);
+  EXPECT_THAT(EventsOf("SET k new"), testing::ElementsAre("expired k", "set k"));
+  EXPECT_THAT(EventsOf("HSET h new v"), testing::ElementsAre("hexpired h f0", "hset h new"));
+  Hide(false);
+  EXPECT_EQ(Run("DBSIZE"), "2");
+  EXPECT_EQ(Run("GET k"), "new");
+  EXPECT_EQ(Run("HKEYS h"), "[f1 new]");
+}
+
 using ClientModes = ClientFixture;
+
+TEST_F(ClientModes, LabelsAreBounded) {
+  for (const char* command :
+       {"CLIENT SETNAME", "HELLO 2 SETNAME", "CLIENT SETINFO lib-name", "CLIENT SETINFO lib-ver"}) {
+    EXPECT_THAT(Run(fmt::format("{} {:01024}", command, 0)), Not(StartsWith("-")));
+    EXPECT_THAT(Run(fmt::format("{} {:01025}", command, 0)), HasSubstr("longer than 1024 bytes"));
+  }
+}
+
+TEST_F(ClientModes, ReplicasAndDroppedClientsAreNotCounted) {
+  Connect().client().role = Client::Role::kReplica;
+  Connect().client().role = Client::Role::kPrimary;
+  engine().clients().Drop(Connect().client());
+  EXPECT_EQ(InfoField("connected_clients"), "2");
+}
+
+TEST_F(ClientModes, APeakOfOutputIsRememberedForSomeSeconds) {
+  Run("SETRANGE large 500000 x");
+  Run("GET large");
+  Advance(3999);
+  EXPECT_GT(std::stoul(InfoField("client_recent_max_output_buffer")), 500'000);
+  Advance(4001);
+  EXPECT_LT(std::stoul(InfoField("client_recent_max_output_buffer")), 500'000);
+}
+
+TEST_F(ClientModes, ObjectCountsHitsAndMisses) {
+  for (const char* line : {"SET k v", "OBJECT ENCODING k", "OBJECT ENCODING no", "OBJECT FREQ no"})
+    Run(line);
+  EXPECT_EQ(InfoField("keyspace_hits"), "1");
+  EXPECT_EQ(InfoField("keyspace_misses"), "2");
+}
 
 TEST_F(ClientModes, OnlyRepliesAreSilenced) {
   Session cache = Tracked();

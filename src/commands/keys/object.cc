@@ -44,6 +44,9 @@ Status ReferenceCount(Call& call, const Entry& /*entry*/) { return call.reply.In
 template <Status (*kDescribe)(Call&, const Entry&)>
 Status OfKey(Call& call) {
   const Entry* entry = call.db.Peek(call.args[2]);
+  // As in Redis, a miss counts but raises no event.
+  KeyspaceStats& stats = call.engine.keyspace().stats();
+  ++(entry != nullptr ? stats.hits : stats.misses);
   if (entry == nullptr) return call.reply.Null();
   return kDescribe(call, *entry);
 }

@@ -179,7 +179,7 @@ Status Unblock(Call& call) {
   }
   KB_TRY(const int64_t id, ToInteger(call.args[2]));
   Client* client = call.engine.clients().Find(id);
-  if (client == nullptr || client->state != Client::State::kBlocked) return call.reply.Integer(0);
+  if (client == nullptr || !Blocking::IsInterruptible(*client)) return call.reply.Integer(0);
   call.engine.blocking().Unblock(*client, ending);
   return call.reply.Integer(1);
 }

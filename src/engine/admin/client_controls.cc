@@ -105,19 +105,23 @@ class TimedPause {
   }
 
   void WriteInfo(InfoWriter& out) const {
-    const bool paused = end_ > 0;
-    const bool failover = engine_.keyspace().IsPausedFor(Keyspace::Pause::kFailover);
+    const std::string_view reason = Reason();
     const bool all = pause_.scope() == Scope::kAll;
     const int64_t left = std::max<int64_t>(end_ - engine_.clock().SteadyMicros(), 0);
-    out.Field("paused_reason", paused     ? "client_pause"
-                               : failover ? "failover_in_progress"
-                                          : "none");
-    out.Field("paused_actions", all ? "all" : paused || failover ? "write" : "none");
+    out.Field("paused_reason", reason);
+    out.Field("paused_actions", all ? "all" : reason != "none" ? "write" : "none");
     out.Field("paused_timeout_milliseconds", left / kMicrosPerMilli);
   }
 
  private:
   using Scope = Pause::Scope;
+
+  std::string_view Reason() const {
+    if (end_ > 0) return "client_pause";
+    if (engine_.keyspace().IsPausedFor(Keyspace::Pause::kStop)) return "shutdown_in_progress";
+    if (engine_.keyspace().IsPausedFor(Keyspace::Pause::kFailover)) return "failover_in_progress";
+    return "none";
+  }
 
   void End() {
     end_ = 0;

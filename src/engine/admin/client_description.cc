@@ -1,6 +1,7 @@
 #include "engine/admin/client_description.h"
 
 #include "engine/acl/acl.h"
+#include "engine/memory/client_memory.h"
 #include "engine/tracker.h"
 #include "engine/transactions.h"
 
@@ -59,8 +60,7 @@ std::string DescribeClient(const Client& client, int64_t now) {
   field("obl", client.output.size());
   field("oll", 0);  // there is one queue, and obl counts all of it
   field("omem", client.output.empty() ? 0 : client.output.memory());
-  field("tot-mem",
-        sizeof(client) + client.input.memory() + client.output.memory() + transaction.queued_bytes);
+  field("tot-mem", sizeof(client) + BuffersOf(client));
   field("events", client.output.empty() ? "r" : "rw");
   field("cmd", client.last_command != nullptr ? client.last_command->name : "NULL");
   field("user", Acl::UserNameOf(client));

@@ -63,7 +63,7 @@ Status Shutdown(Call& call) {
   Log(LogLevel::kNotice, "Received SHUTDOWN from {}, stopping", call.client.peer.address);
   const StopRequest request{save || no_save ? std::optional(save) : std::nullopt, force, 0, now};
   if (!call.engine.Stop(request).ok()) return Error("ERR Errors trying to SHUTDOWN. Check logs.");
-  if (!call.engine.stopping()) return call.Block({});
+  if (!call.engine.stopping()) return call.Block({.interruptible = false});
   call.engine.clients().Finish(call.client);  // the closing is the answer
   return Ok();
 }

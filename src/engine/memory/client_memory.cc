@@ -12,11 +12,9 @@
 namespace keybell {
 namespace {
 
-size_t BuffersOf(const Client& client) {
+size_t LimitedBuffersOf(const Client& client) {
   const bool exempt = client.no_evict || client.role != Client::Role::kOrdinary;
-  if (exempt || client.state == Client::State::kDropped) return 0;
-  return client.input.memory() + client.output.memory() +
-         Transactions::FiguresOf(client).queued_bytes;
+  return exempt || client.state == Client::State::kDropped ? 0 : BuffersOf(client);
 }
 
 class ClientMemoryLimit {
@@ -36,32 +34,48 @@ class ClientMemoryLimit {
     return Ok();
   }
 
-  void Enforce() {
+  // Buffers of other kinds, such as the tracking table, can pass the limit by themselves. The
+  // clients are looked at once all buffers have grown by the room that was left, and now and then,
+  // in case the others have shrunk.
+  Wake Watch(int64_t now) {
+    constexpr int64_t kPeriod = 100 * kMicrosPerMilli;
     const size_t limit = this->limit();
-    if (BufferMemory() <= limit) return;
+    const size_t all = BufferMemory();
+    other_buffers_ = std::min(other_buffers_, all);
+    if (all <= limit) return {};
+    if (all - other_buffers_ <= limit && now < next_look_) return {.steady = next_look_};
+    other_buffers_ = all - std::min(all, Enforce(limit));
+    next_look_ = now + kPeriod;
+    return {};
+  }
+
+  uint64_t evicted = 0;
+
+ private:
+  // Returns what the clients held before.
+  size_t Enforce(size_t limit) {
     size_t total = 0;
     std::vector<Client*> clients;
     for (auto& [id, client] : engine_.clients().all()) {
-      total += BuffersOf(client);
+      total += LimitedBuffersOf(client);
       clients.push_back(&client);
     }
-    if (total <= limit) return;
+    if (total <= limit) return total;
+    const size_t held = total;
     std::ranges::sort(clients, std::greater(),
-                      [](const Client* client) { return BuffersOf(*client); });
+                      [](const Client* client) { return LimitedBuffersOf(*client); });
     for (auto next = clients.begin(); total > limit; ++next) {
       Client& client = **next;
-      total -= BuffersOf(client);
+      total -= LimitedBuffersOf(client);
       Log(LogLevel::kWarning,
           "Closing client id={} addr={} name={}: it holds the most of maxmemory-clients", client.id,
           client.peer.address, client.name);
       engine_.clients().Drop(client);
       ++evicted;
     }
+    return held;
   }
 
-  uint64_t evicted = 0;
-
- private:
   size_t limit() const {
     // A lower one would close the client that tries to raise it.
     constexpr size_t kLowest = 128 * kKiB;
@@ -73,9 +87,16 @@ class ClientMemoryLimit {
   size_t amount_ = 0;
   bool is_percent_ = false;
   size_t default_limit_ = AvailableMemory() / 2;
+  size_t other_buffers_ = 0;
+  int64_t next_look_ = 0;
 };
 
 }  // namespace
+
+size_t BuffersOf(const Client& client) {
+  return client.input.memory() + client.output.memory() +
+         Transactions::FiguresOf(client).queued_bytes;
+}
 
 void AddClientMemoryLimit(Engine& engine) {
   const auto limit = std::make_shared<ClientMemoryLimit>(engine);
@@ -85,10 +106,7 @@ void AddClientMemoryLimit(Engine& engine) {
                          "The most memory for all clients' buffers together, or a percentage of "
                          "maxmemory; 0 is half of "
                          "what was free at start-up."});
-  engine.AddJob([limit](const TimeSlice&) {
-    limit->Enforce();
-    return Wake{};
-  });
+  engine.AddJob([limit](const TimeSlice& slice) { return limit->Watch(slice.start()); });
   engine.info().Add("Stats",
                     [limit](InfoWriter& out) { out.Field("evicted_clients", limit->evicted); });
   engine.info().OnReset([limit] { limit->evicted = 0; });

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "engine/memory/client_memory.h"
 
 namespace keybell {
 
@@ -24,10 +25,13 @@ MemoryFigures MemoryWatch::Measure() {
                         ResidentMemory(), PageUse::Now(), startup_};
   figures.peak = peak_ = std::max(peak_, figures.used);
   for (const auto& [id, client] : engine_.clients().all()) {
-    if (client.role == Client::Role::kReplica) figures.replicas += client.output.memory();
+    (client.role == Client::Role::kReplica ? figures.replicas : figures.clients) +=
+        BuffersOf(client);
   }
   figures.journal = engine_.journal().pending().size();
-  figures.clients = BufferMemory() - std::min(BufferMemory(), figures.replicas + figures.journal);
+  const size_t rest = BufferMemory() - std::min(BufferMemory(), figures.replicas + figures.journal);
+  figures.clients = std::min(figures.clients, rest);  // a reply can share a key's bytes
+  figures.other_buffers = rest - figures.clients;
   for (const Database& db : engine_.keyspace().databases()) {
     figures.indexes += db.store().table().memory() + db.store().deadlines().memory();
   }

@@ -10,7 +10,9 @@ namespace keybell {
 
 // Where the memory is now, in bytes.
 struct MemoryFigures {
-  size_t overhead() const { return startup + clients + replicas + journal + indexes; }
+  size_t overhead() const {
+    return startup + clients + replicas + journal + other_buffers + indexes;
+  }
   size_t dataset() const { return used > overhead() ? used - overhead() : 0; }
   size_t beyond_startup() const { return used > startup ? used - startup : 0; }
 
@@ -25,7 +27,8 @@ struct MemoryFigures {
   size_t clients = 0;
   size_t replicas = 0;
   size_t journal = 0;
-  size_t indexes = 0;  // of keys and deadlines
+  size_t other_buffers = 0;  // the tracking table, the backlog, TLS and the like
+  size_t indexes = 0;        // of keys and deadlines
 };
 
 // Remembers what cannot be measured later.
