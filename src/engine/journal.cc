@@ -58,9 +58,12 @@ void Journal::Deliver() {
   if (share_ && end > start) share_(pending().substr(start, end - start));
 }
 
+// It opens the unit, which may yet get its first write.
 void Journal::SendAside(Args command) {
   Encode(aside_, command);
-  if (!in_unit()) CloseUnit();
+  if (in_unit()) return;
+  unit_start_ = pending_.size();
+  effects_in_unit_ = 1;
 }
 
 void Journal::TakePending() {

@@ -66,6 +66,10 @@ void StoredFeeds::SaveFields(Fields& fields) const {
   }
 }
 
+Status StoredFeeds::Vet(const Fields& fields, std::span<const std::string> /*libraries*/) const {
+  return fields.contains(kFeedsMark) ? CheckLog("the primary's feed") : Ok();
+}
+
 Status StoredFeeds::LoadFields(const Fields& fields) {
   const auto found = fields.find(kFeedsMark);
   if (found == fields.end()) return Ok();

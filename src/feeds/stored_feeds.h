@@ -1,16 +1,17 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "engine/annex.h"
+#include "engine/vetting_annex.h"
 #include "feeds/catalog.h"
 
 namespace keybell {
 
 // Keeps the feeds' definitions with the data, and keeps feeds from doing without a log unasked.
-class StoredFeeds final : private Annex {
+class StoredFeeds final : private VettingAnnex {
  public:
   // `loading` is called when other data is about to be loaded.
   StoredFeeds(Engine& engine, FeedCatalog& catalog, std::function<void()> loading);
@@ -22,6 +23,7 @@ class StoredFeeds final : private Annex {
 
  private:
   void SaveFields(Fields& fields) const override;
+  Status Vet(const Fields& fields, std::span<const std::string> libraries) const override;
   Status LoadFields(const Fields& fields) override;
   Result<bool> ApplyNote(int db, std::string_view note) override;
   Status CheckLoaded() override;

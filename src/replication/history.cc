@@ -11,9 +11,9 @@ namespace {
 
 constexpr size_t kIdSize = 40;
 
-std::string NewReplicationId() { return (NewId() + NewId() + NewId()).substr(0, kIdSize); }
-
 }  // namespace
+
+std::string NewReplicationId() { return (NewId() + NewId() + NewId()).substr(0, kIdSize); }
 
 bool IsReplicationId(std::string_view text) {
   return text.size() == kIdSize &&

@@ -21,6 +21,7 @@ struct Place {
   int db = 0;  // that the stream has selected
 };
 
+std::string NewReplicationId();
 bool IsReplicationId(std::string_view text);
 
 // The stream that made this server's data: what it is called, how far it has got, and its last

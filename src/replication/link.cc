@@ -7,7 +7,7 @@
 
 namespace keybell {
 
-Link::Link(Engine& engine, Storage& storage, Feeds& feeds, Network& network,
+Link::Link(Engine& engine, Storage& storage, FeedCatalog& feeds, Network& network,
            const ReplicationOptions& options, History& history, Replicas& replicas)
     : engine_(engine),
       storage_(storage),
@@ -82,9 +82,15 @@ void Link::Halt(const Status& cause) {
       "stale. Remove the cause, then send REPLICAOF again, which syncs in full",
       history_.offset(), options_.primary->host, options_.primary->port, cause.message());
   if (!applier_.torn()) return;
+  storage_.MarkTorn();
   replicas_.DropAll("a transaction from the primary could not be applied");
   history_.Forget();
-  if (!storage_.log().complete()) return;
+  if (!storage_.log().complete()) {
+    Log(LogLevel::kWarning,
+        "Without a log, a part of that transaction stays in memory. Nothing is saved until a full "
+        "sync or a promotion");
+    return;
+  }
   Log(LogLevel::kWarning, "Loading the log again, to undo the rest of that transaction");
   storage_.Reload([this] { ServeClients(); });
 }
@@ -102,7 +108,8 @@ Wake Link::Run(int64_t now) {
 Result<Wake> Link::Advance(int64_t now) {
   if (state_ == State::kWaiting) {
     if (now < retry_at_) return Wake{.steady = retry_at_};
-    KB_TRY(CheckLogHasRoom(0));
+    // Torn data starts no log; the full sync will.
+    if (storage_.CheckIsWhole().ok()) KB_TRY(CheckLogHasRoom(0));
     network_.StartDial(*options_.primary, options_.timeout_micros());
     state_ = State::kDialling;
   }
@@ -163,8 +170,14 @@ Status Link::Follow() {
   KB_TRY(CheckLogHasRoom(client_->input.size()));
   const Status applied = applier_.Apply(client_->input);
   reporter_.Hear(applier_.TakeQuestion());
-  if (!applied.ok()) Halt(applied);
-  return Ok();
+  if (!applied.ok()) {
+    Halt(applied);
+    return Ok();
+  }
+  if (client_->input.size() <= engine_.clients().max_input_size()) return Ok();
+  // Going on from the offset would meet the same one again.
+  must_sync_in_full_ = true;
+  return Error("a command or transaction of its has passed client-query-buffer-limit");
 }
 
 Wake Link::Report(int64_t now) {

@@ -19,13 +19,13 @@
 
 namespace keybell {
 
-class Feeds;
+class FeedCatalog;
 
 // A replica's connection to its primary, from dialling through the sync to the stream. It connects
 // again after any failure, except a command that it cannot apply.
 class Link {
  public:
-  Link(Engine& engine, Storage& storage, Feeds& feeds, Network& network,
+  Link(Engine& engine, Storage& storage, FeedCatalog& feeds, Network& network,
        const ReplicationOptions& options, History& history, Replicas& replicas);
 
   // Follows the primary that the options name. With `handed_over`, that is still a replica, and is
@@ -84,7 +84,7 @@ class Link {
 
   Engine& engine_;
   Storage& storage_;
-  Feeds& feeds_;
+  FeedCatalog& feeds_;
   Network& network_;
   const ReplicationOptions& options_;
   History& history_;

@@ -8,12 +8,22 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "feeds/feeds.h"
-#include "feeds/notes.h"
+#include "feeds/catalog.h"
 #include "replication/link.h"
 #include "storage/loader.h"
 
 namespace keybell {
+namespace {
+
+// That the stream after a snapshot has selected.
+Result<int> StreamDatabase(const RdbHeader& header, const Keyspace& keyspace) {
+  const int64_t db =
+      std::max<int64_t>(ParseInteger(AuxField(header, "repl-stream-db")).value_or(0), 0);
+  KB_TRY(CheckHasDatabase(keyspace, db));
+  return static_cast<int>(db);
+}
+
+}  // namespace
 
 void Link::Introduce() {
   state_ = State::kIntroducing;
@@ -61,8 +71,7 @@ Status Link::TakeLine(std::string_view line) {
 // To Redis and Valkey a feed is a plain stream, which they may flush, delete or overwrite. Only a
 // full sync makes it one here too.
 bool Link::MayContinue() const {
-  return history_.active() && !must_sync_in_full_ &&
-         (primary_is_keybell_ || feeds_.catalog().all().empty());
+  return history_.active() && !must_sync_in_full_ && (primary_is_keybell_ || feeds_.all().empty());
 }
 
 void Link::AskToSync() {
@@ -106,15 +115,15 @@ Status Link::Install() {
   HoldInputBack(true);
   const auto is_wanted = [this] { return state_ == State::kLoading && !engine_.stopping(); };
 
-  // With no key to lose, the loading is check enough.
-  if (engine_.keyspace().size() > 0) {
+  // With nothing to lose, the loading is check enough.
+  if (storage_.HasData()) {
     const Result<RdbHeader> checked = storage_.Check(download.file(), [&] {
       ServeClients();
       return is_wanted() ? Ok() : Error("stopped");
     });
     if (!is_wanted()) return Ok();
     if (!checked.ok()) return Error(checked.message());
-    if (checked->aux.contains(kFeedsMark)) KB_TRY(feeds_.stored().CheckLog("the primary's feed"));
+    KB_TRY(StreamDatabase(*checked, engine_.keyspace()).status());
   }
 
   replicas_.DropAll("this server is syncing in full");
@@ -123,12 +132,13 @@ Status Link::Install() {
   const Result<RdbHeader> header = storage_.Replace(download.file(), [this] { ServeClients(); });
   if (!is_wanted()) return Ok();
   if (!header.ok()) return Error(header.message());
-  const int64_t db = ParseInteger(AuxField(*header, "repl-stream-db")).value_or(0);
-  KB_TRY(CheckHasDatabase(engine_.keyspace(), std::max<int64_t>(db, 0)));
-  applier_.set_db(static_cast<int>(std::max<int64_t>(db, 0)));
+  KB_TRY(const int db, StreamDatabase(*header, engine_.keyspace()));
+  applier_.set_db(db);
   history_.Begin(offered_.id, offered_.offset);
   must_sync_in_full_ = false;
   failed_syncs_ = 0;
+  // If the new log could not be started, the link waits for it, and then goes on from this offset.
+  KB_TRY(CheckLogHasRoom(0));
   HoldInputBack(false);
   GoUp();
   return Ok();

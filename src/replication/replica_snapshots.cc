@@ -1,6 +1,7 @@
 // The part of Replicas that serves a full sync.
 
 #include <algorithm>
+#include <set>
 #include <string>
 
 #include "base/log.h"
@@ -9,6 +10,16 @@
 namespace keybell {
 
 using enum Replica::State;
+
+// Each file stays on disk until its slowest replica has read it.
+bool Replicas::HasRoomForSnapshot() const {
+  constexpr size_t kMostFiles = 3;
+  std::set<const ScratchFile*> files;
+  for (const Replica* replica : attached_) {
+    if (replica->snapshot != nullptr) files.insert(replica->snapshot.get());
+  }
+  return files.size() < kMostFiles;
+}
 
 // One snapshot serves all that are waiting for the same kind.
 void Replicas::StartSnapshot() {
@@ -29,6 +40,8 @@ void Replicas::StartSnapshot() {
   engine_.journal().Deliver();
   engine_.journal().StartAfresh();
   SettleSparedFeed();
+  // With this replica's own writes the snapshot is like no other data, so nobody may know its ID.
+  const std::string id = history_.diverged() ? NewReplicationId() : history_.id();
 
   for (Replica* replica : attached_) {
     if (replica->state != kAwaitsTurn || replica->wants != wants) continue;
@@ -38,7 +51,7 @@ void Replicas::StartSnapshot() {
     if (!started.ok()) {
       Drop(*replica, fmt::format("its snapshot cannot be taken: {}", started.message()));
     } else if (replica->acknowledges) {
-      Write(*replica, fmt::format("+FULLRESYNC {} {}\r\n", history_.id(), history_.offset()));
+      Write(*replica, fmt::format("+FULLRESYNC {} {}\r\n", id, history_.offset()));
     }
   }
 }

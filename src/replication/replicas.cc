@@ -84,9 +84,10 @@ size_t Replicas::CountApplied(uint64_t offset) const {
   });
 }
 
+// Redis and Valkey report 0 while they have yet to start their log.
 size_t Replicas::CountSynced(uint64_t offset) const {
   return std::ranges::count_if(attached_, [offset](const Replica* replica) {
-    return std::cmp_greater_equal(replica->synced, offset);
+    return replica->synced > 0 && std::cmp_greater_equal(replica->synced, offset);
   });
 }
 
@@ -157,7 +158,8 @@ void Replicas::Attach(Replica& replica, std::string_view id, int64_t offset) {
   replica.state = kAwaitsTurn;
   if (!history_.active() && leading_ && !replica.snapshot_only) {
     history_.Forget();  // the old ID stood for data that kept changing
-    history_.Begin(history_.id(), history_.offset());
+    // Offset 0 stands for no data, to WAITAOF and to Sentinel.
+    history_.Begin(history_.id(), std::max<uint64_t>(history_.offset(), 1));
     Lead(true);
   }
 }
@@ -209,7 +211,7 @@ Wake Replicas::Tend(int64_t now) {
   }
   const Wake wake{.steady = std::min(checked_at_ + kMicrosPerSecond, pinged_at_ + period)};
   if (std::ranges::count(attached_, kAwaitsTurn, &Replica::state) == 0 ||
-      !storage_.can_take_snapshot()) {
+      !storage_.can_take_snapshot() || !HasRoomForSnapshot()) {
     return wake;
   }
   StartSnapshot();

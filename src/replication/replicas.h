@@ -71,6 +71,7 @@ class Replicas {
   void Interject(std::string_view command);
   void SettleSparedFeed();
 
+  bool HasRoomForSnapshot() const;
   void StartSnapshot();
   void EndSnapshot(const std::shared_ptr<ScratchFile>& file, const Result<uint64_t>& size);
   void CheckAlive(Replica& replica, int64_t now);

@@ -15,7 +15,7 @@ Replication::Replication(Engine& engine, Storage& storage, Feeds& feeds, Network
       storage_(storage),
       feeds_(feeds),
       replicas_(engine, storage, options_, history_, [this] { return link_.stream_db(); }),
-      link_(engine, storage, feeds, network, options_, history_, replicas_),
+      link_(engine, storage, feeds.catalog(), network, options_, history_, replicas_),
       local_writes_(engine, history_),
       waits_(engine, storage.log(), options_, replicas_),
       handover_(engine, *this) {
@@ -86,6 +86,7 @@ void Replication::StepDown() {
 void Replication::Promote() {
   Log(LogLevel::kNotice, "Now a primary, from offset {}", history_.offset());
   link_.Stop();
+  storage_.AcceptTorn();
   options_.primary.reset();
   SwitchGate();
   if (!std::exchange(stepped_down_, false)) return;

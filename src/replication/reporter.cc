@@ -8,6 +8,7 @@ namespace keybell {
 void Reporter::Restart() {
   unsynced_.clear();
   synced_ = asked_to_ = sync_asked_to_ = std::nullopt;
+  logged_ = 0;
   next_at_ = 0;
 }
 
@@ -42,14 +43,16 @@ void Reporter::FollowSyncs() {
 Wake Reporter::Report(Client& link, int64_t now) {
   const std::optional<uint64_t> synced_before = synced_;
   FollowSyncs();
-  const bool answers = asked_to_ && history_.written() >= *asked_to_;
+  // A log that is only being started would not survive a crash.
+  if (log_.complete() || !log_.wanted()) logged_ = history_.written();
+  const bool answers = asked_to_ && logged_ >= *asked_to_;
   const bool has_synced = sync_asked_to_ && synced_ != synced_before;
   if (now < next_at_ && !answers && !has_synced) return {.steady = next_at_};
   if (answers) asked_to_.reset();
   if (synced_ >= sync_asked_to_) sync_asked_to_.reset();
   next_at_ = now + kMicrosPerSecond;
 
-  std::vector<std::string> words = {"REPLCONF", "ACK", std::to_string(history_.written())};
+  std::vector<std::string> words = {"REPLCONF", "ACK", std::to_string(logged_)};
   if (synced_) words.insert(words.end(), {"FACK", std::to_string(*synced_)});
   link.reply().BulkArray(words);
   engine_.clients().Attend(link);

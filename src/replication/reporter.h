@@ -39,6 +39,7 @@ class Reporter {
   // Reports go out early until these offsets have been reported.
   std::optional<uint64_t> asked_to_;
   std::optional<uint64_t> sync_asked_to_;
+  uint64_t logged_ = 0;
   int64_t next_at_ = 0;
 };
 

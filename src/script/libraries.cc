@@ -1,5 +1,6 @@
 #include "script/libraries.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace keybell {
@@ -8,6 +9,12 @@ namespace {
 constexpr int64_t kLongestLoadMicros = 500 * kMicrosPerMilli;
 // A library that was taken once must load again on a slower day.
 constexpr int64_t kLongestReloadMicros = 60 * kMicrosPerSecond;
+
+Status DoesNotLoad(std::string_view code, std::string_view cause) {
+  constexpr size_t kShown = 100;
+  return Error("the function library {} does not load: {}",
+               Quote(code.substr(0, std::min(kShown, code.find('\n')))), cause);
+}
 
 }  // namespace
 
@@ -21,6 +28,16 @@ const Function* Libraries::FindFunction(std::string_view name) const {
   return found == functions_.end() ? nullptr : found->second.function;
 }
 
+Result<Library> Libraries::Load(LibraryInterpreter& interpreter, std::string_view code,
+                                bool stored) const {
+  KB_TRY(const LibrarySource source, LibrarySource::Parse(code));
+  const TimeSlice time(engine_.clock(), stored ? kLongestReloadMicros : kLongestLoadMicros);
+  KB_TRY(auto functions, interpreter.Load(source.body, [&time] {
+    return time.IsOver() ? Error("ERR FUNCTION LOAD timeout") : Ok();
+  }));
+  return Library{source.name, std::string(code), std::move(functions)};
+}
+
 Result<Libraries::ByName> Libraries::LoadAll(std::span<const std::string> codes, Policy policy) {
   const bool stored = engine_.keyspace().overdue() == Overdue::kKeep;
   ByName added;
@@ -30,11 +47,8 @@ Result<Libraries::ByName> Libraries::LoadAll(std::span<const std::string> codes,
         (policy == Policy::kAppend && by_name_.contains(source.name))) {
       return Error("ERR Library '{}' already exists", source.name);
     }
-    const TimeSlice time(engine_.clock(), stored ? kLongestReloadMicros : kLongestLoadMicros);
-    KB_TRY(auto functions, interpreter_->Load(source.body, [&time] {
-      return time.IsOver() ? Error("ERR FUNCTION LOAD timeout") : Ok();
-    }));
-    added.emplace(source.name, Library{source.name, code, std::move(functions)});
+    KB_TRY(Library library, Load(*interpreter_, code, stored));
+    added.emplace(source.name, std::move(library));
   }
   KB_TRY(CheckNamesAreFree(added, policy));
   return added;
@@ -103,13 +117,26 @@ void Libraries::SaveLibraries(FunctionRef<void(std::string_view code)> save) con
   for (const auto& [name, library] : by_name_) save(library.code);
 }
 
+Status Libraries::Vet(const Fields& /*fields*/, std::span<const std::string> libraries) const {
+  if (libraries.empty()) return Ok();
+  LibraryInterpreter trial(runner_);
+  ByName loaded;
+  for (const std::string& code : libraries) {
+    Result<Library> library = Load(trial, code, true);
+    if (!library.ok()) return DoesNotLoad(code, library.message());
+    const std::string name = library->name;
+    if (!loaded.emplace(name, *std::move(library)).second) {
+      return DoesNotLoad(code, "it is there twice");
+    }
+  }
+  return CheckNamesAreFree(loaded, Policy::kFlush);
+}
+
 Result<bool> Libraries::LoadLibrary(std::string_view code) {
-  constexpr size_t kShown = 100;
   const std::string codes[] = {std::string(code)};
   const Status added = Add(codes, Policy::kAppend);
   if (added.ok()) return true;
-  return Error("the function library {} does not load: {}",
-               Quote(code.substr(0, std::min(kShown, code.find('\n')))), added.message());
+  return DoesNotLoad(code, added.message());
 }
 
 }  // namespace keybell

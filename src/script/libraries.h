@@ -9,13 +9,13 @@
 #include <unordered_map>
 
 #include "base/hash.h"
-#include "engine/annex.h"
+#include "engine/vetting_annex.h"
 #include "script/library.h"
 
 namespace keybell {
 
 // The function libraries, which are stored and replicated with the keys.
-class Libraries final : private Annex {
+class Libraries final : private VettingAnnex {
  public:
   using ByName = std::map<std::string, Library, std::less<>>;
   // What becomes of the libraries that are here when others come.
@@ -40,9 +40,11 @@ class Libraries final : private Annex {
 
  private:
   void SaveLibraries(FunctionRef<void(std::string_view code)> save) const override;
+  Status Vet(const Fields& fields, std::span<const std::string> libraries) const override;
   Result<bool> LoadLibrary(std::string_view code) override;
   void Discard() override { Clear(); }
 
+  Result<Library> Load(LibraryInterpreter& interpreter, std::string_view code, bool stored) const;
   Result<ByName> LoadAll(std::span<const std::string> codes, Policy policy);
   Status CheckNamesAreFree(const ByName& added, Policy policy) const;
   void Insert(ByName::node_type library);

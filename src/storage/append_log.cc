@@ -141,6 +141,7 @@ int64_t AppendLog::RewriteDueAt() const {
 void AppendLog::Rewrite() {
   CloseIfUnwanted();
   rewrites_.Begin();
+  postponed_ = false;
   const auto plan = std::make_shared<Plan>(Plan{names_, keep_aside_, stored_.single_file, complete_,
                                                 stored_.manifest, issued_.NextBase(names_.log)});
   plan->id = plan->continues ? id_ : NewId();
@@ -153,7 +154,9 @@ void AppendLog::Rewrite() {
   disk_.snapshot_worker.Post([plan, &files = disk_.files] { return plan->Prepare(files); },
                              [this, plan](Status prepared) {
                                if (!prepared.ok()) return EndRewrite(std::move(prepared));
-                               TakeBase(plan);
+                               if (!postponed_) return TakeBase(plan);
+                               rewrites_.scheduled = true;
+                               EndRewrite(Error("the data is in no state to be stored"));
                              });
 }
 

@@ -42,6 +42,8 @@ class AppendLog final : private Deferrer, private CommandWatcher {
   int64_t RewriteDueAt() const;
   // Only while no snapshot is being taken or prepared.
   void Rewrite();
+  // Makes a rewrite that has yet to begin its snapshot fail, and schedules another.
+  void PostponeRewrite() { postponed_ = true; }
 
  private:
   struct Plan;
@@ -79,6 +81,7 @@ class AppendLog final : private Deferrer, private CommandWatcher {
   std::string id_;
   bool keep_aside_ = false;
   bool complete_ = false;
+  bool postponed_ = false;
   uint64_t size_at_position_zero_ = 0;
   uint64_t size_after_rewrite_ = 0;
 };

@@ -1,13 +1,18 @@
 // The part of Storage that a full sync needs, on either side.
 
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "base/log.h"
+#include "engine/vetting_annex.h"
 #include "storage/loader.h"
 #include "storage/storage.h"
 
 namespace keybell {
 namespace {
 
-// Takes all that a Loader would, and keeps nothing.
+// Takes all that a Loader would, and keeps only the libraries.
 class Checker final : public RdbSink {
  public:
   explicit Checker(const Keyspace& keyspace) : keyspace_(keyspace) {}
@@ -17,9 +22,16 @@ class Checker final : public RdbSink {
   void AddString(std::string_view /*key*/, std::string_view /*string*/,
                  int64_t /*deadline*/) override {}
   void AddValue(std::string_view /*key*/, OwnedValue /*value*/, int64_t /*deadline*/) override {}
+  Status AddLibrary(std::string_view code) override {
+    libraries_.emplace_back(code);
+    return Ok();
+  }
+
+  const std::vector<std::string>& libraries() const { return libraries_; }
 
  private:
   const Keyspace& keyspace_;
+  std::vector<std::string> libraries_;
 };
 
 constexpr std::string_view kReceived = "the primary's snapshot";
@@ -41,8 +53,40 @@ Result<RdbHeader> Storage::Check(const ScratchFile& received,
   if (header.ok()) KB_TRY(CheckIsUnderstood(std::string(kReceived), *header));
   const Status read = header.ok() ? ReadRdbBody(in, *header, checker) : Error(header.message());
   if (!in.failure().ok()) return Error(in.failure().message());
-  if (read.ok()) return header;
-  return Error("cannot load {}, offset {}: {}", kReceived, in.offset(), read.message());
+  if (!read.ok()) {
+    return Error("cannot load {}, offset {}: {}", kReceived, in.offset(), read.message());
+  }
+  for (const Annex* annex : engine_.annexes()) {
+    const auto* vetting = dynamic_cast<const VettingAnnex*>(annex);
+    if (vetting != nullptr) KB_TRY(vetting->Vet(header->aux, checker.libraries()));
+  }
+  return header;
+}
+
+bool Storage::HasData() const {
+  bool has_library = false;
+  for (const Annex* annex : engine_.annexes()) {
+    annex->SaveLibraries([&has_library](std::string_view /*code*/) { has_library = true; });
+  }
+  return has_library || engine_.keyspace().size() > 0;
+}
+
+// A snapshot that is already running holds the data as it was before.
+void Storage::MarkTorn() {
+  torn_ = true;
+  log_.PostponeRewrite();
+}
+
+void Storage::AcceptTorn() {
+  if (std::exchange(torn_, false) && log_.wanted()) log_.rewrites().scheduled = true;
+}
+
+Status Storage::CheckIsWhole() const {
+  if (!torn_) return Ok();
+  return Error(
+      "the data holds a part of a transaction from the primary, and is not stored until a full "
+      "sync "
+      "or a promotion");
 }
 
 void Storage::Suspend(uint64_t bytes_to_load, const std::function<void()>& serve_clients) {
@@ -95,6 +139,7 @@ void Storage::LoadAgain(const std::function<void()>& serve_clients) {
 }
 
 void Storage::Resume(const std::function<void()>& serve_clients) {
+  torn_ = false;
   // A log that cannot be started is tried again, and refuses all changes until then.
   static_cast<void>(GoLive(serve_clients));
   // To those who wait for keys or watch them, it is as if each database had been swapped in.

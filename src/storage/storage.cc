@@ -222,7 +222,7 @@ Wake Storage::RunJob(const TimeSlice& slice) {
   disk_.log_worker.Poll();
   disk_.snapshot_worker.Poll();
   log_.CloseIfUnwanted();
-  const Wake next_work = busy() ? Wake{} : StartDueWork(slice.start());
+  const Wake next_work = busy() || torn_ ? Wake{} : StartDueWork(slice.start());
   return Earlier(next_work, snapshot_.Continue(slice));
 }
 
@@ -252,6 +252,7 @@ void Storage::FinishWork(const std::function<void()>& meanwhile) {
 }
 
 Status Storage::SaveNow(std::string_view bookmark) {
+  KB_TRY(CheckIsWhole());
   FinishWork();
   if (!engine_.failure().ok()) return Error(engine_.failure().message());
   dump_.Save(bookmark);
@@ -275,14 +276,14 @@ Status Storage::PrepareToStop(const StopRequest& request) {
     const std::string bookmark =
         follower_ == nullptr || engine_.busy() ? "" : follower_->Bookmark();
     Status safe;
-    // In the middle of a script, the data is in no state to be stored.
-    if (log_.wanted() && !log_.complete() && !engine_.busy()) {
+    // In the middle of a script or a transaction, the data is in no state to be stored.
+    if (log_.wanted() && !log_.complete() && !engine_.busy() && !torn_) {
       log_.Rewrite();
       FinishWork();
       if (!log_.complete())
         safe = Error("cannot start the log: {}", log_.rewrites().last().message());
     }
-    if (request.save.value_or(dump_.has_save_points())) {
+    if (request.save.value_or(dump_.has_save_points() && !torn_)) {
       safe = SaveNow(bookmark);
       // The log has it all, so only a snapshot that was asked for by name keeps the server up.
       if (!request.save && log_.complete()) safe = Ok();

@@ -62,11 +62,13 @@ class Storage final : private Gate {
   void SetFollower(Follower& follower) { follower_ = &follower; }
   // What the follower gave at a stop, if start-up has loaded exactly the data of that moment.
   const std::string& bookmark() const { return bookmark_; }
-  bool can_take_snapshot() { return started_ && !busy(); }
+  bool can_take_snapshot() { return started_ && !busy() && !torn_; }
   // All that it holds is in the log by then.
   Status TakeSnapshot(Snapshot::Plan plan);
   bool snapshot_is_congested() const { return snapshot_.congested(); }
 
+  // Whether there is a key or a library to lose.
+  bool HasData() const;
   // Reads a primary's snapshot, and changes nothing. An error from `meanwhile` ends it.
   Result<RdbHeader> Check(const ScratchFile& received, const std::function<Status()>& meanwhile);
   // Makes it the data, and starts the log anew from it, while clients are told LOADING. At any
@@ -76,6 +78,12 @@ class Storage final : private Gate {
                             const std::function<void()>& serve_clients);
   // Makes the data what the files hold.
   void Reload(const std::function<void()>& serve_clients);
+
+  // The data holds a part of a transaction. No snapshot is begun until it is replaced or reloaded,
+  // or accepted as it is.
+  void MarkTorn();
+  void AcceptTorn();
+  Status CheckIsWhole() const;
 
  private:
   Status Admit(const Client& client, const Command& command, Args args) override;
@@ -108,6 +116,7 @@ class Storage final : private Gate {
   Follower* follower_ = nullptr;
   std::string bookmark_;
   bool started_ = false;
+  bool torn_ = false;
   bool rewrote_last_ = false;
 };
 

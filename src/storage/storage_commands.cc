@@ -7,6 +7,11 @@ namespace {
 
 constexpr std::string_view kAlreadySaving = "ERR Background save already in progress";
 
+Status CheckIsWhole(const Storage& storage) {
+  const Status whole = storage.CheckIsWhole();
+  return whole.ok() ? Ok() : Error("ERR {}", whole.message());
+}
+
 }  // namespace
 
 StorageCommands::StorageCommands(Engine& engine, Storage& storage) : storage_(storage) {
@@ -37,6 +42,7 @@ Status StorageCommands::SaveInBackground(Call& call) {
   ArgReader reader(call.args_from(1));
   reader.Accept("schedule");
   KB_TRY(reader.Finish());
+  KB_TRY(CheckIsWhole(storage_));
   Attempts& saves = storage_.dump().saves();
   if (saves.running()) return Error(kAlreadySaving);
   if (storage_.busy() || call.client.in_transaction) {
@@ -55,6 +61,7 @@ Status StorageCommands::LastSave(Call& call) {
 
 // BGREWRITEAOF
 Status StorageCommands::RewriteLog(Call& call) {
+  KB_TRY(CheckIsWhole(storage_));
   Attempts& rewrites = storage_.log().rewrites();
   if (rewrites.running())
     return Error("ERR Background append only file rewriting already in progress");

@@ -73,6 +73,18 @@ def frozen(server):
         server.process.send_signal(signal.SIGCONT)
 
 
+@contextlib.contextmanager
+def busy(server):
+    """Keeps a server in a script that has not written."""
+    with server.connect() as runner, server.connect() as other:
+        other("CONFIG", "SET", "busy-reply-threshold", 1)
+        runner.send("EVAL", "while true do end", 0)
+        wait_until(lambda: other.call("PING").startswith("BUSY"), "the script to run")
+        yield
+        other("SCRIPT", "KILL")
+        runner.read()
+
+
 def snapshot_of(server):
     ask(server, "SAVE")
     return (server.directory / "dump.rdb").read_bytes()

@@ -1,5 +1,6 @@
 """What a primary promises to its clients and to its replicas."""
 
+import os
 import subprocess
 
 import pytest
@@ -38,6 +39,25 @@ def test_waitaof_counts_replicas_with_a_synced_log(names, start, add_replica):
     client("SET", "k", 1)
     assert client("WAITAOF", 1, 1, 0) == [1, 1]
     assert client("WAITAOF", 1, 2, 50) == [1, 1]
+
+
+@pytest.mark.parametrize("early", [True, False], ids=["before_the_sync", "after_it"])
+def test_waitaof_does_not_count_a_replica_without_its_log(early, primary):
+    client, replica = primary.connect(), primary.connect()
+    client("SET", "k", 1)
+    if early:
+        client.send("WAITAOF", 0, 1, 0)
+        wait_until(lambda: ask(primary, "INFO", "clients").count(b"blocked_clients:1"))
+    offset = int(replica("PSYNC", "?", -1).split()[2])
+    assert offset > 0
+    wait_until(lambda: "online" in status(primary)["slave0"])
+    # As Redis and Valkey report while they start their log.
+    replica.send("REPLCONF", "ACK", offset, "FACK", 0)
+    wait_until(lambda: f"offset={offset}," in status(primary)["slave0"])
+    assert ask(primary, "WAITAOF", 0, 1, 20)[1] == 0
+    assert not client.has_input()
+    replica.send("REPLCONF", "ACK", offset, "FACK", offset)
+    assert (client.read() if early else client("WAITAOF", 0, 1, 0))[1] == 1
 
 
 def test_waitaof_makes_a_replica_sync(primary, add_replica):
@@ -97,6 +117,27 @@ def test_slow_replicas_share_one_backlog_and_are_cut_at_the_limit(start, add_rep
     catch_up(primary, first, second)
     assert content(first) == content(second) == content(primary)
     assert syncs(primary) == (4, 0)
+
+
+def test_slow_replicas_keep_only_three_snapshots_on_disk(start):
+    primary = start("--appendonly", "no", "--rdbcompression", "no")
+    ask(primary, "SET", "k", os.urandom(32 * 2**20))
+    slow = [primary.connect() for _ in range(4)]
+
+    def states():
+        figures = status(primary)
+        count = int(figures["connected_slaves"])
+        return [figures[f"slave{n}"].split(",")[2].removeprefix("state=") for n in range(count)]
+
+    for count, client in enumerate(slow[:3], 1):
+        client.send("SYNC")
+        wait_until(lambda: states() == ["send_bulk"] * count)
+    slow[3].send("PSYNC", "?", -1)
+    # A sign of life comes in place of the answer.
+    assert slow[3].read_raw_until(b"\n") == b"\n"
+    assert states() == ["send_bulk"] * 3 + ["wait_bgsave"]
+    slow[0].close()
+    wait_until(lambda: states() == ["send_bulk"] * 3)
 
 
 def test_a_silent_end_is_given_up_and_then_goes_on(start, add_replica):
@@ -166,6 +207,22 @@ def test_a_published_message_reaches_replicas_but_not_the_log(primary, replica):
     for server in (primary, replica):
         logs = b"".join(path.read_bytes() for path in server.directory.glob("*/*.aof"))
         assert b"SET" in logs and b"PUBLISH" not in logs
+
+
+@pytest.mark.parametrize("how", ["transaction", "script", "busy script"])
+def test_a_message_does_not_overtake_the_writes_that_it_comes_with(how, start):
+    primary = start("--busy-reply-threshold", 1)
+    client, replica = primary.connect(), primary.connect()
+    replica.send("SYNC")
+    wait_until(lambda: "online" in status(primary).get("slave0", ""))
+    if how == "transaction":
+        client.pipeline([["MULTI"], ["PUBLISH", "news", "k"], ["ROLE"], ["SET", "k", 1], ["EXEC"]])
+    else:
+        delay = "for _ = 1, 20000 do redis.call('PING') end" if how == "busy script" else ""
+        client("EVAL", f"redis.call('PUBLISH', 'news', 'k') {delay} redis.call('SET', 'k', 1)", 0)
+    client.pipeline([["MULTI"], ["PUBLISH", "news", "alone"], ["EXEC"], ["DEL", "k"]])
+    stream = replica.read_raw_until(b"DEL\r\n$1\r\nk\r\n")
+    assert stream.index(b"SET") < stream.index(b"PUBLISH") < stream.index(b"alone")
 
 
 @pytest.mark.parametrize("name", ["redis", "valkey"])

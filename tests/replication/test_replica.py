@@ -9,6 +9,7 @@ from replication.links import (
     STREAM_ID,
     ask,
     await_link,
+    busy,
     catch_up,
     cut_off,
     follow,
@@ -19,7 +20,7 @@ from replication.links import (
 )
 from support.certificates import Authority
 from support.content import content
-from support.resp import Null
+from support.resp import Null, encode
 from support.waiting import wait_until
 
 READ_ONLY = "READONLY You can't write against a read only replica."
@@ -148,6 +149,19 @@ def test_a_writable_replica_keeps_its_writes_to_itself(primary, add_replica):
     assert content(sibling) == content(replica)
 
 
+@pytest.mark.parametrize("name", ["keybell", "redis"])
+def test_a_copy_of_a_written_replica_cannot_go_on_elsewhere(name, primary, add_replica, start):
+    middle = add_replica(primary, "--replica-read-only", "no")
+    ask(middle, "SET", "own", 1)
+    below = start("--replicaof", *middle.address, name=name)
+    await_link(below)
+    ask(primary, "SET", "shared", 1)
+    wait_until(lambda: ask(below, "EXISTS", "own", "shared") == 2)
+    follow(below, primary)
+    assert syncs(primary) == (2, 0)
+    assert content(below) == content(primary)
+
+
 def test_it_evicts_only_when_told_to(primary, add_replica):
     replica = add_replica(primary, "--maxmemory", "8mb", "--maxmemory-policy", "allkeys-random")
     primary.connect().pipeline(["SET", n, bytes(2**20)] for n in range(12))
@@ -177,6 +191,32 @@ def test_half_a_transaction_counts_for_nothing(fed, fake_primary):
         fake_primary.send(command)
         time.sleep(0.01)
     wait_until(lambda: ask(fed, "MGET", "a", "b") == [b"2", b"2"])
+
+
+def test_too_large_a_transaction_is_replaced_by_a_full_sync(fed, fake_primary):
+    ask(fed, "CONFIG", "SET", "client-query-buffer-limit", "1mb")
+    write = encode(["SET", "big", bytes(2**16)])
+    fake_primary.send_raw(write * 32 + encode(["MULTI"]) + write * 15 + encode(["EXEC"]))
+    fake_primary.send("SET within 1")
+    wait_until(lambda: ask(fed, "EXISTS", "within"))
+    fake_primary.send_raw(encode(["MULTI"]) + write * 16)
+    assert "client-query-buffer-limit" in link_error(fed)
+    assert fake_primary.accept() == [b"?", b"-1"]
+
+
+@pytest.mark.parametrize("how", ["TODENSE", "GETREG"])
+def test_a_hyperloglog_takes_the_form_that_pfdebug_gave_it(how, start, add_replica):
+    primary = start(name="redis")
+    replica = add_replica(primary)
+    for words in (["PFADD", "h", "a", "b"], ["PFCOUNT", "h"], ["PFDEBUG", how, "h"]):
+        ask(primary, *words)
+    assert ask(primary, "WAIT", 1, 0) == 1
+    catch_up(primary, replica)
+    assert ask(replica, "GET", "h") == ask(primary, "GET", "h")
+    ask(replica, "REPLICAOF", "NO", "ONE")
+    replica.kill()
+    replica.start()
+    assert ask(replica, "GET", "h") == ask(primary, "GET", "h")
 
 
 @pytest.mark.parametrize(
@@ -227,6 +267,57 @@ def test_a_failed_full_sync_changes_nothing(fault, start, fake_primary, tmp_path
     assert causes[fault] in link_error(replica)
     assert (content(replica), files_in(tmp_path)) == (held, files)
     assert fake_primary.accept() == [b"?", b"-1"]
+
+
+@pytest.mark.parametrize("held", ["key", "library"])
+def test_a_library_that_does_not_load_leaves_the_old_data(held, start, fake_primary):
+    code = "#!lua name=l\nredis.register_function('f', function() end)"
+    other = start("--rdbcompression", "no")
+    ask(other, "FUNCTION", "LOAD", code)
+    # A checksum of zero is not checked.
+    snapshot = snapshot_of(other).replace(b"register", b"rejister")[:-8] + bytes(8)
+    replica = start("--appendonly", "no")
+    ask(replica, *(["SET", "k", 1] if held == "key" else ["FUNCTION", "LOAD", code]))
+    before = content(replica), ask(replica, "FUNCTION", "LIST")
+    ask(replica, "REPLICAOF", *fake_primary.address)
+    fake_primary.accept()
+    fake_primary.send_snapshot(snapshot)
+    assert "does not load" in link_error(replica)
+    assert (content(replica), ask(replica, "FUNCTION", "LIST")) == before
+
+
+def test_a_replica_that_a_failed_sync_has_emptied_claims_no_offset(start, fake_primary):
+    replica = start("--appendonly", "no")
+    snapshot = snapshot_of(replica)
+    ask(replica, "REPLICAOF", *fake_primary.address)
+    fake_primary.accept()
+    fake_primary.send_snapshot(snapshot)
+    offset = fake_primary.send("SET k 1", "DEL k")
+    wait_until(lambda: status(replica)["slave_repl_offset"] == str(offset))
+    fake_primary.accept()
+    fake_primary.send_snapshot(bytes(len(snapshot)))
+    wait_until(lambda: "RDB" in link_error(replica))
+    assert status(replica)["slave_repl_offset"] == "0"
+
+
+def test_a_full_sync_outlasts_a_busy_script_at_either_end(primary, start, fake_primary):
+    ask(primary, "SET", "k", 1)
+    replica = start()
+    with busy(primary):
+        ask(replica, "REPLICAOF", *primary.address)
+        assert "BUSY" in link_error(replica)
+    await_link(replica)
+    catch_up(primary, replica)
+
+    ask(primary, "SET", "k", 2)
+    snapshot = snapshot_of(primary)
+    ask(replica, "REPLICAOF", *fake_primary.address)
+    fake_primary.accept()
+    with busy(replica):
+        fake_primary.send_snapshot(snapshot)
+        fake_primary.send("INCR k")
+    client = replica.connect()
+    wait_until(lambda: client.call("GET", "k") == b"3")
 
 
 @pytest.mark.parametrize("when", ["snapshot", "snapshot over data", "stream"])

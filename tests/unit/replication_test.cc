@@ -1,6 +1,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,7 @@ using Config = StoredServer::Config;
 using testing::AnyOf;
 using testing::Eq;
 using testing::HasSubstr;
+using testing::Not;
 
 TEST(Backlog, GivesBackWhatItWasGiven) {
   constexpr uint64_t kFirst = 12'345;
@@ -137,6 +139,9 @@ bool SyncThroughCrashes(const Folder& folder, uint64_t failing) {
   }
   const Contents before = pair.replica.contents();
   const Contents after = pair.primary.contents();
+  Session waiter = pair.primary.Connect();
+  waiter.SendLine("WAIT 1 0");
+  bool acknowledged = false;
   Random random(failing);
   uint64_t operations = 0;
   bool has_replaced = false;
@@ -155,8 +160,18 @@ bool SyncThroughCrashes(const Folder& folder, uint64_t failing) {
     return operations == failing ? Error("the disk has failed") : Ok();
   });
 
+  const auto check_acknowledgement = [&] {
+    if (waiter.Received() != "1") return;
+    acknowledged = true;
+    if (!pair.replica.storage().log().wanted()) return;
+    EXPECT_EQ(AfterRestart(pair.clock, pair.replica_disk.AfterKill(), folder.config), after);
+  };
   pair.Link();
-  for (int retry = 0; retry < 3 && !pair.replica.engine().stopping(); ++retry) pair.Advance(6);
+  check_acknowledgement();
+  for (int retry = 0; retry < 3 && !pair.replica.engine().stopping(); ++retry) {
+    pair.Advance(6);
+    check_acknowledgement();
+  }
   pair.replica_disk.SetHook({});
   const Contents stored =
       AfterRestart(pair.clock, pair.replica_disk.AfterPowerCut(random), folder.config);
@@ -165,6 +180,7 @@ bool SyncThroughCrashes(const Folder& folder, uint64_t failing) {
     EXPECT_THAT(stored, AnyOf(Eq(before), Eq(after)));
   } else {
     EXPECT_EQ(pair.replica.InfoField("master_link_status"), "up");
+    EXPECT_TRUE(acknowledged);
     EXPECT_EQ(pair.replica.contents(), after);
     EXPECT_EQ(stored, after);
   }
@@ -176,7 +192,7 @@ TEST(FullSync, LeavesTheOldDataOrTheNewAtAnyCrash) {
 }
 
 TEST(FullSync, RecoversFromAnyFailureOfTheDisk) {
-  for (const Folder& folder : {kFolders[1], kFolders[3]}) {
+  for (const Folder& folder : {kFolders[1], kFolders[2], kFolders[3]}) {
     for (uint64_t failing = 1; !HasFailure(); ++failing) {
       SCOPED_TRACE(failing);
       if (!SyncThroughCrashes(folder, failing)) break;
@@ -199,6 +215,128 @@ TEST(FullSync, IsOnDiskBeforeItIsAcknowledged) {
   Random random(1);
   EXPECT_EQ(AfterRestart(pair.clock, pair.replica_disk.AfterPowerCut(random), {}),
             pair.primary.contents());
+}
+
+TEST(FullSync, GoesUpOnlyOnceTheNewLogIsStarted) {
+  Pair pair;
+  pair.primary.Run("SET k v");
+  pair.replica_disk.Fail("rename");
+  pair.Link();
+  EXPECT_THAT(pair.replica.InfoField("master_link_error"), HasSubstr("cannot take changes"));
+  pair.replica_disk.SetHook({});
+  pair.Advance(6);
+  pair.Advance(6);
+  EXPECT_EQ(pair.replica.InfoField("master_link_status"), "up");
+  EXPECT_EQ(pair.primary.InfoField("sync_full"), "1");
+}
+
+TEST(FullSync, WaitsForASaveOrARewriteAtEitherEnd) {
+  for (const char* work : {"BGSAVE", "BGREWRITEAOF"}) {
+    SCOPED_TRACE(work);
+    Pair pair;
+    pair.primary.Run("SET new 1");
+    pair.replica.Run("SET old 1");
+    for (StoredServer* server : {&pair.primary, &pair.replica}) {
+      server->snapshot_worker().set_pace(0);
+      server->Connect().SendLine(work);
+    }
+    pair.replica.Connect().SendLine("REPLICAOF primary 7000");
+    pair.Settle();
+    EXPECT_THAT(pair.primary.InfoField("slave0"), HasSubstr("wait_bgsave"));
+    pair.primary.Connect().SendLine("SET later 1");
+    pair.primary.snapshot_worker().set_pace(1);
+    ASSERT_TRUE(pair.replica.storage().busy());
+    pair.Settle();
+    pair.replica.Settle();
+    EXPECT_EQ(pair.replica.InfoField("master_link_status"), "up");
+    EXPECT_EQ(pair.replica.contents(), pair.primary.contents());
+    EXPECT_EQ(AfterRestart(pair.clock, pair.replica_disk.AfterKill(), {}), pair.primary.contents());
+  }
+}
+
+// Sends a transaction whose second command does not fit the replica's own key.
+void Tear(Pair& pair) {
+  Session writer = pair.primary.Connect();
+  for (const char* line : {"MULTI", "SET half 1", "INCR list", "EXEC"}) writer.SendLine(line);
+  pair.Settle();
+  EXPECT_EQ(pair.replica.InfoField("master_link_stopped"), "1");
+}
+
+TEST(HalfATransaction, IsUndoneWhateverIsBeingStored) {
+  const std::vector<std::string_view> kWork[] = {{"BGREWRITEAOF"},
+                                                 {"BGSAVE"},
+                                                 {"BGREWRITEAOF", "BGSAVE"},
+                                                 {"BGSAVE", "BGREWRITEAOF"},
+                                                 {"SYNC"}};
+  for (const auto& lines : kWork) {
+    SCOPED_TRACE(testing::PrintToString(lines));
+    Pair pair(Config{{"replica-read-only", "no"}});
+    pair.Link();
+    pair.replica.Run("RPUSH list a");
+    const Contents whole = pair.replica.contents();
+    pair.replica.snapshot_worker().set_pace(0);
+    Session operator_session = pair.replica.Connect();
+    for (const std::string_view line : lines) operator_session.SendLine(line);
+    Tear(pair);
+    pair.replica.Settle();
+    EXPECT_EQ(pair.replica.contents(), whole);
+    EXPECT_EQ(pair.replica.InfoField("aof_last_bgrewrite_status"), "ok");
+    EXPECT_EQ(pair.replica.InfoField("connected_slaves"), "0");
+    for (const auto& [path, bytes] : pair.replica_disk.Files()) {
+      EXPECT_THAT(bytes, Not(HasSubstr("half"))) << path;
+    }
+    EXPECT_EQ(AfterRestart(pair.clock, pair.replica_disk.AfterKill(), {}), whole);
+  }
+}
+
+TEST(HalfATransaction, IsNotStoredWithoutALogToUndoIt) {
+  for (const std::string_view way_out :
+       {"REPLICAOF primary 7000", "REPLICAOF NO ONE", "SHUTDOWN"}) {
+    SCOPED_TRACE(way_out);
+    Pair pair({{"replica-read-only", "no"}, {"appendonly", "no"}, {"save", "60 1"}});
+    pair.Link();
+    pair.replica.Run("RPUSH list a");
+    pair.replica.Run("SAVE");
+    const Contents whole = pair.replica.contents();
+    pair.replica.snapshot_worker().set_pace(0);
+    Session session = pair.replica.Connect();
+    session.SendLine("CONFIG SET appendonly yes");
+    pair.replica.EndTurn();
+    session.SendLine("BGSAVE");
+    Tear(pair);
+    pair.replica.Settle();
+    pair.Advance(61);
+    for (const char* line : {"SAVE", "BGSAVE", "BGREWRITEAOF"}) {
+      EXPECT_THAT(pair.replica.Run(line), HasSubstr("a part of a transaction"));
+    }
+    EXPECT_EQ(AfterRestart(pair.clock, pair.replica_disk.AfterKill(), {}), whole);
+
+    pair.replica.Run(way_out);
+    const bool stops = way_out == "SHUTDOWN";
+    EXPECT_EQ(pair.replica.engine().stopping(), stops);
+    if (!stops) pair.Settle();
+    EXPECT_EQ(AfterRestart(pair.clock, pair.replica_disk.AfterKill(), {}),
+              stops ? whole : pair.replica.contents());
+    if (way_out == "REPLICAOF primary 7000") {
+      EXPECT_EQ(pair.replica.contents(), pair.primary.contents());
+    }
+  }
+}
+
+TEST(Stream, IsNotAcknowledgedWhileTheLogIsBeingStarted) {
+  Pair pair(Config{{"appendonly", "no"}});
+  pair.Link();
+  pair.replica.Settle();
+  pair.replica.snapshot_worker().set_pace(0);
+  pair.replica.Connect().SendLine("CONFIG SET appendonly yes");
+  Session writer = pair.primary.Connect();
+  writer.Run("SET k v");
+  writer.SendLine("WAIT 1 0");
+  pair.Advance(2);
+  EXPECT_EQ(writer.Received(), "");
+  pair.replica.Settle();
+  pair.Settle();
+  EXPECT_EQ(writer.Received(), "1");
 }
 
 TEST(Stream, IsNeverAheadOfTheLog) {
