@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "engine/acl/acl.h"
 #include "engine/engine.h"
@@ -115,9 +116,20 @@ std::function<bool()> Access::Watch(Login login, Permission permission) const {
   };
 }
 
-Status Access::MayRun(const User& user, Args words) const {
+Status Access::MayRun(const User& user, Args words, int64_t db) const {
+  if (db != 0) {
+    const NumberText index(db);
+    const std::string_view select[] = {"select", index};
+    KB_TRY(MayRun(user, select));
+  }
   const Denial denial = user.Check(*engine_.commands().Find(words[0]), words);
   return denial ? Error("{}.", Explain(denial, user, true)) : Ok();
+}
+
+Status Access::MaySelectAny(const User& user) const {
+  // A rule for single databases does not match this one.
+  static constexpr std::string_view kWords[] = {"select", "-1"};
+  return MayRun(user, kWords);
 }
 
 Status Access::MayListKeys(const User& user, std::string_view pattern) const {

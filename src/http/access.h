@@ -53,8 +53,9 @@ class Access {
   // Tells, as users change, whether the login holds and has the permission.
   std::function<bool()> Watch(Login login, Permission permission) const;
 
-  // `words` are a command, by its own name.
-  Status MayRun(const User& user, Args words) const;
+  // `words` are a command, by its own name. Any other database than 0 also takes a SELECT.
+  Status MayRun(const User& user, Args words, int64_t db = 0) const;
+  Status MaySelectAny(const User& user) const;
   Status MayListKeys(const User& user, std::string_view pattern) const;
 
  private:

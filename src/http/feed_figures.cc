@@ -22,7 +22,7 @@ std::vector<FeedFigures> CollectFeedFigures(const Backend& backend, const Access
       figures.oldest_millis = std::max(figures.oldest_millis, OldestUnacknowledgedAge(group, now));
     }
     const std::string_view words[] = {"feed.info", feed->name()};
-    figures.shows_groups = access.MayRun(user, words).ok();
+    figures.shows_groups = access.MayRun(user, words, feed->db()).ok();
     if (figures.shows_groups) figures.groups = std::move(groups);
     all.push_back(std::move(figures));
   }

@@ -105,11 +105,8 @@ Response Routes::OfFeed(const Visit& visit, std::string_view name, const Glob* t
     return Response::Text(kBadRequest, fmt::format("db must be from 0 to {}.", databases - 1));
   }
   const Access::Permission permission = [this, db, key = std::string(name)](const User& user) {
-    const NumberText index(db);
-    const std::string_view select[] = {"select", index};
-    if (db != 0) KB_TRY(access_.MayRun(user, select));
-    const std::string_view read[] = {"xread", "streams", key, "0"};
-    return access_.MayRun(user, read);
+    const std::string_view words[] = {"xread", "streams", key, "0"};
+    return access_.MayRun(user, words, db);
   };
   KB_REFUSE(kForbidden, permission(visit.user));
 
@@ -140,14 +137,16 @@ Response Routes::Tail(const Visit& visit) {
   if (visit.target.parameters.contains("feed")) {
     return OfFeed(visit, visit.target.Get("feed", {}), &*pattern);
   }
-  const Access::Permission permission = [this, match](const User& user) {
+  const bool all_databases = access_.MaySelectAny(visit.user).ok();
+  const Access::Permission permission = [this, match, all_databases](const User& user) {
+    if (all_databases) KB_TRY(access_.MaySelectAny(user));
     return access_.MayListKeys(user, match);
   };
   KB_REFUSE(kForbidden, permission(visit.user));
   return {kOk,
           kEventsType,
           {},
-          tails_.OfKeys(*std::move(pattern)),
+          tails_.OfKeys(*std::move(pattern), all_databases),
           access_.Watch(visit.login, permission)};
 }
 

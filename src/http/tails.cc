@@ -28,8 +28,8 @@ bool Passes(const Glob& pattern, const StreamRecord& record) {
 
 class Tails::KeyTail final : public EventStream {
  public:
-  KeyTail(Tails& tails, Glob glob)
-      : pattern(std::move(glob)), sample(EntropySeed()), tails_(tails) {
+  KeyTail(Tails& tails, Glob glob, bool all)
+      : pattern(std::move(glob)), all_databases(all), sample(EntropySeed()), tails_(tails) {
     tails_.of_keys_.push_back(this);
     tails_.Listen();
   }
@@ -40,7 +40,10 @@ class Tails::KeyTail final : public EventStream {
 
   Step Next(Buffer& out, int64_t now) override { return {Await::kWrite, sample.Report(out, now)}; }
 
+  bool Covers(int db) const { return all_databases || db == 0; }
+
   Glob pattern;
+  bool all_databases;
   Sample sample;
 
  private:
@@ -83,8 +86,8 @@ class Tails::FeedTail final : public EventStream {
   Sample sample_;
 };
 
-std::unique_ptr<EventStream> Tails::OfKeys(Glob pattern) {
-  return std::make_unique<KeyTail>(*this, std::move(pattern));
+std::unique_ptr<EventStream> Tails::OfKeys(Glob pattern, bool all_databases) {
+  return std::make_unique<KeyTail>(*this, std::move(pattern), all_databases);
 }
 
 std::unique_ptr<EventStream> Tails::OfFeed(FeedPlace place, Glob pattern) {
@@ -101,7 +104,7 @@ void Tails::AfterChange(const Change& change) {
   if (change.type == Type::kStream && backend_.feeds().Find(change.db, change.key)) return;
   const int64_t now = backend_.engine().keyspace().now();
   for (KeyTail* tail : of_keys_) {
-    if (!Passes(tail->pattern, change.key)) continue;
+    if (!tail->Covers(change.db) || !Passes(tail->pattern, change.key)) continue;
     Sample::Event* event = tail->sample.Offer(now);
     if (event == nullptr) continue;
     event->Add("event", InfoOf(change.event).name);
@@ -114,6 +117,7 @@ void Tails::AfterChange(const Change& change) {
 
 void Tails::AfterFlush(const Database& db) {
   for (KeyTail* tail : of_keys_) {
+    if (!tail->Covers(db.index())) continue;
     if (Sample::Event* event = tail->sample.Offer(backend_.engine().keyspace().now())) {
       event->Add("event", "flushdb");
       event->Add("db", NumberText(int64_t{db.index()}));

@@ -22,7 +22,8 @@ class Tails final : private KeyspaceObserver {
   explicit Tails(const Backend& backend) : backend_(backend) {}
 
   bool full() const { return of_keys_.size() + of_feeds_ >= kMaxOpen; }
-  std::unique_ptr<EventStream> OfKeys(Glob pattern);
+  // Of all databases, or else of the first.
+  std::unique_ptr<EventStream> OfKeys(Glob pattern, bool all_databases);
   std::unique_ptr<EventStream> OfFeed(FeedPlace place, Glob pattern);
 
  private:

@@ -54,6 +54,18 @@ def test_each_path_needs_the_permission_of_its_command(web):
     assert statuses(web, ANN, allowed + refused) == [200, 200, 403, 403, 403]
 
 
+def test_other_databases_are_shown_only_to_who_may_select(web):
+    web.client("SELECT", 1)
+    web.client("FEED.CREATE", "f", "GROUP", "g")
+    for rule, databases in [("-select", ["0"]), ("+select", ["1", "0"])]:
+        set_ann(web, "+@all", "~*", rule)
+        tail = web.events("/console/tail", ANN)
+        script = "for db = 1, 0, -1 do redis.call('SELECT', db) redis.call('SET', 'k', 1) end"
+        web.client("EVAL", script, 0)
+        assert [event["fields"]["db"] for event in next(tail).data["events"]] == databases
+        assert sum(name.startswith("group_lag") for name in web.metrics(ANN)) == len(databases)
+
+
 def test_groups_are_named_only_to_who_may_run_feed_info(web):
     lag = 'group_lag_records{db="0",feed="f",group="g"}'
     set_ann(web, "+info", "+feed.info", "~other")

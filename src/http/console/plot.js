@@ -95,8 +95,8 @@ export class Plot {
     this.legend.replaceChildren(
       ...this.options.names.map((name, series) => {
         const value = point?.values[series] ?? null;
-        const text = value === null ? '–' : this.options.value(value);
-        return element('span', '', element('i', `series-${series}`), element('b', '', text), ` ${name}`);
+        const figure = element('b', '', value === null ? '\u200b' : `${this.options.value(value)} `);
+        return element('span', '', element('i', `series-${series}`), figure, name);
       }),
       secondsAgo > 0 ? `${secondsAgo} s ago` : '',
     );

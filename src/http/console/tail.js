@@ -30,10 +30,9 @@ function remark(text) {
 }
 
 function row({ time, cut, fields: { event, key, channel, ...details } }) {
-  const parts = Object.entries(details).flatMap(([name, value]) => [
+  const parts = Object.entries(details).map(([name, value]) => element('span', 'field',
     element('span', 'quiet', `${visible(name.startsWith('base64:') ? { base64: name.slice(7) } : name)} `),
-    `${name === 'deadline' ? deadline(Number(value), time) : visible(value)}  `,
-  ]);
+    `${name === 'deadline' ? deadline(Number(value), time) : visible(value)}  `));
   return element('tr', '',
     element('td', 'quiet', timeOfDay(time)),
     element('td', REMOVALS.has(event) ? 'removal' : '', visible(event ?? '')),
@@ -54,7 +53,7 @@ function tellLive() {
 function showBatch({ seen, events }) {
   showRows(events.reverse().map(row));
   if (seen === events.length) return;
-  tell('Sampling', 'warn', `Showing ${events.length} of the last ${count(seen)} events, chosen at random. A narrower pattern shows all.`);
+  tell('Sampling', 'warn', `Showing ${events.length} of the last ${count(seen)} events, chosen at random. Narrow the pattern to miss none.`);
   clearTimeout(timer);
   timer = setTimeout(() => {
     remark('Below here, events were sampled.');

@@ -27,7 +27,7 @@ export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? '
 function scaled(value, units) {
   const [size, unit] = units.findLast(([from]) => value >= from) ?? units[0];
   const number = value / size;
-  return `${number >= 100 ? Math.round(number) : Number(number.toPrecision(number >= 10 ? 3 : 2))} ${unit}`;
+  return `${number >= 10 ? Math.round(number) : Number(number.toPrecision(2))} ${unit}`;
 }
 export const bytes = (value) =>
   scaled(value, ['B', 'kB', 'MB', 'GB', 'TB'].map((unit, power) => [1024 ** power, unit]));
