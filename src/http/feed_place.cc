@@ -14,7 +14,13 @@ Result<FeedPlace> FeedPlace::Make(const Backend& backend, int db, std::string_vi
   FeedPlace place(backend, db, name);
   place.id = *id;
   place.exact_ = after.find('-') != std::string_view::npos;
+  // At once, or a reader could miss what it writes itself as soon as it has the response's head.
+  if (const Feed* feed = backend.readable() ? place.Find() : nullptr) place.MakeExact(*feed);
   return place;
+}
+
+void FeedPlace::MakeExact(const Feed& feed) {
+  if (!std::exchange(exact_, true)) id = feed.GapAfter(id).value_or(id);
 }
 
 const Feed* FeedPlace::Find() const { return backend_.feeds().Find(db_, name_); }
@@ -26,7 +32,7 @@ const Feed* FeedPlace::Settle(Buffer& out) {
     return nullptr;
   }
   if (!std::exchange(started_, true)) {
-    if (!exact_) id = feed->GapAfter(id).value_or(id);
+    MakeExact(*feed);
     // Its ID lets a reader that is cut off before its first record come back to this place.
     const StreamIdText text(id);
     AppendEvent(out, "start", fmt::format(R"({{"after":"{}"}})", text.view()), text.view());

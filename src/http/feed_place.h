@@ -33,6 +33,8 @@ class FeedPlace {
   FeedPlace(const Backend& backend, int db, std::string_view name)
       : backend_(backend), db_(db), name_(name) {}
 
+  void MakeExact(const Feed& feed);
+
   const Backend& backend_;
   int db_;
   std::string name_;

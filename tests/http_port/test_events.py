@@ -44,6 +44,18 @@ def test_a_reader_starts_where_it_asks(web):
         assert "".join(event.data["key"] for event in take(events, len(keys))) == keys
 
 
+def test_a_stream_has_all_that_follows_the_head_of_its_response(web):
+    web.client("FEED.CREATE", "f")
+    for key in map(str, range(30)):
+        # The scrape uses up most of the connection's slice.
+        link = web.raw(b"HEAD /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        link.sendall(b"GET %s HTTP/1.0\r\n\r\n" % PATH.encode())
+        with link, link.makefile("rb") as lines:
+            assert any(b"event-stream" in line for line in lines)
+            web.client("SET", key, 1)
+            assert any(f'"key":"{key}"'.encode() in line for line in itertools.islice(lines, 18))
+
+
 def test_mistakes_are_named(web):
     web.client("FEED.CREATE", "f")
     web.client("XADD", "plain", "*", "a", "b")
