@@ -132,6 +132,54 @@ def test_a_signal_ends_a_script_that_has_not_written(server, client):
     assert server.connect()("GET", "k") == b"v"
 
 
+@pytest.mark.parametrize("end", ["shutdown", "signal"])
+def test_nobody_hears_of_a_write_that_a_stop_loses(server, client, end):
+    subscriber, runner = server.connect(), server.connect()
+    subscriber("SUBSCRIBE", "news")
+    for words in [["MULTI"], ["EVAL", FOR_EVER, 0], ["SET", "a", 1], ["PUBLISH", "news", "a"]]:
+        runner(*words)
+    runner.send("EXEC")
+    await_busy(client)
+    if end == "shutdown":
+        client.send("SHUTDOWN", "NOSAVE")
+        for listener in (runner, subscriber):
+            with pytest.raises(EOFError):
+                listener.read()
+    else:
+        server.process.terminate()
+        assert runner.read()[1:] == ["OK", 1]
+    assert server.process.wait(PATIENCE) == 0
+    server.kill()
+    server.start()
+    assert server.connect()("EXISTS", "a") == (0 if end == "shutdown" else 1)
+
+
+def test_a_function_that_fills_a_replica_does_not_stop_replication(start_server):
+    library = (
+        "#!lua name=a\nlocal kept redis.register_function{function_name = 'fill', "
+        "flags = {'no-writes'}, callback = function() while true do kept = {kept} end end}"
+    )
+    primary = start_server("--repl-diskless-sync-delay", 0).connect()
+    primary("FUNCTION", "LOAD", library)
+    port = as_dict(primary("CONFIG", "GET", "port"))[b"port"].decode()
+    replica = start_server("--replicaof", "127.0.0.1", port, "--lua-memory-limit", "4mb").connect()
+    wait_until(lambda: replica.info()["master_link_status"] == "up", "the replica to sync")
+    assert is_error(replica.call("FCALL_RO", "fill", 0), "ERR not enough memory")
+    primary("FUNCTION", "LOAD", library.replace("=a", "=b").replace("'fill'", "'other'"))
+    wait_until(lambda: len(replica("FUNCTION", "LIST")) == 2, "the second library")
+    assert primary.info("stats")["sync_full"] == "1"
+
+
+def test_time_passes_in_a_busy_script_but_no_key_expires(client):
+    script = """
+        local function now() local t = redis.call('time') return t[1] * 1e6 + t[2] end
+        redis.call('set', 'k', 1, 'px', 2)
+        local start = now()
+        repeat until now() > start + 20000
+        return redis.call('get', 'k')"""
+    assert client("EVAL", script, 0) == b"1"
+
+
 def test_a_library_that_loads_for_ever_is_refused(client):
     refusal = client.call("FUNCTION", "LOAD", f"#!lua name=a\n{FOR_EVER}")
     assert refusal == "ERR Error registering functions: ERR FUNCTION LOAD timeout"

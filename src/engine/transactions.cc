@@ -184,6 +184,11 @@ Status Transactions::Exec(Call& call) {
         engine_.Invoke(client, *command, words.first(count));
       }
       words = words.subspan(count);
+      // The server was shut down during a busy script, so the rest could not be kept.
+      if (engine_.stopping() && engine_.failure().ok()) [[unlikely]] {
+        engine_.clients().Drop(client);
+        break;
+      }
     }
   }
   End(client);

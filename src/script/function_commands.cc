@@ -96,7 +96,7 @@ Status FunctionCommands::CallFunction(Call& call) {
         PushWords(lua, arguments.others);
         lua_call(lua, 2, 1);
       });
-  if (sandbox.HasMuchGarbage()) sandbox.Collect();
+  libraries_.Tidy();
   return outcome;
 }
 

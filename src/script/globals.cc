@@ -1,11 +1,13 @@
 #include "script/globals.h"
 
+#include <cmath>
 #include <ctime>
 #include <initializer_list>
 
 #include "script/codecs/codecs.h"
 #include "script/guarded_functions.h"
 #include "script/sealing.h"
+#include "script/table_functions.h"
 
 namespace keybell {
 namespace {
@@ -34,6 +36,19 @@ int ProcessorSeconds(lua_State* lua) {
   return 1;
 }
 
+// LuaJIT's names no place.
+int Assert(lua_State* lua) {
+  if (lua_toboolean(lua, 1) != 0) return lua_gettop(lua);
+  luaL_checkany(lua, 1);
+  return luaL_error(lua, "%s", luaL_optstring(lua, 2, "assertion failed!"));
+}
+
+// LuaJIT's takes a second argument as the base.
+int Logarithm(lua_State* lua) {
+  lua_pushnumber(lua, std::log(luaL_checknumber(lua, 1)));
+  return 1;
+}
+
 // Moves the library on top into the table below it.
 void AddSealed(lua_State* lua, const char* name) {
   Seal(lua);
@@ -42,20 +57,21 @@ void AddSealed(lua_State* lua, const char* name) {
 
 void AddBase(lua_State* lua) {
   PushAllowed(lua, luaopen_base, "_G",
-              {"_VERSION", "assert", "error", "gcinfo", "getmetatable", "ipairs", "next",
-               "rawequal", "rawset", "select", "tonumber", "tostring", "type", "unpack"});
+              {"_VERSION", "error", "gcinfo", "getmetatable", "ipairs", "next", "rawequal",
+               "rawset", "select", "tonumber", "tostring", "type", "unpack"});
   PushAllowed(lua, luaopen_table, "table",
               {"concat", "foreach", "foreachi", "getn", "insert", "maxn", "remove", "sort"});
   lua_setfield(lua, -2, "table");
   GuardBaseFunctions(lua);
   GuardRawAccess(lua);
+  GuardTableFunctions(lua);
+  SetFunction(lua, "assert", Assert);
   lua_getfield(lua, -1, "table");
   AddSealed(lua, "table");
 }
 
 void AddStrings(lua_State* lua) {
-  PushAllowed(lua, luaopen_string, "string",
-              {"byte", "char", "format", "len", "lower", "rep", "reverse", "sub", "upper"});
+  PushAllowed(lua, luaopen_string, "string", {"char", "len", "lower", "rep", "reverse", "upper"});
   GuardStringFunctions(lua);
   Alias(lua, "gfind", "gmatch");
   const int library = lua_gettop(lua);
@@ -95,9 +111,10 @@ void OpenGlobals(lua_State* lua, ScriptRandom& random) {
   AddStrings(lua);
   AddCodecs(lua);
   PushAllowed(lua, luaopen_math, "math",
-              {"abs",   "acos", "asin",  "atan", "atan2", "ceil", "cos",   "cosh", "deg", "exp",
-               "floor", "fmod", "frexp", "huge", "ldexp", "log",  "log10", "max",  "min", "modf",
-               "pi",    "pow",  "rad",   "sin",  "sinh",  "sqrt", "tan",   "tanh"});
+              {"abs",  "acos",  "asin", "atan",  "atan2", "ceil",  "cos",   "cosh", "deg",
+               "exp",  "floor", "fmod", "frexp", "huge",  "ldexp", "log10", "max",  "min",
+               "modf", "pi",    "pow",  "rad",   "sin",   "sinh",  "sqrt",  "tan",  "tanh"});
+  SetFunction(lua, "log", Logarithm);
   Alias(lua, "mod", "fmod");
   random.AddTo(lua);
   AddSealed(lua, "math");

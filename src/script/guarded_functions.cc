@@ -7,28 +7,22 @@
 #include "script/dialect.h"
 #include "script/patterns.h"
 #include "script/sandbox.h"
+#include "script/string_functions.h"
 
 namespace keybell {
 namespace {
 
 constexpr size_t kStepsPerCall = 50;
 
-// With all that is on the stack, for one result.
-int CallUpvalue(lua_State* lua) {
-  lua_pushvalue(lua, lua_upvalueindex(1));
-  lua_insert(lua, 1);
-  lua_call(lua, lua_gettop(lua) - 1, 1);
-  return 1;
-}
-
 // The results of a protected call, whose function and arguments lie above the first slot.
 int CallProtected(lua_State* lua, int handler) {
   Sandbox& sandbox = Sandbox::Of(lua);
   sandbox.CheckMayGoOn(lua);
   sandbox.Spend(lua, kStepsPerCall);
-  const bool succeeded = lua_pcall(lua, lua_gettop(lua) - 2, LUA_MULTRET, handler) == 0;
+  const int outcome = lua_pcall(lua, lua_gettop(lua) - 2, LUA_MULTRET, handler);
+  if (outcome == LUA_ERRMEM) sandbox.AbortForMemory(lua);
   sandbox.CheckMayGoOn(lua);
-  lua_pushboolean(lua, succeeded ? 1 : 0);
+  lua_pushboolean(lua, outcome == 0 ? 1 : 0);
   lua_replace(lua, 1);
   return lua_gettop(lua);
 }
@@ -121,9 +115,14 @@ int Repeat(lua_State* lua) {
 
 // LuaJIT's goes round for ever, out of the hook's reach, if it is itself the metamethod.
 int ToString(lua_State* lua) {
-  luaL_checkany(lua, 1);
+  const int type = lua_type(lua, 1);
+  if (type == LUA_TNUMBER) {
+    PushNumberText(lua, lua_tonumber(lua, 1));
+    return 1;
+  }
+  luaL_argcheck(lua, type != LUA_TNONE, 1, "value expected");
   lua_settop(lua, 1);
-  if (lua_tostring(lua, 1) != nullptr) return 1;
+  if (type == LUA_TSTRING) return 1;
   Sandbox::Of(lua).CheckMayGoOn(lua);
   return luaL_callmeta(lua, 1, "__tostring") != 0 ? 1 : CallUpvalue(lua);
 }
@@ -154,6 +153,7 @@ void GuardCoroutineFunctions(lua_State* lua) {
 void GuardStringFunctions(lua_State* lua) {
   WrapFunction(lua, "rep", Repeat);
   AddPatternFunctions(lua);
+  AddStringFunctions(lua);
 }
 
 }  // namespace keybell

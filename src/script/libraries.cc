@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
+
 namespace keybell {
 namespace {
 
@@ -74,13 +76,41 @@ Status Libraries::CheckNamesAreFree(const ByName& added, Policy policy) const {
 Status Libraries::Add(std::span<const std::string> codes, Policy policy) {
   if (!interpreter_) interpreter_ = std::make_unique<LibraryInterpreter>(runner_);
   Result<ByName> added = LoadAll(codes, policy);
+  if (!added.ok() && sandbox().TakeRanOut() && !by_name_.empty()) {
+    Reload();
+    added = LoadAll(codes, policy);
+  }
   if (added.ok()) {
     while (policy == Policy::kFlush && !by_name_.empty()) Remove(by_name_.begin()->first);
     for (const auto& [name, library] : *added) Remove(name);
     while (!added->empty()) Insert(added->extract(added->begin()));
   }
-  if (sandbox().HasMuchGarbage()) sandbox().Collect();
+  if (sandbox().TakeRanOut() || sandbox().HasMuchGarbage()) sandbox().Collect();
   return std::move(added).status();
+}
+
+void Libraries::Tidy() {
+  const bool ran_out = sandbox().TakeRanOut();
+  if (!ran_out && !sandbox().HasMuchGarbage()) return;
+  sandbox().Collect();
+  // Variables that end just short of the limit leave no room either.
+  if (sandbox().memory() > sandbox().memory_limit() / (ran_out ? 2 : 1)) Reload();
+}
+
+// Changes nothing unless all of them load.
+void Libraries::Reload() {
+  auto interpreter = std::make_unique<LibraryInterpreter>(runner_);
+  ByName loaded;
+  for (const auto& [name, library] : by_name_) {
+    Result<Library> fresh = Load(*interpreter, library.code, true);
+    if (!fresh.ok()) return;
+    loaded.emplace(name, std::move(*fresh));
+  }
+  Log(LogLevel::kWarning,
+      "Functions reached lua-memory-limit, so all libraries were loaded afresh");
+  Clear();
+  interpreter_ = std::move(interpreter);
+  while (!loaded.empty()) Insert(loaded.extract(loaded.begin()));
 }
 
 void Libraries::Insert(ByName::node_type library) {

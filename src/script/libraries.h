@@ -34,6 +34,9 @@ class Libraries final : private VettingAnnex {
   Status Add(std::span<const std::string> codes, Policy policy);
   bool Remove(std::string_view name);
   void Clear();
+  // Call after a function has run. If the libraries' variables crowd the interpreter, this loads
+  // them afresh, which ends every reference to a library, a function or the sandbox.
+  void Tidy();
 
   size_t source_memory() const;
   size_t lua_memory() const { return interpreter_ ? interpreter_->sandbox().memory() : 0; }
@@ -47,6 +50,7 @@ class Libraries final : private VettingAnnex {
   Result<Library> Load(LibraryInterpreter& interpreter, std::string_view code, bool stored) const;
   Result<ByName> LoadAll(std::span<const std::string> codes, Policy policy);
   Status CheckNamesAreFree(const ByName& added, Policy policy) const;
+  void Reload();
   void Insert(ByName::node_type library);
 
   struct Entry {

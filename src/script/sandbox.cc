@@ -73,12 +73,14 @@ void* Sandbox::Allocate(void* self, void* block, size_t old_size, size_t size) {
   const size_t used = sandbox.used_ + size - old_size;
   if (used > sandbox.inspect_at_ && size > old_size && !sandbox.MayGrow(size - old_size))
       [[unlikely]] {
+    sandbox.MarkAborted(OutOfMemory());
     return nullptr;
   }
   sandbox.used_ = used;
   void* moved = sandbox.allocate_(sandbox.heap_, block, old_size, size);
   if (moved == nullptr && size > 0) [[unlikely]] {
     sandbox.used_ -= size - old_size;
+    sandbox.MarkAborted(OutOfMemory());
   }
   return moved;
 }
@@ -128,9 +130,13 @@ void Sandbox::CheckMayGoOn(lua_State* lua) {
 }
 
 // Whatever catches the error gets another at its next instruction. The first cause stands.
-void Sandbox::Abort(lua_State* lua, Status cause) {
+void Sandbox::MarkAborted(Status cause) {
   if (!aborted()) abort_ = std::move(cause);
   SetHookPeriod(1);
+}
+
+void Sandbox::Abort(lua_State* lua, Status cause) {
+  MarkAborted(std::move(cause));
   lua_pushboolean(lua, 0);
   lua_error(lua);
 }
@@ -173,6 +179,7 @@ std::optional<Sandbox::Failure> Sandbox::Run(FunctionRef<void(lua_State*)> work,
   } else {
     failure.message = outcome == LUA_ERRMEM ? std::string(kNoMemory) : Describe(lua_);
   }
+  ran_out_ |= failure.message == kNoMemory;
   lua_settop(lua_, kEntrySlot);
   return failure;
 }

@@ -83,9 +83,10 @@ class Sandbox {
   // C code calls this before it builds a text outside the interpreter.
   void CheckSize(lua_State* lua, size_t size) {
     if (size > limit_) [[unlikely]] {
-      Abort(lua, OutOfMemory());
+      AbortForMemory(lua);
     }
   }
+  void AbortForMemory(lua_State* lua) { Abort(lua, OutOfMemory()); }
   bool aborted() const { return !abort_.ok(); }
 
   size_t memory() const { return used_; }
@@ -93,6 +94,8 @@ class Sandbox {
   // Between runs: whether the last one left so much that it should not wait for the collector.
   bool HasMuchGarbage() const;
   void Collect();
+  // Whether a run has failed for want of memory since this was last asked.
+  bool TakeRanOut() { return std::exchange(ran_out_, false); }
 
  private:
   friend class LuaValue;
@@ -105,6 +108,7 @@ class Sandbox {
   static Status OutOfMemory();
 
   void Abort(lua_State* lua, Status cause);
+  void MarkAborted(Status cause);
   bool MayGrow(size_t growth);
   void CheckMemory(lua_State* lua);
   void SetHookPeriod(int instructions);
@@ -117,6 +121,7 @@ class Sandbox {
   size_t inspect_at_ = 0;  // the use at which the hook is called at once
   size_t collected_to_ = 0;
   int hook_period_ = 0;
+  bool ran_out_ = false;
 
   // Of the present run.
   const FunctionRef<void(lua_State*)>* work_ = nullptr;

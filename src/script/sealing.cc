@@ -23,21 +23,6 @@ bool IsSealed(lua_State* lua, int index) {
   return sealed;
 }
 
-void CheckWritableTable(lua_State* lua) {
-  if (!IsSealed(lua, 1)) return;
-  lua_pushstring(lua, kReadOnly);
-  lua_error(lua);
-}
-
-// Replaces a first argument that is a stand-in with its table, which must not be returned.
-bool Unseal(lua_State* lua) {
-  luaL_checktype(lua, 1, LUA_TTABLE);
-  if (!IsSealed(lua, 1)) return false;
-  luaL_getmetafield(lua, 1, "__index");
-  lua_replace(lua, 1);
-  return true;
-}
-
 int RawGet(lua_State* lua) {
   Unseal(lua);
   luaL_checkany(lua, 2);
@@ -79,13 +64,25 @@ int SetMetatable(lua_State* lua) {
   return 1;
 }
 
-// The upvalue is a C function without upvalues of its own, which runs in this call's frame.
 int WriteUnlessSealed(lua_State* lua) {
   CheckWritableTable(lua);
-  return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
+  return RunWrapped(lua);
 }
 
 }  // namespace
+
+void CheckWritableTable(lua_State* lua) {
+  if (!IsSealed(lua, 1)) return;
+  lua_pushstring(lua, kReadOnly);
+  lua_error(lua);
+}
+
+void Unseal(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  if (!IsSealed(lua, 1)) return;
+  luaL_getmetafield(lua, 1, "__index");
+  lua_replace(lua, 1);
+}
 
 void Seal(lua_State* lua) {
   lua_newtable(lua);
@@ -121,9 +118,6 @@ void GuardRawAccess(lua_State* lua) {
   SetFunction(lua, "rawget", RawGet);
   SetFunction(lua, "setmetatable", SetMetatable);
   WrapFunction(lua, "rawset", WriteUnlessSealed);
-  lua_getfield(lua, -1, "table");
-  WrapFunction(lua, "insert", WriteUnlessSealed);
-  lua_pop(lua, 1);
 }
 
 }  // namespace keybell

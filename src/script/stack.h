@@ -64,6 +64,15 @@ inline void WrapFunction(lua_State* lua, const char* name, lua_CFunction wrapper
   lua_pushcclosure(lua, wrapper, 1);
   lua_setfield(lua, -2, name);
 }
+// Calls the upvalue with all that is on the stack.
+inline int CallUpvalue(lua_State* lua, int results = 1) {
+  lua_pushvalue(lua, lua_upvalueindex(1));
+  lua_insert(lua, 1);
+  lua_call(lua, lua_gettop(lua) - 1, results);
+  return lua_gettop(lua);
+}
+// Runs the upvalue in this call's frame. It must be a C function without upvalues of its own.
+inline int RunWrapped(lua_State* lua) { return lua_tocfunction(lua, lua_upvalueindex(1))(lua); }
 // The function finds `owner` with OwnerOfCall.
 inline void SetMethod(lua_State* lua, const char* name, lua_CFunction function, void* owner) {
   *static_cast<void**>(lua_newuserdata(lua, sizeof(owner))) = owner;

@@ -87,6 +87,46 @@ TEST_F(Scripts, SurviveARefusedAllocationAtAnyDepth) {
   }
 }
 
+TEST_F(Scripts, CannotCatchARefusedAllocation) {
+  Configure("lua-memory-limit", "4mb");
+  for (const std::string attempt : {"pcall(join, s)", "xpcall(function() join(s) end, type)",
+                                    "coroutine.resume(coroutine.create(join), s)"}) {
+    EXPECT_THAT(Eval("local s = ('x'):rep(1e6) "
+                     "local join = loadstring('local s = ... return s' .. (' .. s'):rep(30)) " +
+                     attempt + " redis.call('set', 'k', 1)"),
+                StartsWith("-ERR not enough memory"))
+        << attempt;
+    EXPECT_EQ(Run("DBSIZE"), "0");
+  }
+}
+
+TEST_F(Scripts, ThatFillALibraryLeaveTheOthersWorking) {
+  const auto load = [&](const std::string& name, const std::string& body) {
+    return caller_.RunWords({"FUNCTION", "LOAD", "#!lua name=" + name + "\n" + body});
+  };
+  Configure("lua-memory-limit", "4mb");
+  load("a", R"(local kept = {}
+      redis.register_function('grow', function(_, args)
+        for i = 1, args[1] do kept[#kept + 1] = ('x'):rep(1e4) .. #kept end
+        return #kept
+      end))");
+  load("b", "redis.register_function('other', function() return #('y'):rep(2e5) end)");
+  EXPECT_THAT(Run("FCALL grow 0 1000"), StartsWith("-ERR not enough memory"));
+  EXPECT_EQ(Run("FCALL other 0"), "200000");
+
+  EXPECT_EQ(Run("FCALL grow 0 300"), "300");
+  EXPECT_EQ(
+      load("c", "local s = ('z'):rep(1e6) redis.register_function('c', function() return #s end)"),
+      "c");
+  EXPECT_EQ(Run("FCALL c 0"), "1000000");
+  EXPECT_EQ(Run("FCALL grow 0 1"), "1");
+
+  // A function that only wants too much for a moment costs no library its variables.
+  load("d", "redis.register_function('much', function() return ('x'):rep(1e8) end)");
+  EXPECT_THAT(Run("FCALL much 0"), StartsWith("-ERR not enough memory"));
+  EXPECT_EQ(Run("FCALL grow 0 1"), "2");
+}
+
 TEST_F(Scripts, MayMakeMoreGarbageThanTheLimit) {
   Configure("lua-memory-limit", "4mb");
   EXPECT_EQ(Eval("local kept = ('k'):rep(1e6) for i = 1, 99 do local s = ('x'):rep(3e5) .. i end"),
@@ -206,6 +246,16 @@ TEST_F(BusyScripts, CanBeKilledWhateverTheyDo) {
            "loadstring('while true do end')()",
            "while true do redis.pcall('keys', '*') end",
            "local t = {} for i = 1, 99 do t = {t, t} end return t",
+           "local t = {} for i = 1, 50 do t[i] = t end return cmsgpack.pack(t)",
+           "local t = {} for i = 1, 99 do t = {t, t} end return cjson.encode(t)",
+           "cjson.decode('[' .. ('1,'):rep(1e5) .. '1]')",
+           "cmsgpack.unpack('\\220\\255\\255' .. ('1'):rep(65535))",
+           "struct.pack(('x'):rep(1e5))",
+           "struct.unpack(('x'):rep(1e5), ('x'):rep(1e5))",
+           "table.insert({}, -2147483647, 1)",
+           "table.insert({}, 2^31, 1)",
+           "table.sort({('x'):rep(7000):byte(1, 7000)}, getmetatable)",
+           "local s = ('x'):rep(1e6) table.sort({s, s, s, s, s, s, s, s, s})",
        }) {
     EXPECT_THAT(EvalBeside("local function spin() while true do end end " + script, "SCRIPT KILL"),
                 StartsWith("-ERR Script killed by user"))

@@ -1,4 +1,8 @@
+#include <algorithm>
+#include <string>
+
 #include "base/log.h"
+#include "base/numbers.h"
 #include "base/version.h"
 #include "engine/admin/admin.h"
 
@@ -10,9 +14,24 @@ Status Report(Call& call) {
   return call.reply.Verbatim(call.engine.info().Render(call.args_from(1)));
 }
 
+// As in Redis, a script sees one time until it is busy. It may be waiting for time to pass, so that
+// also goes for one that is never to be busy.
+int64_t TimeInScript(Engine& engine) {
+  constexpr int64_t kLongestStandstillMillis = 5000;
+  const int64_t start = engine.keyspace().now_micros();
+  const int64_t now = engine.clock().WallMicros();
+  if (now - start < kMicrosPerMilli) return start;
+  const std::string setting = engine.settings().Find("busy-reply-threshold")->value.get();
+  const int64_t busy_millis = ParseInteger(setting).value_or(0);
+  const int64_t standstill =
+      std::min(busy_millis > 0 ? busy_millis : kNever, kLongestStandstillMillis);
+  return (now - start) / kMicrosPerMilli < standstill ? start : now;
+}
+
 // TIME
 Status Time(Call& call) {
-  const int64_t micros = call.engine.keyspace().now_micros();
+  const int64_t micros = call.client.caller != nullptr ? TimeInScript(call.engine)
+                                                       : call.engine.keyspace().now_micros();
   call.reply.Array(2);
   call.reply.Bulk(NumberText(micros / kMicrosPerSecond));
   return call.reply.Bulk(NumberText(micros % kMicrosPerSecond));

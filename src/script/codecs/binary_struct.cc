@@ -27,10 +27,11 @@ struct Field {
 // Reads the format, which is a function's first argument, field by field.
 class Format {
  public:
-  explicit Format(lua_State* lua) : lua_(lua), at_(luaL_checkstring(lua, 1)) {}
+  explicit Format(lua_State* lua) : lua_(lua), at_(luaL_checkstring(lua, 1)), pacer_(lua) {}
 
   std::optional<Field> Next() {
     while (*at_ != '\0') {
+      pacer_.Step();
       switch (const char letter = *at_++) {
         case 'b':
         case 'B':
@@ -108,16 +109,15 @@ class Format {
 
   lua_State* const lua_;
   const char* at_;
+  Pacer pacer_;
   bool big_endian_ = false;
   size_t alignment_ = 1;
 };
 
-// What fits no 64 bits comes out as it does in Redis on x86-64.
 uint64_t ToBits(Field::Kind kind, double number) {
   if (kind == Field::kFloat) return std::bit_cast<uint32_t>(static_cast<float>(number));
   if (kind == Field::kDouble) return std::bit_cast<uint64_t>(number);
-  if (number >= 0) return number < 0x1p64 ? static_cast<uint64_t>(number) : 0;
-  return number >= -0x1p63 ? static_cast<int64_t>(number) : INT64_MIN;
+  return ToUnsigned(number);
 }
 
 double FromBits(const Field& field, uint64_t bits) {

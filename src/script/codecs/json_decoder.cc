@@ -15,7 +15,10 @@ constexpr int kFirstTableSize = 4;
 class Decoder {
  public:
   Decoder(lua_State* lua, const JsonSettings& settings, const char* text)
-      : lua_(lua), settings_(settings), lexer_(lua, text, settings.decode_invalid_numbers) {}
+      : lua_(lua),
+        settings_(settings),
+        lexer_(lua, text, settings.decode_invalid_numbers),
+        pacer_(lua) {}
 
   void Document() {
     Value(lexer_.Next(), 0);
@@ -33,6 +36,7 @@ class Decoder {
   }
 
   void Value(JsonToken token, int depth) {
+    pacer_.Step();
     switch (token) {
       case JsonToken::kString:
         return PushBytes(lua_, lexer_.string());
@@ -101,6 +105,7 @@ class Decoder {
   lua_State* const lua_;
   const JsonSettings settings_;
   JsonLexer lexer_;
+  Pacer pacer_;
 };
 
 }  // namespace

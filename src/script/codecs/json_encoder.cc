@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <climits>
 #include <cmath>
 #include <cstdint>
@@ -44,12 +43,13 @@ size_t PlainSize(std::string_view text) {
 class Encoder {
  public:
   Encoder(lua_State* lua, const JsonSettings& settings)
-      : lua_(lua), settings_(settings), output_(lua), sorter_(lua, output_) {}
+      : lua_(lua), settings_(settings), output_(lua), sorter_(lua, output_), pacer_(lua) {}
 
   std::string_view text() const { return output_.view(); }
 
   // Takes the value from the top of the stack.
   void Value(int depth) {
+    pacer_.Step();
     switch (lua_type(lua_, -1)) {
       case LUA_TSTRING:
         String(CheckBytes(lua_, -1));
@@ -80,6 +80,7 @@ class Encoder {
   }
 
   void String(std::string_view text) {
+    pacer_.Step(text.size());
     output_.Append('"');
     for (size_t plain = PlainSize(text); plain < text.size(); plain = PlainSize(text)) {
       output_.Append(text.substr(0, plain));
@@ -95,15 +96,7 @@ class Encoder {
 
   void Number(double number) {
     if (!std::isfinite(number)) return InvalidNumber(number);
-    char* const to = output_.Reserve(kMaxNumberSize);
-    const bool all_digits_fit = settings_.precision == 14 && std::abs(number) < 1e14;
-    const int64_t whole = all_digits_fit ? static_cast<int64_t>(number) : 0;
-    if (all_digits_fit && whole == number && (whole != 0 || !std::signbit(number))) {
-      return output_.EndAt(WriteInteger(to, whole));
-    }
-    output_.EndAt(std::to_chars(to, to + kMaxNumberSize, number, std::chars_format::general,
-                                settings_.precision)
-                      .ptr);
+    output_.EndAt(WriteRounded(output_.Reserve(kMaxNumberSize), number, settings_.precision));
   }
 
   void InvalidNumber(double number) {
@@ -135,6 +128,7 @@ class Encoder {
     int size = 0;
     int64_t elements = 0;
     for (lua_pushnil(lua_); lua_next(lua_, -2); lua_pop(lua_, 1)) {
+      pacer_.Step();
       const double key = lua_type(lua_, -2) == LUA_TNUMBER ? lua_tonumber(lua_, -2) : 0;
       if (key < 1 || key > INT_MAX || key != static_cast<int>(key)) {
         lua_pop(lua_, 2);
@@ -193,6 +187,7 @@ class Encoder {
   const JsonSettings settings_;
   LuaBytes output_;
   MemberSorter sorter_;
+  Pacer pacer_;
 };
 
 }  // namespace

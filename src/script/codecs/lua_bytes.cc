@@ -1,8 +1,12 @@
 #include "script/codecs/lua_bytes.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <cstring>
 #include <span>
+
+#include "base/numbers.h"
 
 namespace keybell {
 namespace {
@@ -15,6 +19,22 @@ struct Member {
 };
 
 }  // namespace
+
+char* WriteRounded(char* to, double number, int digits) {
+  const bool all_digits_fit = digits == kLuaDigits && std::abs(number) < 1e14;
+  const int64_t whole = all_digits_fit ? static_cast<int64_t>(number) : 0;
+  if (all_digits_fit && whole == number && (whole != 0 || !std::signbit(number))) {
+    return WriteInteger(to, whole);
+  }
+  return std::to_chars(to, to + kMaxNumberSize, number, std::chars_format::general, digits).ptr;
+}
+
+void Pacer::CallHook() {
+  work_ = 0;
+  lua_Debug event{};
+  event.event = LUA_HOOKCOUNT;
+  if (const lua_Hook hook = lua_gethook(lua_)) hook(lua_, &event);
+}
 
 void LuaBytes::Grow(size_t bytes) {
   capacity_ = std::max(2 * capacity_, size_ + bytes + sizeof(small_));
@@ -38,6 +58,7 @@ void MemberSorter::Close(size_t opened) {
 
   const size_t start = members.front().start;
   const size_t size = output_.size() - start;
+  pacer_.Step(size);
   char* const sorted = output_.Reserve(size);
   const auto bytes = [data = output_.data()](const Member& member) {
     return std::string_view(data + member.start, member.size);

@@ -30,6 +30,39 @@ inline void PushBytes(lua_State* lua, std::string_view bytes) {
   lua_pushlstring(lua, bytes.data(), bytes.size());
 }
 
+// The significant digits of a number that Lua turns into text.
+inline constexpr int kLuaDigits = 14;
+
+// As printf's %g, with up to kLuaDigits. Needs room for kMaxNumberSize, and returns the end.
+char* WriteRounded(char* to, double number, int digits);
+
+// What fits no 64 bits comes out as it does in Redis on x86-64.
+inline uint64_t ToUnsigned(double number) {
+  if (number >= 0) return number < 0x1p64 ? static_cast<uint64_t>(number) : 0;
+  return number >= -0x1p63 ? static_cast<int64_t>(number) : INT64_MIN;
+}
+
+// Calls the interpreter's hook now and then, as instructions do, so that long work can be stopped.
+class Pacer {
+ public:
+  explicit Pacer(lua_State* lua) : lua_(lua) {}
+
+  // For one value, and the bytes that were handled for it. It may raise an error.
+  void Step(size_t bytes = 0) {
+    work_ += kBytesPerValue + bytes;
+    if (work_ > kBytesPerHook) CallHook();
+  }
+
+ private:
+  static constexpr size_t kBytesPerValue = 64;
+  static constexpr size_t kBytesPerHook = 64 * kKiB;
+
+  void CallHook();
+
+  lua_State* const lua_;
+  size_t work_ = 0;
+};
+
 // A growing buffer that takes one slot of the Lua stack. Unlike luaL_Buffer, it leaves the stack
 // above that slot free for walking tables. What outgrows the object lives in a userdata, so it
 // counts against the scripts' memory, and an error leaks nothing.
@@ -72,7 +105,7 @@ class LuaBytes {
 // use them as set members, and hash them.
 class MemberSorter {
  public:
-  MemberSorter(lua_State* lua, LuaBytes& output) : output_(output), members_(lua) {}
+  MemberSorter(lua_State* lua, LuaBytes& output) : output_(output), members_(lua), pacer_(lua) {}
 
   // Maps nest: give what `Open` returns to the matching `Close`.
   size_t Open() const { return members_.size(); }
@@ -83,6 +116,7 @@ class MemberSorter {
  private:
   LuaBytes& output_;
   LuaBytes members_;
+  Pacer pacer_;
 };
 
 }  // namespace keybell

@@ -39,16 +39,18 @@ constexpr uint32_t kMaxTrustedSize = 64;
 
 class Packer {
  public:
-  explicit Packer(lua_State* lua) : lua_(lua), output_(lua), sorter_(lua, output_) {}
+  explicit Packer(lua_State* lua) : lua_(lua), output_(lua), sorter_(lua, output_), pacer_(lua) {}
 
   std::string_view bytes() const { return output_.view(); }
 
   // Takes the value from the top of the stack.
   void Value(int depth) {
+    pacer_.Step();
     const int type = lua_type(lua_, -1);
     if (type == LUA_TSTRING) {
       const std::string_view text = CheckBytes(lua_, -1);
       Header(text.size(), kFixString, 32, kString8, 1);
+      pacer_.Step(text.size());
       output_.Append(text);
     } else if (type == LUA_TNUMBER) {
       Number(lua_tonumber(lua_, -1));
@@ -104,6 +106,7 @@ class Packer {
     int size = 0;
     double greatest = 0;
     for (lua_pushnil(lua_); lua_next(lua_, -2); lua_pop(lua_, 1)) {
+      pacer_.Step();
       const double key = lua_type(lua_, -2) == LUA_TNUMBER ? lua_tonumber(lua_, -2) : 0;
       greatest = key >= 1 && key == std::trunc(key) ? std::max(greatest, key) : HUGE_VAL;
       ++size;
@@ -136,11 +139,12 @@ class Packer {
   lua_State* const lua_;
   LuaBytes output_;
   MemberSorter sorter_;
+  Pacer pacer_;
 };
 
 class Unpacker {
  public:
-  Unpacker(lua_State* lua, std::string_view input) : lua_(lua), input_(input) {}
+  Unpacker(lua_State* lua, std::string_view input) : lua_(lua), input_(input), pacer_(lua) {}
 
   size_t left() const { return input_.size(); }
 
@@ -179,6 +183,7 @@ class Unpacker {
   }
 
   void Value(int depth) {
+    pacer_.Step();
     const auto tag = static_cast<uint8_t>(Take(1)[0]);
     if (tag < kFixMap || tag >= kNegativeFixInteger) {
       return lua_pushinteger(lua_, static_cast<int8_t>(tag));
@@ -232,6 +237,7 @@ class Unpacker {
 
   lua_State* const lua_;
   std::string_view input_;
+  Pacer pacer_;
 };
 
 // cmsgpack.pack(value, ...)
