@@ -14,6 +14,9 @@ option(KEYBELL_SANITIZE "Build with ASan and UBSan, on the system's allocator" O
 option(KEYBELL_FUZZ "Define the libFuzzer targets, which need clang" OFF)
 option(BUILD_TESTING "Define the test targets" ON)
 
+# A script makes many short calls into LuaJIT's library.
+add_compile_options($<$<CONFIG:Release>:-fno-plt>)
+
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(KEYBELL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -27,8 +27,8 @@ FEEDS = (
         ratio=5,
         for_peers=Row(
             "stream-write",
-            "MULTI, SET, XADD, EXEC, with as many writes in a batch",
-            RecordedWrites(Cost(SET_AND_XADD, pipeline=4 * 32, requests=4 * MILLION)),
+            "MULTI, SET, XADD, EXEC",
+            RecordedWrites(Cost(SET_AND_XADD, requests=4 * MILLION)),
             (*STRINGS, PLAIN_STREAM),
             log="everysec",
         ),

@@ -51,7 +51,8 @@ void WarmLongStrings(std::span<const Request> requests, Keyspace& keyspace) {
 
 }  // namespace
 
-inline void Prefetcher::Gather(const Request& request, const HashTable<Entry>& table) {
+inline void Prefetcher::Gather(const Request& request, EntryStore& store) {
+  const HashTable<Entry>& table = store.table();
   const Command& command = *request.command;
   const Args args = request.args;
   const auto add = [&](std::string_view key) {
@@ -62,14 +63,18 @@ inline void Prefetcher::Gather(const Request& request, const HashTable<Entry>& t
   if (command.has_one_key_first) [[likely]] {
     add(args[1]);
     if (command.element != 0 && command.element < args.size()) {
-      elements_.push_back({keys_.back(), args[1], args[command.element]});
+      elements_.push_back({keys_.back(), &store.deadlines(), args[1], args[command.element]});
     }
     return;
   }
   for (const KeySpec& spec : command.keys) {
     if (!spec || (spec.flags & kNotKey) != 0) return;
     const KeyPositions at = LocateKeys(spec, args).value_or(KeyPositions{});
-    for (size_t i = at.first; i < at.end && keys_.size() < kMaxKeys; i += at.step) add(args[i]);
+    for (size_t i = at.first; i < at.end && keys_.size() < kMaxKeys; i += at.step) {
+      add(args[i]);
+      if (command.group == Group::kScripting)
+        elements_.push_back({keys_.back(), &store.deadlines(), args[i]});
+    }
   }
 }
 
@@ -79,6 +84,8 @@ void Prefetcher::WarmElements() {
     if (entry == nullptr) return false;
     const Value value = entry->value();
     if (!value.boxed()) {
+      // An entry that outgrows its block is relinked.
+      if (entry->has_timer()) probe.deadlines->Prefetch(*entry);
       // Finding an element in a packed value reads on from its start.
       const size_t reach = std::min<size_t>(value.packed().size(), 512);
       for (size_t offset = 32; offset < reach + 63; offset += 64) {
@@ -88,7 +95,7 @@ void Prefetcher::WarmElements() {
     }
     probe.object = &value.object();
     Prefetch(probe.object);
-    return true;
+    return probe.element.data() != nullptr;
   });
   for (int step = 0; !elements_.empty(); ++step) {
     Advance(elements_, [step](ElementProbe& probe) {
@@ -100,7 +107,7 @@ void Prefetcher::WarmElements() {
 void Prefetcher::Warm(std::span<const Request> requests, Keyspace& keyspace) {
   for (const Request& request : requests) {
     if (request.command == nullptr) continue;
-    Gather(request, keyspace.db(request.client->db).store().table());
+    Gather(request, keyspace.db(request.client->db).store());
   }
   for (int step = 1; !keys_.empty(); ++step) {
     Advance(keys_,

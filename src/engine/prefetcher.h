@@ -26,13 +26,14 @@ class Prefetcher {
   };
   struct ElementProbe {
     KeyProbe key_probe;
+    const DeadlineIndex* deadlines;
     std::string_view key;
-    std::string_view element;
+    std::string_view element;  // null if the command may use any
     const Object* object = nullptr;
     uint64_t memo = 0;
   };
 
-  void Gather(const Request& request, const HashTable<Entry>& table);
+  void Gather(const Request& request, EntryStore& store);
   void WarmElements();
 
   std::vector<KeyProbe> keys_;

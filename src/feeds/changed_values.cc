@@ -45,9 +45,9 @@ std::string_view ChangedValues::Side::ContentOf(const Element& element) const {
   return {bytes.data() + element.start + element.name_size, element.content_size};
 }
 
-void ChangedValues::Side::AppendTo(std::vector<std::string_view>& fields) {
+void ChangedValues::Side::AppendTo(RecordFields fields) {
   if (type == Type::kString) {
-    fields.insert(fields.end(), {label, ContentOf(elements.front())});
+    fields.Add(label, string);
     return;
   }
   size_t room = 0;
@@ -59,16 +59,17 @@ void ChangedValues::Side::AppendTo(std::vector<std::string_view>& fields) {
     char* const start = end;
     end = CopyTo(CopyTo(end, label), ".");
     end = type == Type::kList ? WriteInteger(end, index++) : CopyTo(end, NameOf(element));
-    fields.insert(fields.end(), {std::string_view(start, end), ContentOf(element)});
+    fields.Add(std::string_view(start, end), ContentOf(element));
   }
 }
 
 void ChangedValues::Side::Clear() {
   type.reset();
+  size = 0;
+  if (elements.empty()) return;
   Empty(bytes);
   Empty(elements);
   Empty(field_names);
-  size = 0;
 }
 
 void ChangedValues::Fill(Side& side, Type type, const Value& value) const {
@@ -79,6 +80,7 @@ void ChangedValues::Fill(Side& side, Type type, const Value& value) const {
   };
   if (type == Type::kString) {
     add({}, String(value).view());
+    side.string = {side.bytes.data(), side.bytes.size()};
   } else if (IsVacant(type, value)) {
     return;
   } else if (type == Type::kHash) {
@@ -92,6 +94,13 @@ void ChangedValues::Fill(Side& side, Type type, const Value& value) const {
     List::Reader reader = list.Read(End::kFront);
     for (size_t left = list.size(); left > 0; --left) add({}, reader.Next());
   }
+}
+
+void ChangedValues::SetNew(Type type, const Value& value) {
+  if (type != Type::kString) return Fill(new_, type, value);
+  new_.type = type;
+  new_.string = String(value).view();
+  new_.size = new_.string.size();
 }
 
 void ChangedValues::Removed(std::string_view name, std::string_view content) {
@@ -147,11 +156,11 @@ void ChangedValues::DropRepeats() {
   });
 }
 
-void ChangedValues::AppendTo(std::vector<std::string_view>& fields, const FeedDefinition& feed) {
+void ChangedValues::AppendTo(RecordFields fields, const FeedDefinition& feed) {
   const size_t size = (feed.wants_new() ? new_.size : 0) + (feed.wants_old() ? old_.size : 0);
   if (size > feed.max_value) {
     omitted_ = std::to_string(size);
-    fields.insert(fields.end(), {"omitted", omitted_});
+    fields.Add("omitted", omitted_);
     return;
   }
   if (feed.wants_new()) new_.AppendTo(fields);

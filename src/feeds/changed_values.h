@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/buffer_vector.h"
 #include "feeds/definition.h"
+#include "feeds/record_fields.h"
 #include "types/value.h"
 
 namespace keybell {
@@ -20,14 +20,15 @@ class ChangedValues final : public ElementLog {
 
   // These two replace what their side holds.
   void SetOld(Type type, const Value& value) { Fill(old_, type, value); }
-  void SetNew(Type type, const Value& value) { Fill(new_, type, value); }
+  // The value must stay until Clear.
+  void SetNew(Type type, const Value& value);
   void Removed(std::string_view name, std::string_view content) override;
   void Added(std::string_view name, std::string_view content) override;
 
   // Call once the change to a key of this type is complete, before AppendTo.
   void Finish(Type type);
   // Adds what the feed carries. The views last until Clear.
-  void AppendTo(std::vector<std::string_view>& fields, const FeedDefinition& feed);
+  void AppendTo(RecordFields fields, const FeedDefinition& feed);
   void Clear();
 
  private:
@@ -42,7 +43,7 @@ class ChangedValues final : public ElementLog {
              size_t added_before = 0);
     std::string_view NameOf(const Element& element) const;
     std::string_view ContentOf(const Element& element) const;
-    void AppendTo(std::vector<std::string_view>& fields);
+    void AppendTo(RecordFields fields);
     void Clear();
 
     std::string_view label;
@@ -50,6 +51,7 @@ class ChangedValues final : public ElementLog {
     BufferVector<char> bytes;
     BufferVector<Element> elements;
     BufferVector<char> field_names;
+    std::string_view string;  // if that is the type
     size_t size = 0;
   };
 

@@ -14,7 +14,11 @@ namespace keybell {
 namespace {
 
 // The words of a record's XADD.
-enum Word : uint8_t { kCommand, kKey, kId, kFirstField, kSeq };
+enum Word : uint8_t { kCommand, kKey, kId, kFirstField, kSeq, kEvent = kSeq + 2 };
+
+// An ID's second part is a term times this, plus a count. It stays below 2^53.
+constexpr uint64_t kIdsPerTerm = 1'000'000'000;
+constexpr uint64_t kTerms = 9'000'000;
 
 }  // namespace
 
@@ -62,15 +66,33 @@ bool Feed::Excludes(std::string_view key) const {
   return std::ranges::any_of(excludes_, [key](const Glob& glob) { return glob.Matches(key); });
 }
 
-std::vector<std::string_view>& Feed::BeginRecord(std::string_view event) {
-  commons_.words = {"XADD", name_, {}, "seq", {}, "event", event};
-  return commons_.words;
+void Feed::StartTerm(Random& random) { new_term_ = 1 + random.Below(kTerms - 1); }
+
+inline StreamId Feed::NextId(const StreamRecords& records) {
+  const auto now = static_cast<uint64_t>(commons_.engine.keyspace().now());
+  const StreamId last = records.last_id();
+  if (const auto term = std::exchange(new_term_, std::nullopt)) [[unlikely]] {
+    return {std::max(now, last.time + 1), *term * kIdsPerTerm};
+  }
+  return now > last.time ? StreamId{now, last.sequence - last.sequence % kIdsPerTerm}
+                         : *last.Next();
+}
+
+RecordFields Feed::BeginRecord(std::string_view event) {
+  std::vector<std::string_view>& words = commons_.words;
+  words.resize(kEvent + 1);
+  words[kCommand] = "XADD";
+  words[kKey] = name_;
+  words[kFirstField] = "seq";
+  words[kEvent - 1] = "event";
+  words[kEvent] = event;
+  return RecordFields(words);
 }
 
 void Feed::AppendRecord() {
   Stream edited = Edit();
   StreamRecords& records = edited.records();
-  const StreamId id = records.NextId(commons_.engine.keyspace().now());
+  const StreamId id = NextId(records);
   const StreamIdText id_text(id);
   const NumberText seq(static_cast<int64_t>(records.added() + 1));
   std::vector<std::string_view>& words = commons_.words;

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "base/glob.h"
+#include "base/random.h"
 #include "feeds/definition.h"
+#include "feeds/record_fields.h"
 #include "feeds/retention.h"
 #include "types/stream.h"
 
@@ -64,8 +66,12 @@ class Feed {
   // Tells a feed that several patterns lead to from one that the same search has yet to find.
   uint64_t last_search = 0;
 
+  // Two primaries that run at once expire the same keys in the same millisecond. So that their
+  // records' IDs differ, a promoted one counts within each millisecond from a number of its own.
+  void StartTerm(Random& random);
+
   // The fields of the next record are to be added to what this returns, and then it is appended.
-  std::vector<std::string_view>& BeginRecord(std::string_view event);
+  RecordFields BeginRecord(std::string_view event);
   void AppendRecord();
 
   // Trims some of what is due by age or size, and settles whether the feed is full. Returns
@@ -91,6 +97,7 @@ class Feed {
 
  private:
   void Remove(const std::vector<StreamId>& ids, bool needed);
+  StreamId NextId(const StreamRecords& records);
   void Announce(Event event) const;
   void SetRejecting(bool rejecting);
   uint64_t CountAfter(StreamId id) const;
@@ -103,6 +110,7 @@ class Feed {
   std::vector<Glob> excludes_;
   Losses losses_;
   Retention retention_;
+  std::optional<uint64_t> new_term_;  // until its first record, whose ID then holds it
   bool rejecting_ = false;
 };
 

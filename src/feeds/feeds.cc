@@ -39,6 +39,11 @@ void Feeds::SwitchHooks() {
   admission_.Unsettle();
 }
 
+void Feeds::AfterPromotion() {
+  for (const auto& [name, feed] : catalog_.all()) feed->StartTerm(engine_.random());
+  admission_.Unsettle();
+}
+
 Status Feeds::Check(const Call& call) {
   edits_before_command_ = engine_.keyspace().edits();
   recorder_.set_ignores_misses(call.client.waiter != nullptr);

@@ -29,6 +29,8 @@ class Feeds final : private CommandWatcher {
   const StoredFeeds& stored() const { return stored_; }
   // `spared` is called after a flush that has left a feed standing.
   void OnSpared(std::function<void()> spared) { recorder_.OnSpared(std::move(spared)); }
+  // Call when this server, a replica so far, becomes a primary.
+  void AfterPromotion();
 
  private:
   Status Check(const Call& call) override;

@@ -66,12 +66,12 @@ void KeyWitness::Saw(const Change& change, const Value* value) {
   bool finished = false;
   for (Feed* feed : feeds_) {
     if (!feed->definition().Records(event)) continue;
-    std::vector<std::string_view>& fields = feed->BeginRecord(InfoOf(event).name);
-    fields.insert(fields.end(),
-                  {"key", change.key, "type", event == kKeymiss ? "none" : NameOf(change.type)});
+    const RecordFields fields = feed->BeginRecord(InfoOf(event).name);
+    fields.Add("key", change.key);
+    fields.Add("type", event == kKeymiss ? "none" : NameOf(change.type));
     const NumberText deadline(kWithDeadline.Has(event) ? change.deadline : 0);
-    if (kWithDeadline.Has(event)) fields.insert(fields.end(), {"deadline", deadline});
-    if (kWithOther.Has(event)) fields.insert(fields.end(), {"other", change.other});
+    if (kWithDeadline.Has(event)) fields.Add("deadline", deadline);
+    if (kWithOther.Has(event)) fields.Add("other", change.other);
     if (has_values && !std::exchange(finished, true)) {
       if (gains_whole_ && value != nullptr && Wants(&FeedDefinition::wants_new, {event})) {
         values_.SetNew(change.type, *value);

@@ -50,8 +50,9 @@ void Recorder::RecordMessage(std::string_view channel, std::string_view message,
   if (!makes_records()) return;
   catalog_.FindRecording(channel, found_);
   for (Feed* feed : found_) {
-    std::vector<std::string_view>& fields = feed->BeginRecord("message");
-    fields.insert(fields.end(), {"channel", channel, "message", message});
+    const RecordFields fields = feed->BeginRecord("message");
+    fields.Add("channel", channel);
+    fields.Add("message", message);
     feed->AppendRecord();
   }
   if (found_.empty()) return;

@@ -173,6 +173,10 @@ void DeadlineIndex::Hasten(Entry& entry, int64_t due, int64_t now) {
 
 void DeadlineIndex::Relink(Entry& entry) { wheels_->CellAt(entry.place()) = &entry; }
 
+void DeadlineIndex::Prefetch(const Entry& entry) const {
+  keybell::Prefetch(&wheels_->CellAt(entry.place()));
+}
+
 int64_t DeadlineIndex::earliest() const { return size_ == 0 ? kNever : wheels_->Earliest()->start; }
 
 int64_t DeadlineIndex::next_work() const {
@@ -196,8 +200,8 @@ std::span<Entry*> DeadlineIndex::Front(const Slot& slot, std::span<Entry*> room)
   const std::span<Entry*> front = room.first(std::min(room.size(), in_chunk));
   std::copy_n(&wheels_->CellAt(slot.first), front.size(), front.begin());
   for (const Entry* entry : front) {
-    Prefetch(entry);
-    Prefetch(reinterpret_cast<const char*>(entry) + 32);
+    keybell::Prefetch(entry);
+    keybell::Prefetch(reinterpret_cast<const char*>(entry) + 32);
   }
   return front;
 }

@@ -34,6 +34,8 @@ class DeadlineIndex {
   void Hasten(Entry& entry, int64_t due, int64_t now);
   // For an entry at a new address.
   void Relink(Entry& entry);
+  // Starts the cache miss of Relink or Remove.
+  void Prefetch(const Entry& entry) const;
 
   // No entry is due before this.
   int64_t earliest() const;

@@ -49,6 +49,7 @@ void Replication::Start() {
   }
   // The files may be a copy, or older than what replicas have seen under that name.
   history_.Branch();
+  feeds_.AfterPromotion();
   replicas_.Lead(true);
 }
 

@@ -6,6 +6,8 @@ from differential.casefile import all_cases
 # Writes that announce nothing, in Redis as here.
 SILENT = {"flushall", "flushdb", "swapdb", "xack", "xnack"}
 SILENT |= {f"function|{name}" for name in ("load", "delete", "flush", "restore")}
+# Feeds raise no events of their own.
+SILENT |= {"feed.create", "feed.drop"}
 # Writes that only give an error.
 REFUSED = {"xcfgset", "xidmprecord"}
 

@@ -344,3 +344,26 @@ def test_a_peer_holds_a_plain_stream_that_can_be_adopted_again(name, way, primar
     assert client("FEED.LIST") == []
     run(client, TIMEOUTS, "SET order:3 four PXAT 1")
     assert expired_keys(client) == [b"order:1", b"order:2", b"order:3"]
+
+
+def test_two_primaries_give_no_id_twice(primary, add_replica):
+    client = primary.connect()
+    run(client, TIMEOUTS)
+    replica = add_replica(primary)
+    catch_up(primary, replica)
+    rival = promote(replica)
+
+    def ids_after_expiries():
+        deadline = int(time.time() * 1000) + 200
+        for server in (client, rival):
+            server.pipeline(["SET", f"order:{n}", "v", "PXAT", deadline] for n in range(20))
+        wait_until(lambda: client("DBSIZE") == rival("DBSIZE") == 1)
+        return [[id for id, _ in each("XRANGE", "timeouts", "-", "+")] for each in (client, rival)]
+
+    ids_after_expiries()
+    replica.kill()
+    replica.start()
+    rival = replica.connect()
+    old, new = ids_after_expiries()
+    assert {id.split(b"-")[1] for id in old}.isdisjoint(id.split(b"-")[1] for id in new)
+    assert rival("XREAD", "STREAMS", "timeouts", old[-1]).startswith("FEEDGAP")
