@@ -14,8 +14,9 @@ option(KEYBELL_SANITIZE "Build with ASan and UBSan, on the system's allocator" O
 option(KEYBELL_FUZZ "Define the libFuzzer targets, which need clang" OFF)
 option(BUILD_TESTING "Define the test targets" ON)
 
-# A script makes many short calls into LuaJIT's library.
-add_compile_options($<$<CONFIG:Release>:-fno-plt>)
+# A script makes many short calls into LuaJIT's library. And copying a small struct in vectors
+# stalls, since its fields have only just been written one by one.
+add_compile_options("$<$<CONFIG:Release>:-fno-plt;-fno-tree-slp-vectorize>")
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(KEYBELL_SANITIZE)

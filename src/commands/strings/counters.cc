@@ -7,7 +7,7 @@
 namespace keybell {
 namespace {
 
-Status AddInteger(Call& call, int64_t increment) {
+[[gnu::flatten]] Status AddInteger(Call& call, int64_t increment) {
   KB_TRY(auto string, call.db.EditOrCreate<String>(call.key()));
   KB_TRY(int64_t value, string.is_new() ? 0 : ToInteger(string->view()));
   if (__builtin_add_overflow(value, increment, &value)) {
