@@ -30,6 +30,7 @@ Feed& FeedCatalog::Define(int db, std::string_view name, FeedDefinition definiti
   } else {
     auto added = std::make_unique<Feed>(commons_, db, name);
     feed = added.get();
+    feed->origin = {last_origin_.era, ++last_origin_.serial};
     feeds_.emplace(Name{db, feed->name()}, std::move(added));
     shelf.by_hash.emplace(HashBytes(name), feed);
     ++shelf.names_by_hash[HashBytes(name) % Shelf::kFilterSize];
@@ -59,6 +60,7 @@ void FeedCatalog::Remove(Feed& feed) {
 }
 
 void FeedCatalog::Clear() {
+  ++last_origin_.era;
   while (!feeds_.empty()) Remove(*feeds_.begin()->second);
 }
 

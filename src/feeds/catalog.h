@@ -56,6 +56,7 @@ class FeedCatalog {
   std::vector<std::unique_ptr<Shelf>> shelves_;  // by database; null until it has had a feed
   PatternIndex<Feed> channels_;
   uint64_t searches_ = 0;
+  Feed::Origin last_origin_;
 };
 
 }  // namespace keybell

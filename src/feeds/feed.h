@@ -65,6 +65,11 @@ class Feed {
   bool Excludes(std::string_view key) const;
   // Tells a feed that several patterns lead to from one that the same search has yet to find.
   uint64_t last_search = 0;
+  // Tells it from an earlier feed of its name. Loading other data starts a new era.
+  struct Origin {
+    uint64_t era = 0;
+    uint64_t serial = 0;
+  } origin;
 
   // Two primaries that run at once expire the same keys in the same millisecond. So that their
   // records' IDs differ, a promoted one counts within each millisecond from a number of its own.

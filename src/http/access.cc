@@ -47,7 +47,7 @@ Access::Access(Engine& engine) : engine_(engine) {
   engine.settings().Add(
       {"http-hosts", TextValue(hosts_),
        "The names, besides localhost and addresses, under which http-port is served without a "
-       "password.",
+       "password, or to this host.",
        kManyWords, [this] { return SplitWords(hosts_) ? Ok() : Error("unbalanced quotes"); }});
 }
 
@@ -57,6 +57,11 @@ Status Access::CheckSource(const Request& request, const Visitor& visitor) const
     return Error(
         "Keybell is in protected mode: it has no password, so it serves only its own host. Set "
         "requirepass or, on a network that you trust, protected-mode no.");
+  }
+  // A browser on this host could otherwise be made to guess the password.
+  const std::string_view host = WithoutPort(request.host);
+  if (visitor.peer.on_this_host && !visitor.peer.tls && !IsKnownHost(host)) {
+    return Error("The host name {} is not in http-hosts.", Quote(host));
   }
   return IsFromAnotherSite(request) ? Error("Pages of other sites may not read this.") : Ok();
 }

@@ -35,7 +35,9 @@ Connection::Connection(Port& port, const Backend& backend, EventLoop& loop, Sock
 
 bool Connection::IsDispensable(int64_t now) const {
   if (state_ == State::kDraining) return true;
-  if (state_ != State::kReading || !output_.empty()) return false;
+  if (streams()) return false;
+  if (!output_.empty()) return now - since_ >= kGraceMicros;
+  if (state_ != State::kReading) return false;
   return (answered_ && input_.empty() && !readable_) || now - since_ >= kGraceMicros;
 }
 

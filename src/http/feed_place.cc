@@ -20,10 +20,19 @@ Result<FeedPlace> FeedPlace::Make(const Backend& backend, int db, std::string_vi
 }
 
 void FeedPlace::MakeExact(const Feed& feed) {
-  if (!std::exchange(exact_, true)) id = feed.GapAfter(id).value_or(id);
+  origin_ = feed.origin;
+  if (std::exchange(exact_, true)) return;
+  // A time from before the last trim stays, and so meets its gap.
+  if (id == StreamId() || id >= feed.losses().last_trimmed) id = feed.GapAfter(id).value_or(id);
 }
 
-const Feed* FeedPlace::Find() const { return backend_.feeds().Find(db_, name_); }
+const Feed* FeedPlace::Find() const {
+  const Feed* feed = backend_.feeds().Find(db_, name_);
+  // After a full sync it is the same feed, or the reader's place shows otherwise.
+  const bool is_another = feed != nullptr && origin_ && origin_->era == feed->origin.era &&
+                          origin_->serial != feed->origin.serial;
+  return is_another ? nullptr : feed;
+}
 
 const Feed* FeedPlace::Settle(Buffer& out) {
   const Feed* feed = Find();
@@ -31,8 +40,8 @@ const Feed* FeedPlace::Settle(Buffer& out) {
     AppendEnd(out, "dropped");
     return nullptr;
   }
+  MakeExact(*feed);
   if (!std::exchange(started_, true)) {
-    MakeExact(*feed);
     // Its ID lets a reader that is cut off before its first record come back to this place.
     const StreamIdText text(id);
     AppendEvent(out, "start", fmt::format(R"({{"after":"{}"}})", text.view()), text.view());

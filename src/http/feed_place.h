@@ -1,15 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/result.h"
+#include "feeds/feed.h"
 #include "http/backend.h"
 #include "types/stream_id.h"
-
-namespace keybell {
-class Feed;
-}
 
 namespace keybell::http {
 
@@ -22,7 +20,8 @@ class FeedPlace {
                                 std::string_view after);
 
   const Backend& backend() const { return backend_; }
-  // Only while the backend is readable. Null if there is no such feed.
+  // Only while the backend is readable. Null if there is no such feed, or another has taken its
+  // name.
   const Feed* Find() const;
   // The same, but it first moves to a place that the feed can go on from.
   const Feed* Settle(Buffer& out);
@@ -38,6 +37,7 @@ class FeedPlace {
   const Backend& backend_;
   int db_;
   std::string name_;
+  std::optional<Feed::Origin> origin_;
   bool started_ = false;
   bool exact_ = false;  // `id` is said to be a record's
 };

@@ -77,13 +77,18 @@ Response HttpServer::Answer(const Request& request, const Visitor& visitor) {
   constexpr size_t kMostUnsent = 64 * kMiB;
   Response response = routes_.Answer(request, visitor);
   if (response.events) {
+    // An EventSource that gets any other status never comes back.
+    const auto refusal = [&](std::string_view cause) {
+      if (request.last_event_id.empty()) return Response::Text(Code::kUnavailable, cause);
+      return Response{Code::kOk, response.type, fmt::format(": {}\nretry: 2000\n\n", cause)};
+    };
     const int64_t streams = CountStreams();
     if (streams >= max_connections_ * 3 / 4) {
-      return Response::Text(Code::kUnavailable, "http-max-connections allows no more streams.");
+      return refusal("http-max-connections allows no more streams.");
     }
     const auto max_clients = ParseInteger(engine_.settings().Find("maxclients")->value.get());
     if (streams + std::ssize(engine_.clients().all()) >= *max_clients) {
-      return Response::Text(Code::kUnavailable, "maxclients has been reached.");
+      return refusal("maxclients has been reached.");
     }
   } else if (response.body.size() > 256 * kKiB) {
     size_t unsent = 0;

@@ -97,7 +97,7 @@ def test_a_new_password_ends_streams_without_one(web):
     assert [event.data for event in events] == [{"reason": "denied"}]
 
 
-def test_an_unknown_host_name_needs_a_password_or_the_setting(web):
+def test_an_unknown_host_name_needs_the_setting_on_loopback(web):
     for host in ["localhost:80", "LOCALHOST.", "127.0.0.1", "[::1]:8080"]:
         assert web.get("/metrics", {"Host": host}).status == 200
     for host in ["localhost.example", "127.0.0.1.example"]:
@@ -106,10 +106,10 @@ def test_an_unknown_host_name_needs_a_password_or_the_setting(web):
     web.client("ACL", "SETUSER", "open", "on", "nopass", "+info")
     set_ann(web, "+info")
     logins = [{}, basic("default", "any"), basic("open", "any"), ANN]
-    assert [web.get("/metrics", named | login).status for login in logins] == [403, 403, 403, 200]
+    assert [web.get("/metrics", named | login).status for login in logins] == [403] * 4
     web.client("CONFIG", "SET", "requirepass", "pw")
-    assert [web.get("/metrics", named | login).status for login in logins] == [401, 401, 403, 200]
-    assert web.get("/healthz", named).status == 200
+    assert [web.get("/metrics", named | login).status for login in logins] == [403] * 4
+    assert web.get("/metrics", named | basic("default", "pw")).status == 403
     web.client("CONFIG", "SET", "requirepass", "", "http-hosts", "a.example Cache.example")
     assert statuses(web, named) == [200] * 5
 

@@ -108,6 +108,7 @@ def test_a_gap_is_announced(web):
     for path, headers in [(PATH + "?after=0", None), (PATH, {"Last-Event-ID": gap.id})]:
         assert next(web.follow(path, headers)).id == first
     assert next(web.follow(PATH, {"Last-Event-ID": "99999999999999-0"})).name == "gap"
+    assert next(web.follow(PATH + "?after=1000")).name == "gap"
 
 
 def test_a_record_that_goes_while_it_is_sent_is_not_finished(web):
@@ -123,6 +124,14 @@ def test_a_dropped_feed_ends_the_stream(web):
     web.client("FEED.CREATE", "f")
     events = web.follow(PATH)
     web.client("FEED.DROP", "f")
+    assert list(events) == [("end", None, {"reason": "dropped"})]
+
+
+def test_a_new_feed_of_the_same_name_is_not_followed(web):
+    web.client("FEED.CREATE", "f")
+    events = web.follow(PATH)
+    lines = ["MULTI", "SET a 1", "FEED.DROP f", "FEED.CREATE f", "SET b 1", "EXEC"]
+    web.client.pipeline(line.split() for line in lines)
     assert list(events) == [("end", None, {"reason": "dropped"})]
 
 

@@ -107,6 +107,13 @@ def test_streams_and_idle_connections_leave_room_for_probes(start_web):
     assert web.client.info("clients")["http_connections"] == "4"
 
 
+def test_connections_that_read_nothing_make_way_for_probes(start_web):
+    web = start_web("--http-max-connections", 2)
+    for _ in range(2):
+        web.raw(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n" * 1000)
+    wait_until(lambda: statuses(web.raw(PROBE + b"Connection: close\r\n\r\n")) == [200])
+
+
 def test_connections_past_the_limit_are_refused(start_web):
     web = start_web("--http-max-connections", 2)
     links = [web.raw() for _ in range(3)]
@@ -119,5 +126,7 @@ def test_maxclients_limits_streams_and_is_not_used_up_by_them(start_web):
     web.client("FEED.CREATE", "f")
     web.follow("/feeds/f/events")
     assert "maxclients" in web.get("/feeds/f/events").text
+    resumed = web.get("/feeds/f/events", {"Last-Event-ID": "0-0"})
+    assert resumed.status == 200 and "retry:" in resumed.text
     assert web.server.connect()("PING") == "PONG"
     assert web.metrics()["clients"] == 2
