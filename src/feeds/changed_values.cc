@@ -66,7 +66,7 @@ void ChangedValues::Side::AppendTo(RecordFields fields) {
 void ChangedValues::Side::Clear() {
   type.reset();
   size = 0;
-  if (elements.empty()) return;
+  if (elements.empty() && bytes.empty()) return;
   Empty(bytes);
   Empty(elements);
   Empty(field_names);

@@ -44,6 +44,7 @@ void ForEachWrittenKey(int db, const Command& command, Args args,
     visit({db, args[1], true});
     return visit({ToDatabaseIndex(args[2], db), args[1], false});
   }
+  if (command.has_one_key_first) return visit({db, args[1], false});
   // XREADGROUP counts as reading its keys, though it changes their groups.
   const bool changes_groups = command.events.Has(kGroupProgress);
   ForEachKey(command, args, [&](std::string_view key, int flags) {

@@ -174,7 +174,7 @@ void DeadlineIndex::Hasten(Entry& entry, int64_t due, int64_t now) {
 void DeadlineIndex::Relink(Entry& entry) { wheels_->CellAt(entry.place()) = &entry; }
 
 void DeadlineIndex::Prefetch(const Entry& entry) const {
-  keybell::Prefetch(&wheels_->CellAt(entry.place()));
+  keybell::Prefetch(static_cast<const void*>(&wheels_->CellAt(entry.place())));
 }
 
 int64_t DeadlineIndex::earliest() const { return size_ == 0 ? kNever : wheels_->Earliest()->start; }

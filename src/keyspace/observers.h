@@ -48,8 +48,8 @@ class Observers {
     if (wanted_.events.Has(event)) TellAfterChange({event, type, db, key, deadline, other});
   }
   // For a change that no command makes.
-  void Relay(Change change) const {
-    if (wanted_.events.Has(change.event)) TellAfterChange(std::move(change));
+  void Relay(const Change& change) const {
+    if (wanted_.events.Has(change.event)) TellAfterChange(Change(change));
   }
   void ForgetElements() { elements_.clear(); }
 

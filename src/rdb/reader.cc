@@ -97,7 +97,7 @@ class BodyReader {
   void RefuseFunctions() {
     // The first line of the code names the library.
     const std::string_view code = in_.String();
-    in_.Refuse("Keybell cannot hold the function library " +
+    in_.Refuse("Keybell cannot read a release candidate's form of the function library " +
                QuoteStart(code.substr(0, code.find('\n'))));
   }
 

@@ -49,7 +49,6 @@ void Replication::Start() {
   }
   // The files may be a copy, or older than what replicas have seen under that name.
   history_.Branch();
-  feeds_.AfterPromotion();
   replicas_.Lead(true);
 }
 
@@ -95,6 +94,7 @@ void Replication::Promote() {
   engine_.keyspace().PauseExpiry(Keyspace::Pause::kReplica, false);
   replicas_.DropAll("the stream has a new ID");
   history_.Branch();
+  feeds_.AfterPromotion();
   replicas_.Lead(true);
 }
 

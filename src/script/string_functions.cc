@@ -1,10 +1,10 @@
 #include "script/string_functions.h"
+#include "base/c_format.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <cstdio>
 #include <string>
 #include <string_view>
 
@@ -150,8 +150,7 @@ class Formatter {
   void Print(const Directive& directive, std::string_view length, Number number) {
     std::string form = "%";
     form.append(directive.modifiers).append(length) += directive.letter;
-    char* const to = output_.Reserve(kRoom);
-    output_.EndAt(to + std::snprintf(to, kRoom, form.c_str(), number));
+    output_.EndAt(WriteAsC(output_.Reserve(kRoom), kRoom, form.c_str(), number));
   }
 
   // Whether the directive asks for nothing but a width, filled with spaces or with zeros.

@@ -1,5 +1,6 @@
 """HTTP itself, and its limits."""
 
+import contextlib
 import re
 
 import pytest
@@ -111,7 +112,12 @@ def test_connections_that_read_nothing_make_way_for_probes(start_web):
     web = start_web("--http-max-connections", 2)
     for _ in range(2):
         web.raw(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n" * 1000)
-    wait_until(lambda: statuses(web.raw(PROBE + b"Connection: close\r\n\r\n")) == [200])
+
+    def is_served():
+        with contextlib.suppress(ConnectionError):  # a refusal leaves the request unread
+            return statuses(web.raw(PROBE + b"Connection: close\r\n\r\n")) == [200]
+
+    wait_until(is_served)
 
 
 def test_connections_past_the_limit_are_refused(start_web):

@@ -41,7 +41,8 @@ def test_feeds(client, db):
 
     lossy = feed_info(client, "lossy")
     assert [lossy[name] for name in ("onfull", "dropped", "first-seq")] == [b"drop", 5, 6]
-    assert client("XREAD", "STREAMS", "lossy", "1-1").endswith(lossy["last-trimmed-id"].decode())
+    gap = client.call("XREAD", "STREAMS", "lossy", "1-1")
+    assert gap.startswith("FEEDGAP") and gap.endswith(("1798891106764-3", "1798891106772-4")[db])
 
 
 def test_functions(client):

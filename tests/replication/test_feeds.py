@@ -366,4 +366,4 @@ def test_two_primaries_give_no_id_twice(primary, add_replica):
     rival = replica.connect()
     old, new = ids_after_expiries()
     assert {id.split(b"-")[1] for id in old}.isdisjoint(id.split(b"-")[1] for id in new)
-    assert rival("XREAD", "STREAMS", "timeouts", old[-1]).startswith("FEEDGAP")
+    assert rival.call("XREAD", "STREAMS", "timeouts", old[-1]).startswith("FEEDGAP")

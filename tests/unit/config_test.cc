@@ -143,7 +143,8 @@ TEST_F(Rewriting, LeavesAloneWhatStillHolds) {
 }
 
 TEST_F(Rewriting, ChangesLinesInPlaceAndAppendsTheRest) {
-  const std::string text = "# a\r\nhz 1\r\n  hz 2\r\nfrom-the-future 1\r\nslave-lazy-flush yes\r\n# z";
+  const std::string text =
+      "# a\r\nhz 1\r\n  hz 2\r\nfrom-the-future 1\r\nslave-lazy-flush yes\r\n# z";
   Run("CONFIG SET hz 3 timeout 9");
   const std::string rewritten = Rewrite(text);
   EXPECT_EQ(rewritten,

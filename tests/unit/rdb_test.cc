@@ -258,7 +258,7 @@ TEST(Rdb, AnErrorNamesTheKeyAndTheCause) {
                 testing::AllOf(testing::StartsWith("key \"k\": "), HasSubstr(cause)));
   }
   EXPECT_THAT(FaultIn(FileOf("", "REDIS0015")), HasSubstr("REDIS0001 to REDIS0014 and VALKEY080"));
-  EXPECT_THAT(FaultIn(FileOf("\365\17#!lua name=a\n--")), HasSubstr("library \"#!lua name=a\""));
+  EXPECT_THAT(FaultIn(FileOf("\366\17#!lua name=a\n--")), HasSubstr("library \"#!lua name=a\""));
 }
 
 TEST(Rdb, TheSampleFilesLoad) {
@@ -288,11 +288,10 @@ TEST(Rdb, TheSampleFilesLoad) {
     const std::string path = "../shared/data/" + name + ".rdb";
     const std::string file = ReadFile(path);
     if (file.empty()) GTEST_SKIP() << path << " is absent";
-    if (name.ends_with("function")) {
-      EXPECT_THAT(FaultIn(file), HasSubstr("cannot hold the function library"));
-    } else {
-      EXPECT_EQ(KeysIn(file).size(), keys) << name;
-    }
+    RdbContents contents;
+    EXPECT_EQ(contents.Read(ByteReader(file)).message(), "") << name;
+    EXPECT_EQ(contents.keys.size(), keys) << name;
+    EXPECT_EQ(contents.libraries.size(), name.ends_with("function") ? 1 : 0) << name;
   }
 }
 

@@ -91,7 +91,7 @@ Status SearchOrStore(Call& call) {
 constexpr KeySpec kRead = Key(1, kRO | kAccess);
 
 // Of an option that is repeated, the last counts.
-template <int8_t kFirstOption, bool kDistances>
+template <size_t kFirstOption, bool kDistances>
 size_t FindDestination(Args args) {
   size_t found = 0;
   for (size_t i = kFirstOption; i + 1 < args.size(); ++i) {

@@ -32,7 +32,8 @@ Result<Percentiles> ParsePercentiles(std::string_view text) {
 SettingValue PercentilesValue(Percentiles& percentiles) {
   const auto get = [&percentiles] {
     std::string text;
-    for (const double each : percentiles) text += fmt::format("{}{}", text.empty() ? "" : " ", each);
+    for (const double each : percentiles)
+      text += fmt::format("{}{}", text.empty() ? "" : " ", each);
     return text;
   };
   const auto set = [&percentiles](std::string_view text) -> Status {
@@ -52,13 +53,15 @@ void ForEachUsed(Engine& engine, FunctionRef<void(std::string_view, const Comman
 
 void WriteCalls(InfoWriter& out, Engine& engine) {
   ForEachUsed(engine, [&out](std::string_view name, const CommandFigures& figures) {
-    std::string value = fmt::format(
-        "calls={},usec={},usec_per_call={:.2f},rejected_calls={},failed_calls={}", figures.calls,
-        figures.nanos / kNanosPerMicro, Micros(figures.nanos / std::max<uint64_t>(figures.calls, 1)),
-        figures.rejected, figures.failed);
+    std::string value =
+        fmt::format("calls={},usec={},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
+                    figures.calls, figures.nanos / kNanosPerMicro,
+                    Micros(figures.nanos / std::max<uint64_t>(figures.calls, 1)), figures.rejected,
+                    figures.failed);
     if (figures.slow_calls > 0) {
-      value += fmt::format(",slowlog_count={},slowlog_time_ms_sum={:.2f},slowlog_time_ms_max={:.2f}",
-                           figures.slow_calls, Millis(figures.slow_nanos), Millis(figures.slowest_nanos));
+      value += fmt::format(
+          ",slowlog_count={},slowlog_time_ms_sum={:.2f},slowlog_time_ms_max={:.2f}",
+          figures.slow_calls, Millis(figures.slow_nanos), Millis(figures.slowest_nanos));
     }
     out.Field(fmt::format("cmdstat_{}", name), value);
   });
@@ -98,8 +101,9 @@ void AddCallInfo(Engine& engine) {
   Info& info = engine.info();
   info.Add("Stats", [&engine](InfoWriter& out) { WriteSlowCalls(out, engine); });
   info.Add("Commandstats", [&engine](InfoWriter& out) { WriteCalls(out, engine); });
-  info.Add("Latencystats",
-           [&engine, percentiles](InfoWriter& out) { WritePercentiles(out, engine, *percentiles); });
+  info.Add("Latencystats", [&engine, percentiles](InfoWriter& out) {
+    WritePercentiles(out, engine, *percentiles);
+  });
   info.Add("Errorstats", [&engine](InfoWriter& out) {
     for (const auto& [code, count] : engine.statistics().errors.by_code()) {
       out.Field("errorstat_" + code, fmt::format("count={}", count));

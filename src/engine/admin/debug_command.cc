@@ -38,7 +38,8 @@ Status DigestAll(Call& call) { return call.reply.Simple(DigestOf(call.engine.key
 // DEBUG DIGEST-VALUE [key ...]
 Status DigestValues(Call& call) {
   call.reply.Array(call.args.size() - 2);
-  for (const std::string_view key : call.args_from(2)) call.reply.Simple(DigestOf(call.db.Peek(key)));
+  for (const std::string_view key : call.args_from(2))
+    call.reply.Simple(DigestOf(call.db.Peek(key)));
   return Ok();
 }
 
@@ -66,7 +67,8 @@ Status ShowType(Call& call) {
     return Ok();
   }
   if (type == "attrib") {
-    if (reply.resp3()) reply.Encoded("|1\r\n$14\r\nkey-popularity\r\n*2\r\n$7\r\nkey:123\r\n:90\r\n");
+    if (reply.resp3())
+      reply.Encoded("|1\r\n$14\r\nkey-popularity\r\n*2\r\n$7\r\nkey:123\r\n:90\r\n");
     return reply.Bulk("Some real reply following the attribute");
   }
   if (type == "push") {

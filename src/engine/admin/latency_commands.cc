@@ -71,7 +71,8 @@ Status Graph(Call& call) {
 }
 
 std::string_view AdviceOn(std::string_view event) {
-  if (event == "command") return "SLOWLOG GET names the commands. Walk large keys with SCAN's forms.";
+  if (event == "command")
+    return "SLOWLOG GET names the commands. Walk large keys with SCAN's forms.";
   if (event == "aof-write") return "Writes to the log waited for the disk, and so did all clients.";
   if (event == "aof-fsync") {
     return "The disk was slow to sync. Only replies that need a sync waited; see appendfsync.";
@@ -86,13 +87,14 @@ Status Diagnose(Call& call) {
   for (const auto& [event, history] : HistoriesOf(call)) {
     int64_t total = 0;
     for (const Spike& spike : history.spikes) total += spike.millis;
-    text += fmt::format("{}: spikes {}, mean {} ms, worst {} ms, the last {} s ago.\n  {}\n", event,
-                        history.spikes.size(), total / std::ssize(history.spikes),
-                        history.worst_millis,
-                        call.now() / 1000 - history.spikes.back().unix_seconds, AdviceOn(event));
+    text +=
+        fmt::format("{}: spikes {}, mean {} ms, worst {} ms, the last {} s ago.\n  {}\n", event,
+                    history.spikes.size(), total / std::ssize(history.spikes), history.worst_millis,
+                    call.now() / 1000 - history.spikes.back().unix_seconds, AdviceOn(event));
   }
   if (!call.engine.statistics().latency.on()) {
-    text += "The monitor is off. Start it with CONFIG SET latency-monitor-threshold <milliseconds>.\n";
+    text +=
+        "The monitor is off. Start it with CONFIG SET latency-monitor-threshold <milliseconds>.\n";
   } else if (text.empty()) {
     text = "Nothing has taken as long as latency-monitor-threshold.\n";
   }

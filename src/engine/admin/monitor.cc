@@ -35,7 +35,8 @@ class Monitors final : public CommandWatcher, public Gate {
   }
 
   Status Admit(const Client& client, const Command& command, Args /*args*/) override {
-    if (!client.principal().monitors || !command.Has(kReadOnly | kWrite | kMayReplicate)) return Ok();
+    if (!client.principal().monitors || !command.Has(kReadOnly | kWrite | kMayReplicate))
+      return Ok();
     return Error("ERR Replica can't interact with the keyspace");
   }
 
@@ -58,7 +59,8 @@ class Monitors final : public CommandWatcher, public Gate {
     const int64_t now = engine_.clock().WallMicros();
     std::string line = fmt::format("{}.{:06} [{} {}]", now / kMicrosPerSecond,
                                    now % kMicrosPerSecond, call.client.db, SourceOf(call.client));
-    for (const std::string_view word : WithoutSecrets(call.command, call.args, engine_.settings())) {
+    for (const std::string_view word :
+         WithoutSecrets(call.command, call.args, engine_.settings())) {
       line.append(" ").append(Quote(word));
     }
     for (Client* client : clients_) {

@@ -118,7 +118,12 @@ struct RdbContents final : RdbSink {
     CheckSound(value);
     keys[fmt::format("{}/{}", db, key)] = {Describe(value.type(), value.value()), deadline};
   }
+  Status AddLibrary(std::string_view code) override {
+    libraries.emplace_back(code);
+    return Ok();
+  }
 
+  std::vector<std::string> libraries;
   std::map<std::string, Key> keys;  // by "db/name"
   uint64_t db = 0;
   uint64_t size = 0;
