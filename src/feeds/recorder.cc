@@ -67,8 +67,8 @@ bool Recorder::MayEvict(const Database& db, const Entry& entry) {
   return std::ranges::all_of(found_, [&entry](const Feed* feed) {
     const FeedDefinition& definition = feed->definition();
     if (definition.Records(Event::kEvicted)) return !feed->rejecting();
-    return !(entry.deadline() != kNever && definition.Records(Event::kExpired)) &&
-           !(entry.element_deadline() != kNever && definition.Records(Event::kHexpired));
+    return (entry.deadline() == kNever || !definition.Records(Event::kExpired)) &&
+           (entry.element_deadline() == kNever || !definition.Records(Event::kHexpired));
   });
 }
 

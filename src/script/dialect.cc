@@ -99,13 +99,9 @@ bool IsForeignNumber(std::string_view token) {
 void AppendString(std::string& out, std::string_view token) {
   constexpr std::string_view kKnownEscapes = "abfnrtv\\\"'\r\n0123456789";
   for (size_t i = 0; i < token.size(); ++i) {
-    if (token[i] != '\\' || i + 1 == token.size()) {
-      out += token[i];
-    } else if (kKnownEscapes.find(token[++i]) != std::string_view::npos) {
-      out += token.substr(i - 1, 2);
-    } else {
-      out += token[i];
-    }
+    const bool escapes = token[i] == '\\' && i + 1 < token.size();
+    if (escapes && kKnownEscapes.find(token[++i]) != std::string_view::npos) out += '\\';
+    out += token[i];
   }
 }
 
@@ -127,14 +123,14 @@ bool HasToken(Lexer lexer, std::string_view wanted) {
 std::string_view Translate(std::string_view source, std::string& out) {
   Lexer lexer(source);
   const bool uses_arg = HasToken(lexer, "arg");
-  const char* copied = source.data();
+  auto copied = source.begin();
   std::string_view previous;
   bool in_signature = false;
   int depth = 0;
   std::vector<int> wrapped_depths;
   for (std::string_view token; !(token = lexer.Next()).empty(); previous = token) {
     if (IsForeignNumber(token)) return token;
-    out.append(std::exchange(copied, token.data() + token.size()), token.data());
+    out.append(std::exchange(copied, token.end()), token.begin());
     if (token[0] == '"' || token[0] == '\'') {
       AppendString(out, token);
       continue;
@@ -158,7 +154,7 @@ std::string_view Translate(std::string_view source, std::string& out) {
       }
     }
   }
-  out.append(copied, source.data() + source.size());
+  out.append(copied, source.end());
   return {};
 }
 
@@ -171,7 +167,7 @@ bool Compile(lua_State* lua, std::string_view source, const char* chunk_name) {
   if (foreign.empty()) {
     return luaL_loadbufferx(lua, translated.data(), translated.size(), chunk_name, "t") == 0;
   }
-  const auto line = 1 + std::count(source.data(), foreign.data(), '\n');
+  const auto line = 1 + std::count(source.begin(), foreign.begin(), '\n');
   lua_pushfstring(lua, "%s:%d: malformed number near '%s'",
                   chunk_name + (*chunk_name == '@' ? 1 : 0), static_cast<int>(line),
                   std::string(foreign).c_str());

@@ -164,7 +164,7 @@ void UseSessionCache(SSL_CTX* context, const TlsOptions& options) {
 }
 
 Result<TlsContext> MakeContext(const TlsOptions& options, bool with_client_identity) {
-  const TlsContext context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  TlsContext context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   if (!context) return Error("cannot set up TLS: {}", TakeTlsError());
   SSL_CTX_set_options(context.get(), SSL_OP_NO_SSLv3 | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS);
@@ -181,7 +181,7 @@ Result<TlsContext> MakeContext(const TlsOptions& options, bool with_client_ident
 }  // namespace
 
 Result<TlsContext> MakeServerContext(const TlsOptions& options) {
-  KB_TRY(const TlsContext context, MakeContext(options, false));
+  KB_TRY(TlsContext context, MakeContext(options, false));
   KB_TRY(UseDhParameters(context.get(), options.dh_parameters_file));
   UseSessionCache(context.get(), options);
   if (options.prefer_server_ciphers) {
@@ -195,7 +195,7 @@ Result<TlsContext> MakeServerContext(const TlsOptions& options) {
 }
 
 Result<TlsContext> MakeClientContext(const TlsOptions& options) {
-  KB_TRY(const TlsContext context, MakeContext(options, !options.client.certificate_file.empty()));
+  KB_TRY(TlsContext context, MakeContext(options, !options.client.certificate_file.empty()));
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   return context;
 }
