@@ -16,7 +16,9 @@ def is_error(reply, start):
     return isinstance(reply, Error) and reply.startswith(start)
 
 
-def await_busy(client):
+def await_busy(server, client):
+    # A PONG from the turn in which a script starts to write would wait for its end.
+    wait_until(lambda: "has run for" in server.log(), "a script to be busy")
     wait_until(lambda: is_error(client.call("PING"), "BUSY"), "the script to be busy")
 
 
@@ -28,7 +30,7 @@ def server(start_server):
 def test_a_busy_script_is_killed_and_its_pipeline_goes_on(server, client):
     runner = server.connect()
     runner.send_raw(encode(["INCR", "n"]) + encode(["EVAL", FOR_EVER, 0]) + encode(["INCR", "n"]))
-    await_busy(client)
+    await_busy(server, client)
     # More input must not move the request that runs.
     runner.send("ECHO", "x" * 20_000)
     newcomer = server.connect(protocol=3)
@@ -51,7 +53,7 @@ def test_requests_that_came_with_the_script_are_answered_once(server):
         for other in others:
             other.send_raw(encode(["INCR", "n"]) * 100)
         replies = [other.read() for other in others for _ in range(100)]
-        await_busy(others[0])
+        await_busy(server, others[0])
         others[0]("SCRIPT", "KILL")
         assert is_error(runner.read(), KILLED)
         counted = sum(not is_error(reply, "BUSY") for reply in replies)
@@ -61,9 +63,9 @@ def test_requests_that_came_with_the_script_are_answered_once(server):
 def test_a_caller_that_has_gone_can_still_have_its_script_killed(server, client):
     runner = server.connect()
     runner.send("EVAL", FOR_EVER, 0)
-    await_busy(client)
+    await_busy(server, client)
     runner.close()
-    await_busy(client)
+    await_busy(server, client)
     client("SCRIPT", "KILL")
     assert client("PING") == "PONG"
 
@@ -73,7 +75,7 @@ def test_a_busy_function_is_described_and_killed(server, client):
     client("FUNCTION", "LOAD", library)
     runner = server.connect()
     runner.send("FCALL", "spin", 1, "k")
-    await_busy(client)
+    await_busy(server, client)
     running = as_dict(as_dict(client("FUNCTION", "STATS"))[b"running_script"])
     assert (running[b"name"], running[b"command"]) == (b"spin", [b"FCALL", b"spin", b"1", b"k"])
     assert "only call FUNCTION KILL" in client.call("SCRIPT", "KILL")
@@ -84,7 +86,7 @@ def test_a_busy_function_is_described_and_killed(server, client):
 def test_a_transaction_that_meets_a_busy_script_is_discarded(server, client):
     runner = server.connect()
     runner.send("EVAL", FOR_EVER, 0)
-    await_busy(client)
+    await_busy(server, client)
     assert client("MULTI") == "OK"
     assert is_error(client.call("INCR", "n"), "BUSY")
     server.connect()("SCRIPT", "KILL")
@@ -98,7 +100,7 @@ def test_a_script_that_has_written_runs_to_its_end_before_anybody_hears_of_it(se
     runner = server.connect()
     script = "redis.call('set', 'a', 1) redis.call('publish', 'news', 'a') "
     runner.send("EVAL", script + UNTIL_WATCHED + "return redis.call('incr', 'b')", 0)
-    await_busy(client)
+    await_busy(server, client)
     assert is_error(client.call("SCRIPT", "KILL"), "UNKILLABLE")
     assert not subscriber.has_input()
     client("WATCH", "k")
@@ -113,7 +115,7 @@ def test_a_script_that_has_written_runs_to_its_end_before_anybody_hears_of_it(se
 def test_half_a_script_is_not_kept(server, client, end):
     client("SET", "k", "before")
     server.connect().send("EVAL", "redis.call('set', 'k', 'half') " + FOR_EVER, 0)
-    await_busy(client)
+    await_busy(server, client)
     if end == "shutdown":
         with pytest.raises(EOFError):
             client("SHUTDOWN", "NOSAVE")
@@ -126,7 +128,7 @@ def test_half_a_script_is_not_kept(server, client, end):
 def test_a_signal_ends_a_script_that_has_not_written(server, client):
     client("SET", "k", "v")
     server.connect().send("EVAL", FOR_EVER, 0)
-    await_busy(client)
+    await_busy(server, client)
     server.stop()
     server.start()
     assert server.connect()("GET", "k") == b"v"
@@ -139,7 +141,7 @@ def test_nobody_hears_of_a_write_that_a_stop_loses(server, client, end):
     for words in [["MULTI"], ["EVAL", FOR_EVER, 0], ["SET", "a", 1], ["PUBLISH", "news", "a"]]:
         runner(*words)
     runner.send("EXEC")
-    await_busy(client)
+    await_busy(server, client)
     if end == "shutdown":
         client.send("SHUTDOWN", "NOSAVE")
         for listener in (runner, subscriber):

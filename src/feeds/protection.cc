@@ -21,7 +21,7 @@ Status CheckConsumerIsDone(const Call& call, const Feed& feed) {
   const Stream stream = feed.stream();
   const ConsumerGroup* group = stream.FindGroup(call.args[3]);
   const StreamConsumer* consumer = group != nullptr ? group->FindConsumer(call.args[4]) : nullptr;
-  if (consumer == nullptr || consumer->owned().size() == 0) return Ok();
+  if (consumer == nullptr || consumer->owned().empty()) return Ok();
   return Error(
       "ERR this consumer of feed {} has {} pending records, which would be lost. Acknowledge them, "
       "or give them to another consumer with XAUTOCLAIM",

@@ -38,7 +38,7 @@ bool Connection::IsDispensable(int64_t now) const {
   if (streams()) return false;
   if (!output_.empty()) return now - since_ >= kGraceMicros;
   if (state_ != State::kReading) return false;
-  return (answered_ && input_.empty() && !readable_) || now - since_ >= kGraceMicros;
+  return (answered_ && input_.empty()) || now - since_ >= kGraceMicros;
 }
 
 std::optional<int64_t> Connection::Advance(const TimeSlice& slice) {

@@ -164,7 +164,7 @@ def test_nothing_of_an_unfinished_script_is_shown(start_web):
     events, tail = web.follow(PATH), web.events("/console/tail")
     web.server.connect().send("EVAL", "redis.call('SET', 'k', 1) while true do end", 0)
     try:
-        wait_until(lambda: web.client.call("PING").startswith("BUSY"))
+        wait_until(lambda: "has run for" in web.server.log())
         assert stays_silent(events) and stays_silent(tail)
     finally:
         web.server.kill()

@@ -147,8 +147,8 @@ TEST_F(Scripts, CannotOverflowTheStack) {
            "local function f() assert(pcall(f)) end f()",
            "local function f() assert(xpcall(f, tostring)) end f()",
            "local t = {table.sort} t[2] = t table.sort(t, table.sort)",
-           "local m = {} m.__tostring = function(t) return ('%s'):format(t) .. '' end "
-           "tostring(setmetatable({}, m))",
+           ("local m = {} m.__tostring = function(t) return ('%s'):format(t) .. '' end "
+            "tostring(setmetatable({}, m))"),
            "tostring(setmetatable({}, {__tostring = tostring}))",
            "local f = type for i = 1, 1e5 do f = coroutine.wrap(f) end f()",
            "string.find(('a'):rep(1e5), ('a?'):rep(1e5))",

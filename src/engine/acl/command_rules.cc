@@ -1,6 +1,7 @@
 #include "engine/acl/command_rules.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "engine/acl/absent_names.h"
@@ -101,10 +102,10 @@ bool CommandRules::Decide(const Command& command, Args args) const {
 CommandRules::Verdict CommandRules::VerdictOn(const Command& command,
                                               std::string_view first_argument) const {
   Verdict otherwise = Verdict::kDenied;
-  for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
-    const std::string_view name = rule->name;
-    if (Covers(name, command)) return rule->allows ? Verdict::kAllowed : otherwise;
-    if (!rule->allows || !IsUnder(name, command.name)) continue;
+  for (const auto& rule : std::views::reverse(rules_)) {
+    const std::string_view name = rule.name;
+    if (Covers(name, command)) return rule.allows ? Verdict::kAllowed : otherwise;
+    if (!rule.allows || !IsUnder(name, command.name)) continue;
     if (EqualsIgnoringCase(name.substr(command.name.size() + 1), first_argument)) {
       return Verdict::kAllowed;
     }
