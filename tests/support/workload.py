@@ -40,6 +40,18 @@ def run_workload(server, groups, seed, rounds, avoid=()):
         waiter.hang_up()
     settled = time.time() + 2 * _SOON_MS / 1000
     wait_until(lambda: time.time() > settled)
+    if server.name == "valkey":
+        _delete_empty_hashes(archivist)
+
+
+def _delete_empty_hashes(client):
+    """Valkey's COPY makes one of a hash whose fields are all overdue, and then cannot save."""
+    for db in [*range(DATABASES), _ARCHIVE]:
+        client("SELECT", db)
+        keys = client("KEYS", "*")
+        for key, length in zip(keys, client.pipeline(["HLEN", key] for key in keys)):
+            if length == 0:
+                client("DEL", key)
 
 
 def _sparing_the_archive(words):
