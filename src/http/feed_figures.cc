@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <tuple>
 #include <utility>
 
 #include "engine/engine.h"
@@ -26,13 +27,14 @@ std::vector<FeedFigures> CollectFeedFigures(const Backend& backend, const Access
     if (figures.shows_groups) figures.groups = std::move(groups);
     all.push_back(std::move(figures));
   }
-  // Those in trouble come first, so that a list which is cut short has them.
+  // Those in trouble come first, so that a list which is cut short has them. A backlog can be 0 ms
+  // old.
   std::ranges::stable_sort(all, std::greater(), [](const FeedFigures& figures) {
-    return std::pair(figures.feed->rejecting(), figures.oldest_millis);
+    return std::tuple(figures.feed->rejecting(), figures.oldest_millis, figures.most_lag);
   });
   for (FeedFigures& figures : all) {
     std::ranges::stable_sort(figures.groups, std::greater(), [now](const auto& group) {
-      return OldestUnacknowledgedAge(group, now);
+      return std::pair(OldestUnacknowledgedAge(group, now), group.lag);
     });
   }
   return all;
