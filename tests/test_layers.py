@@ -5,7 +5,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src"
 LAYERS = ["base", "resp", "types", "rdb", "keyspace", "engine", "commands", "events"]
-LAYERS += ["feeds", "script", "storage", "net", "replication", "http", "app"]
+LAYERS += ["feeds", "script", "storage", "net", "replication", "http", "cluster", "app"]
 SYSTEM_HEADERS = r"uv\.h|fcntl\.h|fstream|filesystem|cstdio|sys/socket\.h"
 
 

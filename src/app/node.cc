@@ -48,4 +48,6 @@ Node::~Node() = default;
 
 Feeds& Node::feeds() { return features_->feeds; }
 
+PubSub& Node::pubsub() { return features_->pubsub; }
+
 }  // namespace keybell

@@ -9,6 +9,7 @@
 namespace keybell {
 
 class Feeds;
+class PubSub;
 
 // An engine with every feature that needs no network.
 class Node {
@@ -18,6 +19,7 @@ class Node {
 
   Engine& engine() { return engine_; }
   Feeds& feeds();
+  PubSub& pubsub();
 
  private:
   struct Features;

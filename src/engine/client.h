@@ -117,6 +117,7 @@ struct Client {
   bool monitors = false;
   bool no_evict = false;
   bool no_touch = false;
+  bool reads_replicas = false;  // as READONLY sets it in a cluster
 
   // Only for the client that makes a script's calls. Once a script has written, it runs to its end.
   Client* caller = nullptr;

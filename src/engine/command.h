@@ -31,6 +31,7 @@ enum class Group : uint8_t {
   kConnection,
   kServer,
   kScripting,
+  kCluster,
   kFeed,
 };
 

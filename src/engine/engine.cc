@@ -370,6 +370,7 @@ void Engine::Run(std::span<Request> requests) {
     return RunWhileBusy(requests);
   }
   was_busy_ = false;
+  if (lease_check_) lease_check_();
   prefetcher_.Warm(requests, keyspace_);
 
   // All these requests have arrived by now and none has been answered, so one reading serves them.
@@ -397,10 +398,12 @@ Wake Engine::RunJobs() {
     wake = Earlier(wake, job(TimeSlice(clock_, kSliceMicros)));
     journal_.EndUnit();
   };
+  if (lease_check_) lease_check_();
   if (!stopping_) std::ranges::for_each(jobs_, run);
   // A job's changes can wake blocked commands, whose own changes can make work for jobs.
   if (blocking_->ServeReady()) wake = Wake::Now();
   if (last_job_) run(last_job_);
+  if (lease_check_) lease_check_();
   return wake;
 }
 

@@ -76,6 +76,9 @@ class Engine {
   void AddJob(Job job) { jobs_.push_back(std::move(job)); }
   // One job that runs after all others and after all commands of a turn, before output leaves.
   void SetLastJob(Job job) { last_job_ = std::move(job); }
+  // `check` is called before each batch of requests, and before and after a turn's jobs: whenever
+  // the server is about to act or to speak, however long it has stood still.
+  void SetLeaseCheck(std::function<void()> check) { lease_check_ = std::move(check); }
   // A hook that has nothing to do should be switched off, so that it costs nothing.
   void SwitchGate(Gate& gate, bool on);
   void SwitchDeferrer(Deferrer& deferrer, bool on);
@@ -158,6 +161,7 @@ class Engine {
   std::vector<Annex*> annexes_;
   std::vector<Job> jobs_;
   Job last_job_;
+  std::function<void()> lease_check_;
   std::vector<uint64_t> deferred_ids_;
   std::function<Status(const StopRequest&)> before_stop_;
   std::function<bool(Client&, bool)> busy_turn_;

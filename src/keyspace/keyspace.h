@@ -39,7 +39,15 @@ class Keyspace {
   void CountEdit() { ++commons_.edits; }
   Overdue overdue() const { return commons_.overdue; }
   // While any reason holds, expiry and eviction pause, and overdue keys are hidden.
-  enum class Pause : uint8_t { kDisk = 1, kClients = 2, kReplica = 4, kFailover = 8, kStop = 16 };
+  enum class Pause : uint8_t {
+    kDisk = 1,
+    kClients = 2,
+    kReplica = 4,
+    kFailover = 8,
+    kStop = 16,
+    kLease = 32,
+    kHandover = 64
+  };
   void PauseExpiry(Pause reason, bool paused);
   bool IsPausedFor(Pause reason) const { return (pauses_ & static_cast<uint8_t>(reason)) != 0; }
   // For stored data and a primary's commands, which must find every key. It overrides the pauses.

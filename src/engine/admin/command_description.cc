@@ -49,7 +49,7 @@ constexpr FlagName kKeyFlagNames[] = {{kRO, "RO"},
 constexpr std::string_view kGroupNames[] = {
     "generic",      "string",     "list",        "set",       "sorted-set", "hash",
     "stream",       "bitmap",     "hyperloglog", "geo",       "bf",         "pubsub",
-    "transactions", "connection", "server",      "scripting", "feed"};
+    "transactions", "connection", "server",      "scripting", "cluster",    "feed"};
 
 static_assert(static_cast<size_t>(Group::kFeed) == std::size(kGroupNames) - 1);
 

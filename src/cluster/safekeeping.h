@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace keybell::cluster {
+
+// Tells a primary when changes can no longer be lost to a failover or a power cut: its log has
+// synced them, if it has one, and every replica that could succeed it has them.
+class Safekeeping {
+ public:
+  struct Mark {
+    uint64_t changes = 0;  // the journal's position
+    uint64_t offset = 0;   // in the replication stream
+  };
+
+  // Call between units. Stands for all changes so far, within the present term, and hurries them.
+  virtual Mark Begin() = 0;
+  // Ask from a job. Whatever brings it nearer starts a turn.
+  virtual bool IsSafe(Mark mark) = 0;
+
+ protected:
+  ~Safekeeping() = default;
+};
+
+}  // namespace keybell::cluster
