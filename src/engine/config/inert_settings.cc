@@ -189,7 +189,6 @@ constexpr Inert kOfMissingFeatures[] = {
     {"syslog-enabled", "no", kYesNo, kFixed},
     {"syslog-facility", "local0", kText, kFixed},
     {"syslog-ident", "redis", kText, kFixed},
-    {"tls-cluster", "no", kYesNo},
     {"vset-force-single-threaded-execution", "no", kYesNo},
 };
 

@@ -63,6 +63,7 @@ void Tls::AddSettings(Settings& settings) {
   add("tls-session-cache-timeout", IntegerValue(options_.session_cache_seconds, 0, INT32_MAX),
       "Seconds for which a session can be resumed.");
   add("tls-replication", YesNoValue(for_replication_), "Connect to the primary with TLS.");
+  add("tls-cluster", YesNoValue(for_cluster_), "Connect to the cluster's other nodes with TLS.");
   settings.Add({"tls-auth-clients-user", ChoiceValue(user_field_, kUserFields),
                 "With CN, a client is logged in as the user that its certificate names."});
   settings.Add({"tls-auto-reload-interval", IntegerValue(watch_seconds_, 0, INT32_MAX),

@@ -35,6 +35,8 @@ class Tls {
 
   // The setting `tls-replication`.
   bool for_replication() const { return for_replication_; }
+  // The setting `tls-cluster`. It needs no certificates until the cluster adds a user.
+  bool for_cluster() const { return for_cluster_; }
   // Whether the common name in a client's certificate is the user that it logs in as.
   bool names_users() const { return user_field_ != 0; }
 
@@ -48,6 +50,7 @@ class Tls {
 
   TlsOptions options_;
   bool for_replication_ = false;
+  bool for_cluster_ = false;
   int user_field_ = 0;
   int64_t watch_seconds_ = 0;
 
