@@ -151,6 +151,16 @@ void Blocking::ReleaseWrites() {
   for (const Database& db : engine_.keyspace().databases()) MarkAllReady(db.index());
 }
 
+void Blocking::Readmit(FunctionRef<Status(const Client&, const Command&, Args)> admit) {
+  for (auto next = waiters_.begin(); next != waiters_.end();) {
+    Waiter& waiter = *(next++)->second;
+    if (waiter.tickets.empty()) continue;
+    const Status admitted = admit(waiter.client, waiter.command, waiter.words.View());
+    if (!admitted.ok()) Unblock(waiter.client, admitted);
+  }
+  for (const Database& db : engine_.keyspace().databases()) MarkAllReady(db.index());
+}
+
 Wake Blocking::TimeOut(const TimeSlice& slice) {
   while (!waiters_.empty()) {
     const auto& [time, waiter] = *waiters_.begin();
@@ -227,6 +237,8 @@ void Blocking::Serve(const ReadyKey& ready) {
 void Blocking::Rerun(Waiter& waiter) {
   if (write_holds_ > 0 && waiter.command.Has(kWrite)) return;
   Client& client = waiter.client;
+  const Database& db = engine_.keyspace().db(client.db);
+  if (!waiter.tickets.empty() && db.IsDormant(waiter.tickets.front().key())) return;
   client.state = Client::State::kReady;
   engine_.Execute(client, &waiter.command, waiter.words.View());
   if (client.state != Client::State::kBlocked) EndWait(client);

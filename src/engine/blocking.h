@@ -43,6 +43,9 @@ class Blocking final : private KeyspaceObserver {
   // From the first of these until each has had its release, blocked writes are not served.
   void HoldWrites() { ++write_holds_; }
   void ReleaseWrites();
+  // Puts each command that waits for keys to `admit` again. A refusal ends its wait, and the others
+  // have another look at their keys, which they did not while those were dormant.
+  void Readmit(FunctionRef<Status(const Client&, const Command&, Args)> admit);
 
  private:
   static constexpr size_t kTypeCount = 8;  // as many as an entry can tell apart

@@ -402,6 +402,8 @@ Wake Engine::RunJobs() {
   if (!stopping_) std::ranges::for_each(jobs_, run);
   // A job's changes can wake blocked commands, whose own changes can make work for jobs.
   if (blocking_->ServeReady()) wake = Wake::Now();
+  // A job can wake slots, after expiry has had its turn.
+  if (keyspace_.by_slot() && keyspace_.has_expiry_work()) wake = Wake::Now();
   if (last_job_) run(last_job_);
   if (lease_check_) lease_check_();
   return wake;

@@ -52,11 +52,11 @@ void WarmLongStrings(std::span<const Request> requests, Keyspace& keyspace) {
 }  // namespace
 
 inline void Prefetcher::Gather(const Request& request, EntryStore& store) {
-  const HashTable<Entry>& table = store.table();
   const Command& command = *request.command;
   const Args args = request.args;
   const auto add = [&](std::string_view key) {
     const uint64_t hash = HashBytes(key);
+    const HashTable<Entry>& table = store.table().For(key);
     table.Prefetch(hash, 0);
     keys_.push_back({&table, hash});
   };

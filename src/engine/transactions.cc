@@ -56,8 +56,10 @@ constexpr EventSet kWatchedChanges =
 
 Status Aborted(const Status& cause) {
   std::string_view text = cause.message();
-  // Writers tell this one by its code, and wait for the feed.
-  if (text.starts_with("FEEDFULL ")) return Error(text);
+  // Clients tell these by their codes, and wait or go elsewhere.
+  for (const std::string_view code : {"FEEDFULL ", "MOVED ", "CROSSSLOT ", "CLUSTERDOWN "}) {
+    if (text.starts_with(code)) return Error(text);
+  }
   if (text.starts_with("ERR ")) text.remove_prefix(4);
   return Error("EXECABORT Transaction discarded because of: {}", text);
 }
@@ -254,6 +256,12 @@ void Transactions::AfterChange(const Change& change) {
 void Transactions::BreakWatches(int db, const Database& on_keys_of) {
   for (auto& [key, version] : watchers_.In(db)) {
     if (on_keys_of.Holds(key)) ++version.changes;
+  }
+}
+
+void Transactions::AfterSlotsLeft(const SlotSet& slots) {
+  for (auto& [key, version] : watchers_.In(0)) {
+    if (slots[SlotOf(key)]) ++version.changes;
   }
 }
 

@@ -52,6 +52,7 @@ class Transactions final : private KeyspaceObserver {
   void AfterChange(const Change& change) override;
   void BeforeFlush(const Database& db) override { BreakWatches(db.index(), db); }
   void AfterSwap(const Database& first, const Database& second) override;
+  void AfterSlotsLeft(const SlotSet& slots) override;
 
   Transaction& StateOf(Client& client);
   Status AdmitQueued(const Client& client, Args words);

@@ -38,6 +38,7 @@ class Tracking final : private KeyspaceObserver, private CommandWatcher {
   void AfterSwap(const Database& /*first*/, const Database& /*second*/) override {
     InvalidateAll();
   }
+  void AfterSlotsLeft(const SlotSet& /*slots*/) override { InvalidateAll(); }
 
   void Listen();
   void Remember(Tracker& tracker, std::string_view key);

@@ -6,6 +6,7 @@
 
 #include "keyspace/entry.h"
 #include "keyspace/event.h"
+#include "keyspace/slots.h"
 
 namespace keybell {
 
@@ -70,6 +71,8 @@ class KeyspaceObserver {
   virtual void BeforeFlush(const Database& /*db*/) {}
   virtual void AfterFlush(const Database& /*db*/) {}
   virtual void AfterSwap(const Database& /*first*/, const Database& /*second*/) {}
+  // Another shard now has these slots, and no change of their keys will be heard here.
+  virtual void AfterSlotsLeft(const SlotSet& /*slots*/) {}
 
  protected:
   ~KeyspaceObserver() = default;

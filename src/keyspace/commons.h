@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "base/clock.h"
 #include "base/disposer.h"
 #include "base/histogram.h"
 #include "keyspace/access_tracker.h"
 #include "keyspace/observers.h"
+#include "keyspace/slots.h"
 
 namespace keybell {
 
@@ -41,6 +43,7 @@ struct Commons {
   Observers observers;
   Disposer disposer;
   KeyspaceStats stats;
+  std::optional<SlotSet> dormant;  // only in a cluster
 };
 
 }  // namespace keybell

@@ -41,7 +41,7 @@ void Database::StoreResult(std::string_view key, OwnedValue result, Event event)
 }
 
 uint64_t Database::Scan(uint64_t cursor, FunctionRef<void(const Entry&)> visit) const {
-  return store_->table().Scan(cursor, [&](const Entry* entry) {
+  return store_->table().ScanAwake(cursor, [&](const Entry* entry) {
     if (entry->deadline() >= commons_.now) visit(*entry);
   });
 }
@@ -49,8 +49,8 @@ uint64_t Database::Scan(uint64_t cursor, FunctionRef<void(const Entry&)> visit) 
 const Entry* Database::RandomEntry(Random& random) {
   // Keys that are only hidden would be drawn for ever.
   const size_t tries = commons_.overdue == Overdue::kHide ? 1000 : SIZE_MAX;
-  for (size_t i = 0; i < tries && size() > 0; ++i) {
-    if (const Entry* live = Peek(store_->table().Sample(random)->key())) return live;
+  for (size_t i = 0; i < tries && awake_size() > 0; ++i) {
+    if (const Entry* live = Peek(store_->table().SampleAwake(random)->key())) return live;
   }
   return nullptr;
 }
@@ -76,7 +76,7 @@ void Database::RecordLateness(int64_t deadline) {
 }
 
 Entry* Database::MeetOverdue(Entry& entry, uint64_t hash, Purpose purpose) {
-  if (commons_.overdue == Overdue::kKeep) return &entry;
+  if (commons_.overdue == Overdue::kKeep || store_->table().IsDormant(entry)) return &entry;
   if (commons_.overdue == Overdue::kExpire || purpose == Purpose::kWrite) {
     return Expire(entry, hash, commons_.now - 1, SIZE_MAX);
   }
@@ -119,10 +119,10 @@ void Database::ExpireEarliest() {
   std::array<Entry*, kEntries> room;
   std::array<uint64_t, kEntries> hashes;
   const int64_t time = store_->deadlines().earliest();
-  const std::span<Entry*> due = store_->deadlines().TakeDue(commons_.now, room);
+  const std::span<Entry*> due = store_->TakeDue(commons_.now, room);
   for (size_t i = 0; i < due.size(); ++i) {
     hashes[i] = HashBytes(due[i]->key());
-    store_->table().Prefetch(hashes[i], 0);
+    store_->table().For(due[i]->key()).Prefetch(hashes[i], 0);
   }
   for (size_t i = 0; i < due.size(); ++i) Expire(*due[i], hashes[i], time, kElementsPerEntry);
 }

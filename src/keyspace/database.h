@@ -27,6 +27,11 @@ class Database {
 
   int index() const { return index_; }
   size_t size() const { return store_->table().size(); }
+  // Without the keys of dormant slots.
+  size_t awake_size() const { return store_->table().awake_size(); }
+  bool IsDormant(std::string_view key) const {
+    return commons_.dormant && (*commons_.dormant)[SlotOf(key)];
+  }
   // Unix milliseconds. It stands still while a command runs.
   int64_t now() const { return commons_.now; }
   // Whether setting this deadline means deleting at once. Ask this; do not compare with now().
@@ -83,7 +88,7 @@ class Database {
   // Ends a *STORE command: the result replaces the key or, if it is empty, deletes it.
   void StoreResult(std::string_view key, OwnedValue result, Event event);
 
-  // See HashTable::Scan. Overdue keys are passed over.
+  // See HashTable::Scan. Overdue and dormant keys are passed over.
   uint64_t Scan(uint64_t cursor, FunctionRef<void(const Entry&)> visit) const;
   const Entry* RandomEntry(Random& random);
   // Whether the key is there, overdue or not.

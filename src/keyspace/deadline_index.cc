@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,10 @@ namespace {
 
 constexpr int kLevelBits = 8;
 constexpr int kLevels = 8;
+// A level outside the wheels, whose slots start at the numbers of their groups.
+constexpr int kAside = kLevels;
+// When recalled entries count as due.
+constexpr int64_t kLongAgo = INT64_MIN;
 
 // A slot is a queue of entries, in chunks. An entry's place is its chunk's number and its cell's.
 constexpr uint32_t kChunkCells = 64;
@@ -56,7 +61,7 @@ struct DeadlineIndex::Wheels {
   Entry*& CellAt(uint32_t place) { return (*ChunkOf(place).cells)[place % kChunkCells]; }
 
   Slot*& RecentSlot(int level, int64_t start) {
-    return recent[((start >> (kLevelBits * level)) + level * 331) % recent.size()];
+    return recent[((start >> (kLevelBits * (level % kLevels))) + level * 331) % recent.size()];
   }
 
   // Returns the place of its first cell.
@@ -105,6 +110,7 @@ struct DeadlineIndex::Wheels {
     if (slot.first == slot.last) {
       FreeChunkOf(place);
       RecentSlot(slot.level, slot.start) = nullptr;
+      if (slot.level == kAside) recalled.erase(slot.start);
       levels[slot.level].erase(int64_t{slot.start});
     } else if (place == slot.first) {
       if (++slot.first % kChunkCells != 0) return;
@@ -122,7 +128,7 @@ struct DeadlineIndex::Wheels {
   // Of slots that start together the widest comes first, as it may hold entries for the others.
   const Slot* Earliest() const {
     const Slot* earliest = nullptr;
-    for (const auto& level : levels) {
+    for (const auto& level : std::span(levels).first<kLevels>()) {
       if (level.empty()) continue;
       const Slot& slot = level.begin()->second;
       if (earliest == nullptr || slot.start <= earliest->start) earliest = &slot;
@@ -131,7 +137,9 @@ struct DeadlineIndex::Wheels {
   }
 
   // Only slots with entries exist. Unlike a ring, a map is indifferent to steps of the clock.
-  std::array<std::map<int64_t, Slot>, kLevels> levels;
+  std::array<std::map<int64_t, Slot>, kLevels + 1> levels;
+  std::set<int64_t> recalled;  // groups that still have entries
+  int64_t recalled_at = 0;
   std::array<Slot*, 1024> recent{};
   std::vector<Chunk> chunks;
   uint32_t unused = kNoChunk;
@@ -177,9 +185,30 @@ void DeadlineIndex::Prefetch(const Entry& entry) const {
   keybell::Prefetch(static_cast<const void*>(&wheels_->CellAt(entry.place())));
 }
 
-int64_t DeadlineIndex::earliest() const { return size_ == 0 ? kNever : wheels_->Earliest()->start; }
+void DeadlineIndex::SetAside(Entry& entry, int group) {
+  wheels_->Vacate(entry.place());
+  entry.set_place(wheels_->Extend(kAside, group));
+  Relink(entry);
+}
+
+void DeadlineIndex::Recall(FunctionRef<bool(int group)> wanted, int64_t now) {
+  if (size_ == 0) return;
+  wheels_->recalled.clear();
+  wheels_->recalled_at = now;
+  for (const auto& [group, slot] : wheels_->levels[kAside]) {
+    if (wanted(static_cast<int>(group))) wheels_->recalled.insert(wheels_->recalled.end(), group);
+  }
+}
+
+int64_t DeadlineIndex::earliest() const {
+  if (size_ == 0) return kNever;
+  if (!wheels_->recalled.empty()) return kLongAgo;
+  const Slot* slot = wheels_->Earliest();
+  return slot != nullptr ? slot->start : kNever;
+}
 
 int64_t DeadlineIndex::next_work() const {
+  if (size_ > 0 && !wheels_->recalled.empty()) return kLongAgo;
   int64_t next = kNever;
   for (int level = 0; level < kLevels && size_ > 0; ++level) {
     if (wheels_->levels[level].empty()) continue;
@@ -207,6 +236,12 @@ std::span<Entry*> DeadlineIndex::Front(const Slot& slot, std::span<Entry*> room)
 }
 
 std::span<Entry*> DeadlineIndex::TakeDue(int64_t now, std::span<Entry*> due) {
+  if (!wheels_->recalled.empty()) [[unlikely]] {
+    for (Entry* entry : Front(wheels_->levels[kAside].at(*wheels_->recalled.begin()), due)) {
+      Refile(*entry, entry->due(), wheels_->recalled_at);
+    }
+    return {};
+  }
   const Slot slot = *wheels_->Earliest();
   KB_CHECK(slot.start < now);
   size_t count = 0;

@@ -37,7 +37,13 @@ class DeadlineIndex {
   // Starts the cache miss of Relink or Remove.
   void Prefetch(const Entry& entry) const;
 
-  // No entry is due before this.
+  // Keeps an entry from falling due until its group is recalled.
+  void SetAside(Entry& entry, int group);
+  // Has TakeDue file the entries of the groups that are `wanted` anew, before all else. It replaces
+  // the last such call.
+  void Recall(FunctionRef<bool(int group)> wanted, int64_t now);
+
+  // No entry is due before this, unless it is set aside.
   int64_t earliest() const;
   // The first time at which TakeDue or SortAhead will have work.
   int64_t next_work() const;

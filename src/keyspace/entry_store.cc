@@ -23,10 +23,15 @@ EntryStore::~EntryStore() {
   });
 }
 
-inline void EntryStore::CountDeadline(int64_t deadline, int sign) {
-  if (deadline == kNever) return;
-  deadline_count_ += sign;
-  deadline_sum_ += deadline * sign;
+// For an entry that is about to get this deadline in place of its own.
+inline void EntryStore::CountDeadline(const Entry& entry, int64_t deadline) {
+  const int64_t old_deadline = entry.deadline();
+  if (old_deadline != kNever) deadline_sum_ -= old_deadline;
+  if (deadline != kNever) deadline_sum_ += deadline;
+  if ((deadline == kNever) == (old_deadline == kNever)) return;
+  const int change = deadline == kNever ? -1 : +1;
+  deadline_count_ += change;
+  table_.CountDeadline(entry, change);
 }
 
 inline void EntryStore::CountElementDeadlines(Entry& entry, bool any) {
@@ -38,8 +43,7 @@ inline void EntryStore::CountElementDeadlines(Entry& entry, bool any) {
 // An `indexed` entry's timer still holds its old deadline.
 void EntryStore::StartTimer(Entry& entry, int64_t deadline, bool indexed) {
   const int64_t old_deadline = entry.deadline();
-  CountDeadline(old_deadline, -1);
-  CountDeadline(deadline, +1);
+  CountDeadline(entry, deadline);
   entry.set_deadline(deadline);
   const int64_t element_deadline = entry.element_deadline();
   CountElementDeadlines(entry, element_deadline != kNever);
@@ -59,7 +63,7 @@ void EntryStore::StartTimer(Entry& entry, int64_t deadline, bool indexed) {
 inline Entry* EntryStore::Reshape(Entry* entry, Entry::Shape shape, size_t keep) {
   const bool indexed = entry->has_timer();
   if (indexed && !shape.timer) {
-    CountDeadline(entry->deadline(), -1);
+    CountDeadline(*entry, kNever);
     CountElementDeadlines(*entry, false);
     deadlines_.Remove(*entry);
   }
@@ -101,9 +105,27 @@ Entry* EntryStore::SetDeadline(Entry* entry, int64_t deadline) {
   return entry;
 }
 
+std::span<Entry*> EntryStore::TakeDue(int64_t now, std::span<Entry*> room) {
+  size_t awake = 0;
+  for (Entry* entry : deadlines_.TakeDue(now, room)) {
+    if (table_.IsDormant(*entry)) [[unlikely]] {
+      deadlines_.SetAside(*entry, SlotOf(entry->key()));
+    } else {
+      room[awake++] = entry;
+    }
+  }
+  return room.first(awake);
+}
+
+void EntryStore::SetDormant(const SlotSet& dormant) {
+  table_.SetDormant(dormant);
+  deadlines_.Recall([&dormant](int slot) { return !dormant[slot]; }, commons_.now);
+  commons_.next_expiry_work = std::min(commons_.next_expiry_work, deadlines_.next_work());
+}
+
 void EntryStore::Unlink(Entry& entry, uint64_t hash) {
   if (entry.has_timer()) {
-    CountDeadline(entry.deadline(), -1);
+    CountDeadline(entry, kNever);
     CountElementDeadlines(entry, false);
     deadlines_.Remove(entry);
   }

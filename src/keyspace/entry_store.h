@@ -3,12 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "keyspace/commons.h"
 #include "keyspace/deadline_index.h"
 #include "keyspace/entry.h"
-#include "types/hash_table.h"
+#include "keyspace/key_table.h"
 
 namespace keybell {
 
@@ -19,16 +20,17 @@ class EntryStore final : public ValueHome {
   // Values that hold this much are freed off the command thread.
   static constexpr size_t kLargeValue = 256 * kKiB;
 
-  explicit EntryStore(Commons& commons) : commons_(commons) {}
+  explicit EntryStore(Commons& commons) : table_(commons.dormant), commons_(commons) {}
   EntryStore(const EntryStore&) = delete;
   EntryStore& operator=(const EntryStore&) = delete;
   ~EntryStore();
 
-  HashTable<Entry>& table() { return table_; }
+  KeyTable& table() { return table_; }
   DeadlineIndex& deadlines() { return deadlines_; }
 
   // Of keys, not elements.
   size_t deadline_count() const { return deadline_count_; }
+  size_t awake_deadline_count() const { return deadline_count_ - table_.dormant_deadline_count(); }
   size_t keys_with_element_deadlines() const { return keys_with_element_deadlines_; }
   int64_t mean_deadline() const {
     return deadline_count_ == 0 ? 0 : static_cast<int64_t>(deadline_sum_ / deadline_count_);
@@ -39,6 +41,10 @@ class EntryStore final : public ValueHome {
   Entry* Overwrite(Entry* entry, Type type, const Value& value, int64_t deadline);
   // Also needed when an element's deadline has changed.
   Entry* SetDeadline(Entry* entry, int64_t deadline);
+
+  // As DeadlineIndex::TakeDue, but entries of dormant slots are set aside until those wake.
+  std::span<Entry*> TakeDue(int64_t now, std::span<Entry*> room);
+  void SetDormant(const SlotSet& dormant);
 
   // A pass takes each entry that exists now exactly once, in any order, and none that is added
   // later. It must have taken them all before the next begins.
@@ -56,10 +62,10 @@ class EntryStore final : public ValueHome {
  private:
   Entry* Reshape(Entry* entry, Entry::Shape shape, size_t keep);
   void StartTimer(Entry& entry, int64_t deadline, bool indexed);
-  void CountDeadline(int64_t deadline, int sign);
+  void CountDeadline(const Entry& entry, int64_t deadline);
   void CountElementDeadlines(Entry& entry, bool any);
 
-  HashTable<Entry> table_;
+  KeyTable table_;
   Commons& commons_;
   DeadlineIndex deadlines_;
   bool pass_ = false;

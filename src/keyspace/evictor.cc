@@ -38,16 +38,17 @@ Evictor::Cursors& Evictor::CursorsOf(const Database& db) {
 }
 
 size_t Evictor::CountIn(const Database& db) const {
-  return policy_.needs_deadline ? db.store().deadline_count() : db.size();
+  return policy_.needs_deadline ? db.store().awake_deadline_count() : db.awake_size();
 }
 
 // The deadlines of a hash's fields do not count.
-bool Evictor::Covers(const Entry& entry) const {
-  return !policy_.needs_deadline || entry.deadline() != kNever;
+bool Evictor::Covers(const Database& db, const Entry& entry) const {
+  return (!policy_.needs_deadline || entry.deadline() != kNever) &&
+         !db.store().table().IsDormant(entry);
 }
 
 bool Evictor::MayEvict(const Database& db, const Entry& entry) const {
-  return Covers(entry) && keyspace_.observers().MayEvict(db, entry);
+  return Covers(db, entry) && keyspace_.observers().MayEvict(db, entry);
 }
 
 int64_t Evictor::RankOf(const Entry& entry) const {
@@ -64,7 +65,7 @@ bool Evictor::CoversAtLeast(size_t bytes) {
     size_t spared = 0;
     const auto add = [&](Entry* entry) {
       if (!MayEvict(db, *entry)) {
-        spared += Covers(*entry) ? 1 : 0;
+        spared += Covers(db, *entry) ? 1 : 0;
         return;
       }
       const Value value = entry->value();
@@ -132,7 +133,7 @@ Evictor::Victim Evictor::FindSoonestDue() {
       earliest = db.store().deadlines().earliest();
     }
     if (first == nullptr) break;
-    const std::span<Entry*> due = first->store().deadlines().TakeDue(kNever, room);
+    const std::span<Entry*> due = first->store().TakeDue(kNever, room);
     for (Entry* entry : due) {
       if (entry->deadline() == earliest && MayEvict(*first, *entry)) return {first, entry};
     }
@@ -148,9 +149,9 @@ Evictor::Victim Evictor::TakeBest() {
     Examine(*db, samples_);
   }
   while (!pool_.empty()) {
-    const auto [rank, hash, victim] = pool_.back();
+    const auto [rank, hash, slot, victim] = pool_.back();
     pool_.pop_back();
-    if (!victim.db->store().table().Holds(hash, victim.entry)) continue;
+    if (!victim.db->store().table().OfSlot(slot).Holds(hash, victim.entry)) continue;
     const bool unchanged = policy_.order == Order::kRandom || RankOf(*victim.entry) <= rank;
     if (unchanged && MayEvict(*victim.db, *victim.entry)) return victim;
   }
@@ -158,13 +159,13 @@ Evictor::Victim Evictor::TakeBest() {
 }
 
 // Whether the table has enough keys that the policy covers to be the place to look for them.
-bool Evictor::Sweeps(const Database& db) const { return CountIn(db) * 4 >= db.size(); }
+bool Evictor::Sweeps(const Database& db) const { return CountIn(db) * 4 >= db.awake_size(); }
 
 void Evictor::Examine(Database& db, size_t count) {
   if (CountIn(db) == 0) return;
   if (!Sweeps(db)) {
     for (size_t i = 0; i < count; ++i) {
-      if (Entry* entry = db.store().deadlines().Sample(random_); Covers(*entry)) {
+      if (Entry* entry = db.store().deadlines().Sample(random_); Covers(db, *entry)) {
         Consider(db, *entry);
       }
     }
@@ -173,8 +174,8 @@ void Evictor::Examine(Database& db, size_t count) {
   }
   uint64_t& cursor = CursorsOf(db).table;
   for (size_t seen = 0; seen < std::min(count, CountIn(db));) {
-    cursor = db.store().table().Scan(cursor, [&](Entry* entry) {
-      if (!Covers(*entry)) return;
+    cursor = db.store().table().ScanAwake(cursor, [&](Entry* entry) {
+      if (!Covers(db, *entry)) return;
       ++seen;
       Consider(db, *entry);
     });
@@ -188,7 +189,7 @@ void Evictor::SweepIndex(Database& db) {
   size_t seen = 0;
   for (int ends = 0; ends < 2 && seen < std::min(kPoolSize, CountIn(db));) {
     const uint64_t next = db.store().deadlines().Scan(cursor, [&](Entry* entry) {
-      if (!Covers(*entry)) return;
+      if (!Covers(db, *entry)) return;
       if (seen++ == 0) first_find = cursor;
       Consider(db, *entry);
     });
@@ -208,7 +209,8 @@ void Evictor::Consider(Database& db, Entry& entry) {
     if (place->victim.entry == &entry && place->victim.db == &db && place->rank == rank) return;
   }
   if (!MayEvict(db, entry)) return;
-  const Candidate candidate{rank, HashBytes(entry.key()), {&db, &entry}};
+  const Candidate candidate{
+      rank, HashBytes(entry.key()), db.store().table().SlotFor(entry.key()), {&db, &entry}};
   if (pool_.size() < kPoolSize) {
     pool_.insert(place, candidate);
   } else {
@@ -223,7 +225,7 @@ Evictor::Victim Evictor::FindAny() {
     Entry* found = nullptr;
     size_t spared = 0;
     const auto check = [&](Entry* entry) {
-      if (found != nullptr || !Covers(*entry)) return;
+      if (found != nullptr || !Covers(db, *entry)) return;
       if (MayEvict(db, *entry)) found = entry;
       ++spared;
     };
@@ -231,7 +233,7 @@ Evictor::Victim Evictor::FindAny() {
     uint64_t& cursor = CursorsOf(db).any;
     for (int ends = 0; ends < 2 && spared < kMostSpared; ends += cursor == 0 ? 1 : 0) {
       const uint64_t next = policy_.needs_deadline ? db.store().deadlines().Scan(cursor, check)
-                                                   : db.store().table().Scan(cursor, check);
+                                                   : db.store().table().ScanAwake(cursor, check);
       if (found != nullptr) return {&db, found};
       cursor = next;
     }

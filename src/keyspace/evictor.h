@@ -46,6 +46,7 @@ class Evictor {
   struct Candidate {
     int64_t rank;  // the lowest goes first
     uint64_t hash;
+    Slot slot;
     Victim victim;
   };
 
@@ -58,7 +59,7 @@ class Evictor {
 
   Cursors& CursorsOf(const Database& db);
   size_t CountIn(const Database& db) const;
-  bool Covers(const Entry& entry) const;
+  bool Covers(const Database& db, const Entry& entry) const;
   bool MayEvict(const Database& db, const Entry& entry) const;
   int64_t RankOf(const Entry& entry) const;
 

@@ -27,8 +27,21 @@ Keyspace::Keyspace(const Clock& clock) : clock_(clock) {
 }
 
 void Keyspace::SetDatabaseCount(int count) {
+  if (by_slot()) return;
   databases_.clear();
   for (int index = 0; index < count; ++index) databases_.emplace_back(commons_, index);
+}
+
+void Keyspace::DivideBySlot() {
+  commons_.dormant.emplace();
+  databases_.clear();
+  databases_.emplace_back(commons_, 0);
+}
+
+void Keyspace::SetDormant(const SlotSet& slots) {
+  if (commons_.dormant == slots) return;
+  commons_.dormant = slots;
+  db(0).store().SetDormant(slots);
 }
 
 size_t Keyspace::size() const {
@@ -87,9 +100,7 @@ bool Keyspace::ExpireEarliest() {
 bool Keyspace::FinishResizes(const TimeSlice& slice) {
   constexpr int kStepsPerClockReading = 64;
   for (Database& db : databases_) {
-    HashTable<Entry>& table = db.store().table();
-    for (int step = 1; table.resizing(); ++step) {
-      table.ContinueResize();
+    for (int step = 1; db.store().table().ContinueResize(); ++step) {
       if (step % kStepsPerClockReading == 0 && slice.IsOver()) return true;
     }
   }

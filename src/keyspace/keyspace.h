@@ -22,6 +22,9 @@ class Keyspace {
 
   // Only before there are keys.
   void SetDatabaseCount(int count);
+  // The same. For a cluster: leaves one database for good, with a table for each slot.
+  void DivideBySlot();
+  bool by_slot() const { return commons_.dormant.has_value(); }
   int database_count() const { return static_cast<int>(databases_.size()); }
   Database& db(int index) { return databases_[index]; }
   std::vector<Database>& databases() { return databases_; }
@@ -53,6 +56,10 @@ class Keyspace {
   // For stored data and a primary's commands, which must find every key. It overrides the pauses.
   void KeepOverdue(bool keep);
 
+  // Keys in these slots, and no others, are dormant: they neither expire nor are evicted, and only
+  // lookups and snapshots find them, overdue or not. Call it between commands, in a cluster.
+  void SetDormant(const SlotSet& slots);
+
   // A table that would need more than this to grow waits a while.
   void set_spare_memory(size_t bytes) { commons_.spare_memory = bytes; }
 
@@ -66,6 +73,9 @@ class Keyspace {
   int64_t Expire(const TimeSlice& slice);
   // Takes one small step of that, by the time that commands see. False if nothing is overdue.
   bool ExpireEarliest();
+  bool has_expiry_work() const {
+    return commons_.next_expiry_work <= now() && overdue() == Overdue::kExpire;
+  }
   // Finishes resizes that writes left under way. Returns whether any is left.
   bool FinishResizes(const TimeSlice& slice);
 

@@ -59,4 +59,8 @@ void Observers::AfterSwap(const Database& first, const Database& second) const {
   for (const Listener& listener : listeners_) listener.observer->AfterSwap(first, second);
 }
 
+void Observers::AfterSlotsLeft(const SlotSet& slots) const {
+  for (const Listener& listener : listeners_) listener.observer->AfterSlotsLeft(slots);
+}
+
 }  // namespace keybell

@@ -57,6 +57,7 @@ class Observers {
   void BeforeFlush(const Database& db) const;
   void AfterFlush(const Database& db) const;
   void AfterSwap(const Database& first, const Database& second) const;
+  void AfterSlotsLeft(const SlotSet& slots) const;
 
   // How often an event has been raised, heard or not. Loading stored data does not count.
   uint64_t count(Event event) const {

@@ -50,7 +50,9 @@ void Loader::Expect(size_t keys) {
   if (db_->size() == 0) db_->store().table().Reserve(keys);
 }
 
-void Loader::Foresee(std::string_view key) { db_->store().table().Prefetch(HashBytes(key), 0); }
+void Loader::Foresee(std::string_view key) {
+  db_->store().table().For(key).Prefetch(HashBytes(key), 0);
+}
 
 void Loader::AddString(std::string_view key, std::string_view string, int64_t deadline) {
   db_->Open(key).Put(string, deadline);

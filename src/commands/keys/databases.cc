@@ -23,7 +23,7 @@ Status Select(Call& call) {
 }
 
 // DBSIZE
-Status Size(Call& call) { return call.reply.Integer(call.db.size()); }
+Status Size(Call& call) { return call.reply.Integer(call.db.awake_size()); }
 
 // SWAPDB index index
 Status Swap(Call& call) {

@@ -9,7 +9,7 @@ namespace {
 Status MatchingKeys(Call& call) {
   const std::string_view pattern = call.args[1];
   if (pattern.find_first_of("*?[\\") == std::string_view::npos) {
-    if (call.db.Peek(pattern) == nullptr) return call.reply.Array(0);
+    if (call.db.IsDormant(pattern) || call.db.Peek(pattern) == nullptr) return call.reply.Array(0);
     return call.reply.BulkArray(call.args_from(1));
   }
 
