@@ -13,6 +13,7 @@
 #include "app/process.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "cluster/cluster.h"
 #include "feeds/feeds.h"
 #include "http/http_server.h"
 #include "net/server.h"
@@ -52,6 +53,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   ServerNetwork network(engine, server);
   Replication replication(engine, storage, node.feeds(), network);
   http::HttpServer http_server(engine, server, storage, node.feeds().catalog());
+  Cluster cluster(engine, server, replication, node.feeds(), node.pubsub());
   configuration.AddTo(engine);
   AccessConfig access(engine);
   Launcher::AddSettings(engine.settings());
@@ -67,6 +69,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   }
   KB_TRY(access.Apply(configuration.directives()));
   KB_TRY(server.Listen());
+  KB_TRY(cluster.Start());
   // Only once the folder is ours, or a server that is refused would remove the other's pid file.
   bool has_pid_file = false;
   const auto write_pid_file = [&] {
@@ -85,6 +88,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   }
   server.Run();
   launcher.ReportStopping();
+  cluster.Leave();
   return engine.failure().ok() ? Ok() : Error(engine.failure().message());
 }
 

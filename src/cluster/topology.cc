@@ -69,6 +69,17 @@ std::string Shard::Format() const {
   return fields.Set("epoch", epoch).Set("primary", primary.id).Set("followers", followers).Format();
 }
 
+Etcd::Transaction NextEpoch(const Shard& shard, const Member& primary,
+                            std::vector<std::string> followers) {
+  Etcd::Transaction transaction;
+  transaction.Require(ShardKey(shard.name), shard.revision);
+  transaction.Require(LeaderKey(shard.name), shard.leader_revision);
+  transaction.Put(ShardKey(shard.name),
+                  Shard{shard.name, shard.epoch + 1, primary, std::move(followers)}.Format());
+  transaction.Put(LeaderKey(shard.name), primary.id, primary.lease);
+  return transaction;
+}
+
 std::string Topology::FormatCluster(std::string_view id) {
   return Fields().Set("id", id).Set("format", kFormat).Format();
 }

@@ -50,6 +50,10 @@ struct Shard {
   int64_t leader_lease = 0;
 };
 
+// Makes `primary` lead the shard in its next epoch, unless the shard has changed meanwhile.
+Etcd::Transaction NextEpoch(const Shard& shard, const Member& primary,
+                            std::vector<std::string> followers);
+
 // Who is in the cluster, and who has which slots, at one instant.
 struct Topology {
   static Result<Topology> Read(const Etcd::Records& records);

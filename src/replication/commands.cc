@@ -15,6 +15,7 @@ Replication& ReplicationOf(const Call& call) {
 // REPLICAOF <host port | NO ONE>
 Status ReplicaOf(Call& call) {
   Replication& replication = ReplicationOf(call);
+  KB_TRY(replication.CheckUnsupervised("REPLICAOF"));
   if (replication.handover().failing_over()) {
     return Error("ERR REPLICAOF not allowed while failing over.");
   }
@@ -89,6 +90,7 @@ Status PartialSync(Call& call) {
   Replication& replication = ReplicationOf(call);
   KB_TRY(const int64_t next, ToInteger(call.args[2]));
   if (call.args.size() > 3 && EqualsIgnoringCase(call.args[3], "failover")) {
+    KB_TRY(replication.CheckUnsupervised("FAILOVER"));
     if (!replication.is_replica()) return Error("ERR PSYNC FAILOVER can't be sent to a master.");
     if (call.args[1] != replication.history().id() || replication.handover().failing_over()) {
       return Error("ERR PSYNC FAILOVER replid must match my replid.");
@@ -106,11 +108,12 @@ void TakeReport(const Call& call, Args words) {
   if (replica == nullptr || replica->state != Replica::State::kOnline || !applied) return;
   replica->applied = std::max(replica->applied, *applied);
   replica->reported_at = call.engine.clock().SteadyMicros();
-  if (words.size() < 4 || !EqualsIgnoringCase(words[2], "fack")) return;
-  replica->synced = std::max(replica->synced, ParseInteger(words[3]).value_or(-1));
+  const bool has_log = words.size() >= 4 && EqualsIgnoringCase(words[2], "fack");
+  replica->synced = has_log ? std::max(replica->synced, ParseInteger(words[3]).value_or(-1)) : -1;
 }
 
-Status TakeOption(Replica& replica, std::string_view option, std::string_view value) {
+Status TakeOption(const Supervisor* supervisor, Replica& replica, std::string_view option,
+                  std::string_view value) {
   constexpr size_t kLongestHost = 255;
   const auto is = [option](std::string_view name) { return EqualsIgnoringCase(option, name); };
   if (is("listening-port")) {
@@ -122,6 +125,8 @@ Status TakeOption(Replica& replica, std::string_view option, std::string_view va
       return Error("ERR REPLCONF ip-address provided by replica instance is not a host");
     }
     replica.host = value;
+  } else if (is(kIntroductionOption) && supervisor != nullptr) {
+    KB_TRY(replica.name, supervisor->Welcome(value));
   } else if (is("capa")) {
     replica.knows_both_ids |= EqualsIgnoringCase(value, "psync2");
     replica.is_keybell |= EqualsIgnoringCase(value, "keybell");
@@ -154,7 +159,9 @@ Status Configure(Call& call) {
       return call.client.in_transaction ? call.reply.Ok() : Ok();
     }
     if (call.client.role == Client::Role::kReplica) return Error("ERR the sync has begun");
-    KB_TRY(TakeOption(ReplicationOf(call).replicas().Of(call.client), rest[0], rest[1]));
+    Replication& replication = ReplicationOf(call);
+    KB_TRY(TakeOption(replication.options().supervisor, replication.replicas().Of(call.client),
+                      rest[0], rest[1]));
   }
   const bool to_keybell = call.client.replica != nullptr && call.client.replica->is_keybell;
   return to_keybell ? call.reply.Simple(kKeybellsAnswer) : call.reply.Ok();

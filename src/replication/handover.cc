@@ -46,6 +46,7 @@ void Handover::SettlePause(const Client* by) {
 
 // FAILOVER [TO host port [FORCE]] [TIMEOUT milliseconds] | FAILOVER ABORT
 Status Handover::FailOver(Call& call) {
+  KB_TRY(replication_.CheckUnsupervised("FAILOVER"));
   if (call.args.size() == 2 && EqualsIgnoringCase(call.args[1], "abort")) {
     if (!failover_) return Error("ERR No failover in progress.");
     EndFailover(Error("FAILOVER ABORT"));

@@ -59,8 +59,10 @@ void Link::Fail(const Status& cause) {
   constexpr int64_t kShortestMicros = 100 * kMicrosPerMilli;
   // Each full sync costs the primary a snapshot.
   const bool was_syncing = state_ >= State::kAwaitsSnapshot && state_ <= State::kLoading;
+  // A supervisor's new primary may learn of its role a moment later than its replicas do.
+  const bool soon = up() || (options_.supervisor != nullptr && !was_syncing);
   const int64_t pause =
-      up() ? kShortestMicros : kMicrosPerSecond << (was_syncing ? failed_syncs_ : 0);
+      soon ? kShortestMicros : kMicrosPerSecond << (was_syncing ? failed_syncs_ : 0);
   if (was_syncing) failed_syncs_ = std::min(failed_syncs_ + 1, kMostDoublings);
   retry_at_ = engine_.clock().SteadyMicros() + pause;
   Close();

@@ -42,6 +42,9 @@ void Link::Introduce() {
   tell({"REPLCONF", "listening-port", NumberText(port)});
   if (!options_.announced_host.empty()) tell({"REPLCONF", "ip-address", options_.announced_host});
   tell({"REPLCONF", "capa", "eof", "capa", "psync2", "capa", "keybell"});
+  if (options_.supervisor != nullptr) {
+    tell({"REPLCONF", kIntroductionOption, options_.supervisor->Introduction()});
+  }
   // Valkey sends the deadlines of fields only to a replica that is new enough.
   tell({"REPLCONF", "version", "9.0.0"});
 }
@@ -59,8 +62,9 @@ Status Link::TakeLine(std::string_view line) {
     return Error("it refuses masteruser and masterauth: {}",
                  line.substr(0, line.find(", with args")));
   }
-  // A primary need not know every option, and says so with ERR.
-  if (!line.starts_with('+') && !line.starts_with("-ERR Unrecognized")) {
+  // A primary need not know every option, and says so with ERR, unless it must be the supervisor's.
+  if (!line.starts_with('+') &&
+      (options_.supervisor != nullptr || !line.starts_with("-ERR Unrecognized"))) {
     return Error("it answers {}", line);
   }
   primary_is_keybell_ |= line.substr(1) == kKeybellsAnswer;

@@ -8,8 +8,13 @@
 namespace keybell {
 namespace {
 
-SettingValue PrimaryValue(std::optional<Address>& primary) {
-  return {[&primary] { return primary ? fmt::format("{} {}", primary->host, primary->port) : ""; },
+// A supervisor's choice must not reach the config file.
+SettingValue PrimaryValue(ReplicationOptions& options) {
+  std::optional<Address>& primary = options.primary;
+  return {[&options, &primary] {
+            const bool shown = primary && options.supervisor == nullptr;
+            return shown ? fmt::format("{} {}", primary->host, primary->port) : "";
+          },
           [&primary](std::string_view text) -> Status {
             const auto words = SplitWords(text);
             if (words && words->empty()) {
@@ -40,7 +45,7 @@ Result<std::optional<Address>> ParsePrimary(std::string_view host, std::string_v
 }
 
 void ReplicationOptions::AddTo(Settings& settings, const std::function<Status()>& rules_changed) {
-  settings.Add({"replicaof", PrimaryValue(primary),
+  settings.Add({"replicaof", PrimaryValue(*this),
                 "The host and port of this server's primary. REPLICAOF changes it.",
                 kFixed | kManyWords, rules_changed, "slaveof"});
   settings.Add({"masteruser",

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "engine/settings.h"
 #include "replication/network.h"
+#include "replication/supervisor.h"
 
 namespace keybell {
 
@@ -21,7 +22,9 @@ struct ReplicationOptions {
   int64_t timeout_micros() const { return timeout_seconds * kMicrosPerSecond; }
   bool needs_replicas() const { return min_replicas > 0 && max_lag_seconds > 0; }
 
-  // A replica's.
+  Supervisor* supervisor = nullptr;
+
+  // A replica's. One that a supervisor has yet to give a primary has an empty address.
   std::optional<Address> primary;
   std::string user;
   std::string password;

@@ -40,6 +40,7 @@ struct Replica {
   // As it has introduced itself.
   std::string host;
   int64_t port = 0;
+  std::string name;  // as a supervisor knows it
   Wants wants;
   bool is_keybell = false;
   bool knows_both_ids = false;
@@ -54,6 +55,7 @@ struct Replica {
   // The offsets that it has reported as applied, and as synced to its log. -1 before any.
   int64_t applied = -1;
   int64_t synced = -1;
+  int64_t vouched = INT64_MAX;  // up to which those count for WAIT
   int64_t reported_at = 0;
   // Any input is a sign of life.
   uint64_t bytes_heard = 0;

@@ -44,6 +44,7 @@ Replicas::Replicas(Engine& engine, Storage& storage, const ReplicationOptions& o
 Replica& Replicas::Of(Client& client) {
   if (client.replica != nullptr) return *client.replica;
   Replica& replica = by_client_id_.try_emplace(client.id, Replica{client}).first->second;
+  if (options_.supervisor != nullptr) replica.vouched = -1;
   std::string_view host = client.peer.address;
   host = host.substr(0, host.rfind(':'));
   replica.host = host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
@@ -80,14 +81,15 @@ void Replicas::DropAll(std::string_view reason) {
 
 size_t Replicas::CountApplied(uint64_t offset) const {
   return std::ranges::count_if(attached_, [offset](const Replica* replica) {
-    return std::cmp_greater_equal(replica->applied, offset);
+    return std::cmp_greater_equal(std::min(replica->applied, replica->vouched), offset);
   });
 }
 
 // Redis and Valkey report 0 while they have yet to start their log.
 size_t Replicas::CountSynced(uint64_t offset) const {
   return std::ranges::count_if(attached_, [offset](const Replica* replica) {
-    return replica->synced > 0 && std::cmp_greater_equal(replica->synced, offset);
+    return replica->synced > 0 &&
+           std::cmp_greater_equal(std::min(replica->synced, replica->vouched), offset);
   });
 }
 

@@ -44,7 +44,7 @@ void Replication::Start() {
     link_.set_stream_db(place->db);
   }
   if (is_replica()) {
-    Follow(Address(*options_.primary));
+    if (options_.supervisor == nullptr) Follow(Address(*options_.primary));
     return StepDown();
   }
   // The files may be a copy, or older than what replicas have seen under that name.
@@ -67,6 +67,31 @@ void Replication::Follow(const Address& primary, std::function<void(const Status
   options_.primary = primary;
   SwitchGate();
   link_.Start(std::move(handed_over));
+}
+
+Status Replication::Supervise(Supervisor& supervisor) {
+  if (is_replica()) {
+    return Error(
+        "replicaof has no place in a cluster, where nodes of one cluster-shard replicate each "
+        "other");
+  }
+  options_.supervisor = &supervisor;
+  options_.primary = Address();
+  SwitchGate();
+  return Ok();
+}
+
+Status Replication::CheckUnsupervised(std::string_view command) const {
+  if (options_.supervisor == nullptr) return Ok();
+  return Error("ERR {} not allowed in cluster mode.", command);
+}
+
+void Replication::StandBy() {
+  link_.Stop();
+  options_.primary = Address();
+  SwitchGate();
+  if (!stepped_down_) StepDown();
+  replicas_.DropAll("this server has no primary, and is none");
 }
 
 // Only between commands: until then the running transaction may write, and its changes are ours.
@@ -104,7 +129,8 @@ Status Replication::Admit(const Client& /*client*/, const Command& command, Args
     return Error("NOREPLICAS Not enough good replicas to write.");
   }
   if (command.Has(kWrite)) {
-    if (options_.read_only) return Error("READONLY You can't write against a read only replica.");
+    if (options_.read_only || options_.supervisor != nullptr)
+      return Error("READONLY You can't write against a read only replica.");
     if (command.group == Group::kFeed || !feeds_.catalog().all().empty()) {
       return Error(
           "READONLY Only the primary makes records, so a replica with feeds is read only.");
@@ -120,11 +146,12 @@ Wake Replication::RunJob(const TimeSlice& slice) {
   if (engine_.stopping()) return {};
   if (is_replica() && !stepped_down_) StepDown();
   wake = Earlier(wake, replicas_.Tend(slice.start()));
+  if (options_.supervisor != nullptr) options_.supervisor->Vouch(waits_.any());
   wake = Earlier(wake, waits_.Answer(slice.start()));
   // Beside a feed, either would make records that are not the primary's.
   if (feeds_.catalog().all().empty()) {
     wake = Earlier(wake, local_writes_.Expire(slice));
-    if (stepped_down_ && !options_.ignore_memory_limit)
+    if (stepped_down_ && !options_.ignore_memory_limit && options_.supervisor == nullptr)
       wake = Earlier(wake, local_writes_.Evict(slice));
   }
   // Last, since it can take long.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "engine/engine.h"
 #include "replication/handover.h"
@@ -32,6 +33,13 @@ class Replication final : private Gate, private Storage::Follower {
   // See Link::Start for `handed_over`.
   void Follow(const Address& primary, std::function<void(const Status&)> handed_over = {});
   void Promote();
+
+  // Before the data is loaded. From then on this server stands by until it is told its role.
+  Status Supervise(Supervisor& supervisor);
+  Status CheckUnsupervised(std::string_view command) const;
+  // Makes it a replica of nobody, with no replicas. Only between commands.
+  void StandBy();
+  bool started() const { return started_; }
 
   Storage& storage() { return storage_; }
   const ReplicationOptions& options() const { return options_; }

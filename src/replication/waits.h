@@ -15,6 +15,7 @@ class Waits {
  public:
   Waits(Engine& engine, AppendLog& log, const ReplicationOptions& options, Replicas& replicas);
 
+  bool any() const { return !goals_by_client_id_.empty(); }
   // A job: ends each wait that is satisfied or out of time.
   Wake Answer(int64_t now);
 

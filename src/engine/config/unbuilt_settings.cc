@@ -33,7 +33,6 @@ struct Unbuilt {
 // rows.
 constexpr Unbuilt kUnbuiltSettings[] = {
     {"import-mode", "no", IsNo, "import mode"},
-    {"cluster-enabled", "no", IsNo, "cluster mode", kFixed},
     {"sentinel", "", Never, "Sentinel mode", kFileOnly | kManyWords},
     {"rdma-port", "0", IsZero, "RDMA"},
     {"unixsocketgroup", "", IsEmpty, "choice of the socket file's group", kFixed},

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.h"
+#include "base/result.h"
+#include "cluster/membership/options.h"
+
+namespace keybell::cluster {
+
+// Whose data a folder holds. It is a file there.
+struct Identity {
+  static constexpr char kFile[] = "keybell-node.txt";
+
+  // Makes and stores a new one, if the folder has none. An error if it is another shard's.
+  static Result<Identity> Open(FileSystem& files, const Options& options);
+  // For a single server: an error if the folder is a node's.
+  static Status CheckAbsent(FileSystem& files);
+  Status Store(FileSystem& files) const;
+
+  std::string node;
+  // These are empty until it has joined.
+  std::string cluster_id;
+  std::string shard;
+};
+
+}  // namespace keybell::cluster
