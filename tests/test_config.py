@@ -76,11 +76,11 @@ def test_the_stock_file_of_redis_starts_the_server(start_server, conf, tmp_path)
 
 
 def test_standard_input_comes_between_the_file_and_the_flags(conf):
-    conf.write_text("cluster-enabled no\n")
-    text = "\ncluster-enabled yes\n"
-    assert "standard input, line 2: cluster-enabled" in refusal("-", input=text)
+    conf.write_text("import-mode no\n")
+    text = "\nimport-mode yes\n"
+    assert "standard input, line 2: import-mode" in refusal("-", input=text)
     assert "standard input, line 2" in refusal(conf, "-", input=text)
-    assert "nothing to listen on" in refusal(conf, "-", "--cluster-enabled", "no", input=text)
+    assert "nothing to listen on" in refusal(conf, "-", "--import-mode", "no", input=text)
 
 
 def test_includes_are_read_in_place_and_in_order(start_server, conf, tmp_path):

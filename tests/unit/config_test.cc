@@ -91,12 +91,12 @@ TEST_F(Config, AnErrorNeverShowsASecret) {
 class MissingFeature : public Config {};
 
 TEST_F(MissingFeature, StopsStartUpByName) {
-  EXPECT_EQ(Load("cluster-enabled yes"),
-            "f, line 1: cluster-enabled: Keybell has no cluster mode, so the value must be \"no\"");
+  EXPECT_EQ(Load("import-mode yes"),
+            "f, line 1: import-mode: Keybell has no import mode, so the value must be \"no\"");
 }
 
 TEST_F(MissingFeature, MayBeSwitchedOffByALaterLine) {
-  EXPECT_EQ(Load("cluster-enabled yes\ncluster-enabled NO"), "");
+  EXPECT_EQ(Load("import-mode yes\nimport-mode NO"), "");
 }
 
 TEST_F(MissingFeature, IsRefusedByConfigSetWhichThenChangesNothing) {

@@ -9,6 +9,7 @@
 #include "storage/storage.h"
 #include "support/simulated_network.h"
 #include "support/stored_server.h"
+#include "support/wire.h"
 
 namespace keybell {
 namespace {
@@ -51,19 +52,9 @@ class Pair {
   // One turn on each side, which leaves the workers to their own pace.
   void Exchange() {
     replica.EndTurn();
-    Client* link = replica.network().link();
-    if (link != nullptr && !far_end_) far_end_ = primary.Connect();
-    if (link != nullptr) CarryRequests(*link);
+    wire_.CarryToPrimary(replica, primary);
     primary.EndTurn();
-    if (link == nullptr) return;
-    Client& far_end = far_end_->client();
-    if (link->state == Client::State::kDropped || far_end.state == Client::State::kDropped) {
-      std::exchange(far_end_, std::nullopt)->Close();
-      return replica.engine().clients().Disconnect(*link);
-    }
-    const std::string bytes = TakeOutput(primary.engine(), far_end);
-    CopyTo(link->input.Reserve(bytes.size()), bytes);
-    replica.engine().clients().Received(*link, bytes.size());
+    wire_.CarryToReplica(replica, primary);
   }
   void Settle() {
     for (int turn = 0; turn < 20; ++turn) Exchange();
@@ -86,28 +77,7 @@ class Pair {
   StoredServer replica;
 
  private:
-  static std::string TakeOutput(Engine& engine, Client& client) {
-    std::string bytes;
-    for (std::string_view piece; client.sendable() > 0;) {
-      client.output.Peek({&piece, 1}, client.sendable());
-      bytes += piece;
-      engine.clients().Sent(client, piece.size());
-    }
-    return bytes;
-  }
-
-  void CarryRequests(Client& link) {
-    const std::string bytes = TakeOutput(replica.engine(), link);
-    far_end_->client().bytes_received += bytes.size();
-    RequestParser parser;
-    for (std::string_view rest = bytes; !rest.empty();) {
-      RequestWords request;
-      rest.remove_prefix(parser.Parse(rest, {kMiB, true}, request).size);
-      far_end_->Send({request.words.begin(), request.words.end()});
-    }
-  }
-
-  std::optional<Session> far_end_;
+  Wire wire_;
 };
 
 Contents AfterRestart(FakeClock& clock, std::unique_ptr<SimulatedDisk> disk, const Config& config) {

@@ -17,7 +17,11 @@ class SimulatedNetwork final : public Network {
   // The replica's end of the latest connection, until it is disconnected.
   Client* link() { return engine_.clients().Find(link_id_); }
 
-  void StartDial(const Address& /*primary*/, int64_t /*timeout_micros*/) override {}
+  int dialled_port() const { return dialled_port_; }
+
+  void StartDial(const Address& primary, int64_t /*timeout_micros*/) override {
+    dialled_port_ = primary.port;
+  }
   Result<Client*> ContinueDial(Wake& /*wake*/) override {
     Client& client = engine_.clients().ConnectToPrimary({"127.0.0.1:7000", "127.0.0.1:50001"});
     link_id_ = client.id;
@@ -32,6 +36,7 @@ class SimulatedNetwork final : public Network {
   Engine& engine_;
   std::function<void()> turn_;
   uint64_t link_id_ = 0;
+  int dialled_port_ = 0;
 };
 
 }  // namespace keybell

@@ -35,6 +35,7 @@ class StoredServer {
 
   Engine& engine();
   Storage& storage() { return *storage_; }
+  Replication& replication() { return *replication_; }
   SimulatedNetwork& network() { return *network_; }
   SimulatedWorker& log_worker() { return log_worker_; }
   SimulatedWorker& snapshot_worker() { return snapshot_worker_; }
