@@ -88,6 +88,13 @@ void Dial::Watch(Socket socket) {
   stream_.emplace(dialer_.loop_, std::move(socket), [this](Readiness) { ready_ = true; });
 }
 
+Result<std::unique_ptr<TlsSession>> Dial::StartTls() const {
+  if (!target_.own_context) return dialer_.tls_.Connect(stream_->fd(), target_.host);
+  auto session = std::make_unique<TlsSession>(*target_.own_context, stream_->fd(), target_.host);
+  KB_TRY(session->RequireHost(target_.host));
+  return session;
+}
+
 Result<bool> Dial::Establish(int64_t now) {
   if (std::exchange(ready_, false)) {
     if (!std::exchange(connected_, true)) {
@@ -95,7 +102,7 @@ Result<bool> Dial::Establish(int64_t now) {
       KB_TRY(OutcomeOfConnecting(stream_->fd()));
       TuneTcp(stream_->fd(), kKeepaliveSeconds);
       if (!target_.tls) return true;
-      KB_TRY(auto session, dialer_.tls_.Connect(stream_->fd(), target_.host));
+      KB_TRY(auto session, StartTls());
       Watch({stream_->Release().descriptor, std::move(session)});
       step_ends_at_ = ends_at_;
     }

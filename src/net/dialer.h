@@ -11,6 +11,7 @@
 #include "engine/job.h"
 #include "net/byte_stream.h"
 #include "net/event_loop.h"
+#include "net/tls/context.h"
 
 namespace keybell {
 
@@ -40,6 +41,8 @@ class Dial {
     bool tls = false;
     // For all of it: the look-up, the addresses and the handshake.
     int64_t timeout_micros = 10 * kMicrosPerSecond;
+    // Stands in for the server's TLS settings. The certificate must then be for `host`.
+    TlsContext own_context;
   };
 
   Dial(const Dialer& dialer, Target target);
@@ -53,6 +56,7 @@ class Dial {
 
   Status TryNextAddress(int64_t now);
   Result<bool> Establish(int64_t now);
+  Result<std::unique_ptr<TlsSession>> StartTls() const;
   void Watch(Socket socket);
 
   const Dialer& dialer_;

@@ -93,13 +93,15 @@ Status UseIdentity(SSL_CTX* context, const TlsOptions::Identity& identity,
   return SSL_CTX_use_PrivateKey(context, key.get()) == 1 ? Ok() : source.RefuseAs("a key");
 }
 
+Status UseAuthorityFile(SSL_CTX* context, const Source& file) {
+  if (file.path.empty()) return Ok();
+  KB_TRY(file.Open().status());
+  if (SSL_CTX_load_verify_file(context, file.path.c_str()) == 1) return Ok();
+  return file.RefuseAs("PEM certificates");
+}
+
 Status UseAuthorities(SSL_CTX* context, const TlsOptions& options) {
-  if (const Source file{"tls-ca-cert-file", options.authority_file}; !file.path.empty()) {
-    KB_TRY(file.Open().status());
-    if (SSL_CTX_load_verify_file(context, file.path.c_str()) != 1) {
-      return file.RefuseAs("PEM certificates");
-    }
-  }
+  KB_TRY(UseAuthorityFile(context, {"tls-ca-cert-file", options.authority_file}));
   if (const Source folder{"tls-ca-cert-dir", options.authority_folder}; !folder.path.empty()) {
     KB_TRY(folder.Expect(S_IFDIR));
     if (SSL_CTX_load_verify_dir(context, folder.path.c_str()) != 1) {
@@ -163,7 +165,7 @@ void UseSessionCache(SSL_CTX* context, const TlsOptions& options) {
   SSL_CTX_set_num_tickets(context, 0);
 }
 
-Result<TlsContext> MakeContext(const TlsOptions& options, bool with_client_identity) {
+Result<TlsContext> MakeBareContext(const TlsOptions& options) {
   TlsContext context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   if (!context) return Error("cannot set up TLS: {}", TakeTlsError());
   SSL_CTX_set_options(context.get(), SSL_OP_NO_SSLv3 | SSL_OP_NO_RENEGOTIATION);
@@ -172,6 +174,11 @@ Result<TlsContext> MakeContext(const TlsOptions& options, bool with_client_ident
   KB_TRY(UseProtocols(context.get(), options.protocols));
   // First, since the list can set the security level that keys are held to.
   KB_TRY(UseCiphers(context.get(), options));
+  return context;
+}
+
+Result<TlsContext> MakeContext(const TlsOptions& options, bool with_client_identity) {
+  KB_TRY(TlsContext context, MakeBareContext(options));
   KB_TRY(with_client_identity ? UseIdentity(context.get(), options.client, "tls-client-")
                               : UseIdentity(context.get(), options.server, "tls-"));
   KB_TRY(UseAuthorities(context.get(), options));
@@ -196,6 +203,18 @@ Result<TlsContext> MakeServerContext(const TlsOptions& options) {
 
 Result<TlsContext> MakeClientContext(const TlsOptions& options) {
   KB_TRY(TlsContext context, MakeContext(options, !options.client.certificate_file.empty()));
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  return context;
+}
+
+Result<TlsContext> MakeServiceContext(const std::string& prefix, const std::string& authority_file,
+                                      const TlsOptions::Identity& identity) {
+  KB_TRY(TlsContext context, MakeBareContext({}));
+  if (!identity.certificate_file.empty() || !identity.key_file.empty()) {
+    KB_TRY(UseIdentity(context.get(), identity, prefix));
+  }
+  KB_TRY(UseAuthorityFile(context.get(), {prefix + "ca-cert-file", authority_file}));
+  if (authority_file.empty()) SSL_CTX_set_default_verify_paths(context.get());
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   return context;
 }

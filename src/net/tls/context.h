@@ -39,6 +39,10 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 // These read the files. An error names the setting, its file and the cause.
 Result<TlsContext> MakeServerContext(const TlsOptions& options);
 Result<TlsContext> MakeClientContext(const TlsOptions& options);
+// For a client of another service, whose settings' names start with `prefix`. It may have no
+// identity. Without a file of authorities it trusts this host's.
+Result<TlsContext> MakeServiceContext(const std::string& prefix, const std::string& authority_file,
+                                      const TlsOptions::Identity& identity);
 
 // Keeps OpenSSL's memory out of what `maxmemory` limits. Call it before any use of OpenSSL.
 void SetTlsMemoryAside();

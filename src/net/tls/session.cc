@@ -97,6 +97,10 @@ Status TlsSession::Explain(int result) {
   return Error("{}: {}", cause, X509_verify_cert_error_string(verdict));
 }
 
+Status TlsSession::RequireHost(const std::string& host) {
+  return SSL_set1_host(ssl_.get(), host.c_str()) == 1 ? Ok() : Error(TakeTlsError());
+}
+
 Result<bool> TlsSession::Handshake() {
   if (!SSL_is_init_finished(ssl_.get())) {
     KB_TRY(Receive(kRecord));

@@ -27,6 +27,8 @@ class TlsSession {
   // Says goodbye, if the socket takes that at once.
   ~TlsSession();
 
+  // Before the handshake: makes it fail unless the peer's certificate is for this name or address.
+  Status RequireHost(const std::string& host);
   // True once it is complete.
   Result<bool> Handshake();
   Result<size_t> Read(std::span<char> room);
