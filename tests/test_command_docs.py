@@ -81,7 +81,7 @@ def test_syntax_is_that_of_redis(start_server, protocol):
 
     ours, theirs = shapes(start_server()), shapes(start_server(name="redis"))
     # XADD has no idempotent producers; the others are spelled more fully or more simply.
-    differing = {"bitfield", "client|kill", "cluster", "debug", "psync", "replconf", "xadd"}
+    differing = {"bitfield", "client|kill", "debug", "psync", "replconf", "xadd"}
     shared = ours.keys() & theirs.keys() - differing
     assert "georadius" in shared
     assert {name: " ".join(map(str, ours[name])) for name in shared} == {
@@ -112,7 +112,7 @@ def test_what_is_missing_is_listed_as_out_of_scope(client, start_server):
     listed = set(re.findall(r"`([A-Z_ -]+)`", page.partition("## Out of scope")[2]))
     ours, theirs = names(client), names(start_server(name="redis").connect())
     assert sorted(n for n in theirs - ours if not {n, n.split()[0]} & listed) == []
-    assert listed & ours == {"CLUSTER"}
+    assert listed & ours == set()
 
 
 def test_the_command_reference_is_current(client):

@@ -25,6 +25,7 @@ def test_rows_equal_those_of_redis(start_server, protocol):
     assert {"get", "object|encoding"} <= ours.keys()
     # Redis has Bloom filters only as a module.
     shared = [name for name in ours if not name.startswith(("bf.", "feed."))]
+    shared = [name for name in shared if name in theirs or not name.startswith("cluster|")]
     assert [name for name in shared if name not in theirs] == []
     differences = [
         f"{name} {field}: {ours[name][field]}, but Redis has {theirs[name][field]}"
@@ -42,7 +43,7 @@ def test_groups_equal_those_of_redis(start_server):
 
     ours, theirs = groups(start_server()), groups(start_server(name="redis"))
     shared = {name: ours[name] for name in ours if not name.startswith((b"bf.", b"feed."))}
-    assert shared == {name: theirs[name].replace(b"cluster", b"server") for name in shared}
+    assert shared == {name: theirs[name] for name in shared}
 
 
 def test_all_forms_list_the_same_commands(client):

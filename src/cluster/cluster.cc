@@ -7,6 +7,7 @@
 #include "cluster/etcd/gateway.h"
 #include "cluster/membership/membership.h"
 #include "cluster/membership/own_address.h"
+#include "cluster/routing/router.h"
 #include "net/server.h"
 #include "replication/replication.h"
 
@@ -25,6 +26,7 @@ struct Cluster::Parts {
   Membership membership{engine, replication, *gateway, view};
   cluster::Commons commons{engine, server,   replication, feeds,
                            pubsub, *gateway, view,        membership.safekeeping()};
+  Router router{engine, replication, pubsub, view};
 };
 
 Cluster::Cluster(Engine& engine, Server& server, Replication& replication, Feeds& feeds,
@@ -43,6 +45,7 @@ Status Cluster::Start() {
   KB_TRY(parts.membership.Start(
       {[&parts, &options](Member& self) { Locate(parts.commons, options, self); },
        [&parts] { return parts.server.tls().for_replication(); }}));
+  parts.router.Start();
   return Ok();
 }
 

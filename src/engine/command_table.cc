@@ -6,7 +6,7 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "engine/admin/command_syntax.h"
-#include "engine/call.h"
+#include "engine/engine.h"
 
 namespace keybell {
 namespace {
@@ -24,6 +24,9 @@ std::string_view Echo(std::string_view text, size_t room = kLongestEcho) {
 
 Status Help(Call& call) {
   const Command& container = *call.command.container;
+  if (container.group == Group::kCluster && !call.engine.keyspace().by_slot()) {
+    return Error("ERR This instance has cluster support disabled");
+  }
   call.reply.Array(1 + 2 * container.subcommands.size());
   call.reply.Simple(ToUpper(container.name) + " <subcommand> [<argument> ...], one of:");
   for (const Command* subcommand : container.subcommands) {

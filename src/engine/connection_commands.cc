@@ -38,7 +38,7 @@ Status Greet(Client& client, const Keyspace& keyspace) {
   reply.Bulk("id");
   reply.Integer(static_cast<int64_t>(client.id));
   reply.Bulk("mode");
-  reply.Bulk("standalone");
+  reply.Bulk(keyspace.by_slot() ? "cluster" : "standalone");
   reply.Bulk("role");
   reply.Bulk(keyspace.IsPausedFor(Keyspace::Pause::kReplica) ? "replica" : "master");
   reply.Bulk("modules");

@@ -11,7 +11,8 @@ Backend::Backend(Engine& engine, Storage& storage, FeedCatalog& feeds)
 }
 
 Backend::Health Backend::ReadHealth() const {
-  static constexpr std::string_view kWords[] = {"xread", "streams", "", "0"};
+  // Without a key, so that a node of a cluster answers for itself.
+  static constexpr std::string_view kWords[] = {"xread"};
   const Status admitted = engine_.Admit(reader_, xread_, kWords);
   if (admitted.ok()) return Health::kReady;
   return admitted.message().starts_with("MASTERDOWN") ? Health::kStale : Health::kLoading;

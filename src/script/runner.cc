@@ -90,6 +90,15 @@ Status ScriptRunner::Run(Call& call, const Script& script, Sandbox& sandbox,
     KB_TRY(AdmitDeclared(call, kNoWrites));  // the data may be stale
   }
   client_.script_ignores_oom = declared;
+  if (engine_.keyspace().by_slot()) {
+    if ((script.flags & kNoCluster) != 0) {
+      return Error("ERR Can not run script on cluster, 'no-cluster' flag is set.");
+    }
+    used_.reset();
+    if ((script.flags & (kUndeclared | kAllowCrossSlotKeys)) == 0) {
+      used_.emplace().Add(call.command, call.args);
+    }
+  }
 
   call_ = &call;
   script_ = &script;
@@ -182,7 +191,7 @@ Status ScriptRunner::AdmitCall(const Command* command) {
   Status admitted = forbidden ? AdmitDeclared(*call_, kNoWrites) : Ok();
   if (admitted.ok()) admitted = engine_.Admit(client_, *command, words_);
   if (admitted.ok() && !forbidden) [[likely]] {
-    return admitted;
+    return used_ ? KeepToOneSlot(*command) : Ok();
   }
   constexpr std::string_view kNoPermission = "NOPERM ";
   const std::string_view cause = admitted.message();
@@ -194,6 +203,15 @@ Status ScriptRunner::AdmitCall(const Command* command) {
   }
   if (forbidden) return Error("ERR Write commands are not allowed from read-only scripts.");
   return admitted;
+}
+
+Status ScriptRunner::KeepToOneSlot(const Command& command) {
+  CommonSlot used = *used_;
+  used.Add(command, words_);
+  if (used.crossed)
+    return Error("ERR Script attempted to access keys that do not hash to the same slot");
+  used_ = used;
+  return Ok();
 }
 
 std::string_view ScriptRunner::ReplyOfCall() {

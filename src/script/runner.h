@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
+#include "engine/common_slot.h"
 #include "engine/engine.h"
 #include "script/sandbox.h"
 #include "script/script_random.h"
@@ -52,6 +54,7 @@ class ScriptRunner final : private Gate {
   Status BusyError() const;
   Status AdmitDeclared(const Call& call, uint8_t flags);
   Status AdmitCall(const Command* command);
+  Status KeepToOneSlot(const Command& command);
   Status TakeWords(lua_State* lua);
   std::string_view ReplyOfCall();
   void DropOutput();
@@ -73,7 +76,8 @@ class ScriptRunner final : private Gate {
   // Of the running script.
   const Call* call_ = nullptr;
   const Script* script_ = nullptr;
-  std::string counted_error_;  // the last of a call, which the statistics already have
+  std::string counted_error_;       // the last of a call, which the statistics already have
+  std::optional<CommonSlot> used_;  // if it must keep to one slot
   bool read_only_ = false;
   bool busy_ = false;
   bool killed_ = false;

@@ -13,7 +13,7 @@ namespace keybell::cluster {
 // It adds the container row of CLUSTER, so it is made before the other parts.
 class Router {
  public:
-  explicit Router(Commons& commons);
+  Router(Engine& engine, Replication& replication, PubSub& pubsub, View& view);
   ~Router();
 
   // Divides the keyspace by slot, so call it before anything is stored.

@@ -8,4 +8,7 @@ namespace keybell {
 
 Result<Database*> ToDatabase(const Call& call, std::string_view number);
 
+// Refuses the command in a cluster, which has only one.
+Status CheckHasDatabases(const Call& call);
+
 }  // namespace keybell

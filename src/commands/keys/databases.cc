@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "commands/keys/commands.h"
 #include "commands/keys/database_argument.h"
 #include "engine/engine.h"
@@ -17,7 +18,9 @@ Result<Database*> DatabaseAt(const Call& call, int64_t index) {
 
 // SELECT index
 Status Select(Call& call) {
-  KB_TRY(const Database* db, ToDatabase(call, call.args[1]));
+  KB_TRY(const int64_t index, ToIndex(call.args[1]));
+  if (index != 0) KB_TRY(CheckHasDatabases(call));
+  KB_TRY(const Database* db, DatabaseAt(call, index));
   call.client.db = db->index();
   return call.reply.Ok();
 }
@@ -27,6 +30,7 @@ Status Size(Call& call) { return call.reply.Integer(call.db.awake_size()); }
 
 // SWAPDB index index
 Status Swap(Call& call) {
+  KB_TRY(CheckHasDatabases(call));
   KB_TRY(const int64_t first_index, ToIndex(call.args[1], "ERR invalid first DB index"));
   KB_TRY(const int64_t second_index, ToIndex(call.args[2], "ERR invalid second DB index"));
   KB_TRY(auto* first, DatabaseAt(call, first_index));
@@ -68,6 +72,11 @@ constexpr CommandRow kServerRows[] = {
 // clang-format on
 
 }  // namespace
+
+Status CheckHasDatabases(const Call& call) {
+  if (!call.engine.keyspace().by_slot()) return Ok();
+  return Error("ERR {} is not allowed in cluster mode", ToUpper(call.command.name));
+}
 
 Result<Database*> ToDatabase(const Call& call, std::string_view number) {
   KB_TRY(const int64_t index, ToIndex(number));

@@ -42,6 +42,7 @@ Status RenameIfFree(Call& call) {
 
 // MOVE key db
 Status Move(Call& call) {
+  KB_TRY(CheckHasDatabases(call));
   KB_TRY(auto* db, ToDatabase(call, call.args[2]));
   if (db == &call.db) return Error(kSameKey);
   KeyHandle source = call.db.Open(call.key());

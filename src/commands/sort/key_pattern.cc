@@ -16,6 +16,13 @@ KeyPattern::KeyPattern(std::string_view text) : prefix_(text.substr(0, text.find
   if (!field_.empty()) suffix_ = suffix_.substr(0, arrow);
 }
 
+bool KeyPattern::StaysIn(Slot slot) const {
+  if (!has_star_) return prefix_ == "#" || SlotOf(prefix_) == slot;
+  const size_t open = prefix_.find('{');
+  const size_t close = prefix_.find('}', open);
+  return close != std::string_view::npos && close > open + 1 && SlotOf(prefix_) == slot;
+}
+
 std::optional<std::string_view> KeyPattern::Find(Database& db, std::string_view element) {
   if (!has_star_) return prefix_ == "#" ? std::optional(element) : std::nullopt;
   const Entry* entry = db.Find(key_.assign(prefix_).append(element).append(suffix_));

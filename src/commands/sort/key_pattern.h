@@ -15,6 +15,8 @@ class KeyPattern {
   explicit KeyPattern(std::string_view text);
 
   bool has_star() const { return has_star_; }
+  // Whether, whatever the element, it can only name keys of this slot.
+  bool StaysIn(Slot slot) const;
   // Empty if the key or field is missing or of another type. The view is of the stored value.
   std::optional<std::string_view> Find(Database& db, std::string_view element);
 

@@ -9,7 +9,7 @@
 #include "commands/room.h"
 #include "commands/sort/key_pattern.h"
 #include "engine/acl/acl.h"
-#include "engine/call.h"
+#include "engine/engine.h"
 #include "types/list.h"
 #include "types/set.h"
 #include "types/sorted_set.h"
@@ -36,7 +36,14 @@ struct Options {
 };
 
 // Which keys BY and GET read depends on the elements, so it could be any.
-Status CheckMayReadAnyKey(const Call& call, std::string_view option) {
+Status CheckMayRead(const Call& call, const KeyPattern& pattern, std::string_view option) {
+  if (call.engine.keyspace().by_slot() && !IsReplayed(call) &&
+      !pattern.StaysIn(SlotOf(call.key()))) {
+    return Error(
+        "ERR {} option of SORT denied in Cluster mode when keys formed by the pattern may be in "
+        "different slots.",
+        option);
+  }
   if (Acl::MayReadAll(call, "*")) return Ok();
   return Error("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
 }
@@ -56,10 +63,10 @@ Result<Options> ToOptions(const Call& call) {
       options.count = reader.Integer();
     } else if (reader.Accept("by", 1)) {
       options.sorts &= options.by.emplace(reader.Next()).has_star();
-      if (options.by->has_star()) KB_TRY(CheckMayReadAnyKey(call, "BY"));
+      if (options.by->has_star()) KB_TRY(CheckMayRead(call, *options.by, "BY"));
     } else if (reader.Accept("get", 1)) {
       options.gets.emplace_back(reader.Next());
-      KB_TRY(CheckMayReadAnyKey(call, "GET"));
+      KB_TRY(CheckMayRead(call, options.gets.back(), "GET"));
     } else if (call.command.Has(kWrite) && reader.Accept("store", 1)) {
       options.destination = reader.Next();
     } else {

@@ -13,10 +13,12 @@ constexpr std::string_view kCommands[] = {
     "vadd", "vcard", "vdim", "vemb", "vgetattr", "vinfo", "vismember", "vlinks", "vrandmember",
     "vrange", "vrem", "vsetattr", "vsim",
     "client|capa", "client|import-source", "clusterscan", "commandlog", "delifeq", "hotkeys",
+    "cluster|cancelslotmigrations", "cluster|flushslot", "cluster|getslotmigrations",
+    "cluster|migrateslots", "cluster|syncslots",
     "migrate", "pfdebug", "pfselftest", "restore-asking", "script|show", "trimslots"};
 
 constexpr std::string_view kFamilies[] = {
-    "cluster|", "commandlog|", "hotkeys|",
+    "commandlog|", "hotkeys|",
     "_ft.", "bf.", "cf.", "cms.", "ft.", "json.", "search.", "tdigest.", "timeseries.", "topk.", "ts."};
 
 constexpr std::string_view kCategories[] = {

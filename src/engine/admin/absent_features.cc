@@ -1,4 +1,4 @@
-// What clients hear when they ask about modules or a cluster.
+// What clients hear when they ask about modules.
 
 #include "engine/admin/admin.h"
 
@@ -26,8 +26,6 @@ Status NoModules(Call& /*call*/) {
   return Error("ERR Keybell loads and unloads no modules; Bloom filters are built in");
 }
 
-Status NoCluster(Call& /*call*/) { return Error("ERR This instance has cluster support disabled"); }
-
 constexpr uint32_t kModuleFlags = kAdmin | kNoScript | kNoAsyncLoading;
 
 // clang-format off
@@ -42,14 +40,6 @@ constexpr CommandRow kRows[] = {
      "Is refused: no module can be loaded."},
     {"module|unload", NoModules, 3, kModuleFlags, {}, {},
      "Is refused: what is built in stays."},
-    {"cluster", NoCluster, -2, 0, {}, {},
-     "Is refused outside a cluster."},
-    {"asking", NoCluster, 1, kFast | kConnectionCategory, {}, {},
-     "Is refused outside a cluster."},
-    {"readonly", NoCluster, 1, kLoading | kStale | kFast | kConnectionCategory, {}, {},
-     "Is refused outside a cluster."},
-    {"readwrite", NoCluster, 1, kLoading | kStale | kFast | kConnectionCategory, {}, {},
-     "Is refused outside a cluster."},
 };
 // clang-format on
 
@@ -61,7 +51,6 @@ void AddAbsentFeatures(Engine& engine) {
     out.Field("module", fmt::format("name={},ver={},api=1,filters=0,usedby=[],using=[],options=[]",
                                     kBloomModule, kBloomVersion));
   });
-  engine.info().Add("Cluster", [](InfoWriter& out) { out.Field("cluster_enabled", 0); });
 }
 
 }  // namespace keybell

@@ -24,6 +24,7 @@ std::string FlagsOf(const Client& client, const Transactions::Figures& transacti
   }
   if (transaction.watch_broken) flags += 'd';
   if (client.state == kFinishing) flags += 'c';
+  if (client.reads_replicas) flags += 'r';
   if (client.peer.unix_socket) flags += 'U';
   if (client.no_evict) flags += 'e';
   if (client.no_touch) flags += 'T';

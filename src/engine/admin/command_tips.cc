@@ -36,6 +36,11 @@ constexpr WordRow kTips[] = {
      "srandmember sscan time ttl xadd xautoclaim xclaim xinfo|consumers xpending xtrim "
      "zrandmember zscan",
      "nondeterministic_output"},
+    {"cluster|bumpepoch cluster|count-failure-reports cluster|getkeysinslot cluster|info "
+     "cluster|links cluster|myshardid cluster|nodes cluster|replicas cluster|shards cluster|slaves "
+     "cluster|slot-stats cluster|slots",
+     "nondeterministic_output"},
+    {"cluster|slot-stats", "request_policy:all_shards"},
     {"command command|docs command|info command|list function|list hgetall hkeys hvals keys "
      "module|list sdiff sinter smembers sunion",
      "nondeterministic_output_order"},

@@ -41,6 +41,9 @@ void AddKeyspaceInfo(Engine& engine) {
   Keyspace& keyspace = engine.keyspace();
   engine.info().Add("Stats", [&keyspace](InfoWriter& out) { WriteStats(out, keyspace.stats()); });
   engine.info().Add("Keyspace", [&keyspace](InfoWriter& out) { WriteDatabases(out, keyspace); });
+  engine.info().Add("Cluster", [&keyspace](InfoWriter& out) {
+    out.Field("cluster_enabled", keyspace.by_slot() ? 1 : 0);
+  });
   engine.info().Add("Eventstats",
                     [&keyspace](InfoWriter& out) { WriteEvents(out, keyspace.observers()); });
   engine.info().OnReset([&keyspace] {

@@ -92,7 +92,7 @@ void WriteServer(InfoWriter& out, Engine& engine, std::string_view run_id, int64
   uname(&system);
   out.Field("redis_version", kRedisVersion);
   out.Field("keybell_version", Version());
-  out.Field("redis_mode", "standalone");
+  out.Field("redis_mode", engine.keyspace().by_slot() ? "cluster" : "standalone");
   out.Field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   out.Field("arch_bits", 8 * sizeof(void*));
   out.Field("multiplexing_api", "epoll");

@@ -7,7 +7,9 @@
 #include <string>
 #include <utility>
 
+#include "app/node.h"
 #include "cluster/membership/membership.h"
+#include "cluster/routing/router.h"
 #include "support/simulated_etcd.h"
 #include "support/wire.h"
 
@@ -22,7 +24,11 @@ class SimulatedShard {
     Process(SimulatedShard& shard, SimulatedDisk& disk, const StoredServer::Config& config)
         : server(shard.clock, disk), etcd(shard.etcd) {
       static constexpr CommandRow kContainer[] = {{"cluster", nullptr, -2}};
-      engine.commands().Add(Group::kCluster, kContainer);
+      if (shard.routes) {
+        router.emplace(engine, server.replication(), server.node().pubsub(), view);
+      } else {
+        engine.commands().Add(Group::kCluster, kContainer);
+      }
       membership.AddCommands();
       engine.AddJob([this](const TimeSlice& /*slice*/) {
         etcd.Deliver();
@@ -39,6 +45,7 @@ class SimulatedShard {
     SimulatedEtcdClient etcd;
     View view;
     Membership membership{engine, server.replication(), etcd, view};
+    std::optional<Router> router;
   };
 
   struct Host {
@@ -80,6 +87,7 @@ class SimulatedShard {
       self.port = host.port;
     };
     const Status started = host->membership.Start({locate, [] { return false; }});
+    if (started.ok() && routes) host->router->Start();
     return started.ok() ? host->server.Start() : std::string(started.message());
   }
 
@@ -125,6 +133,7 @@ class SimulatedShard {
   }
   Shard shard() const { return Topology::Read(etcd.records())->shards.at("a"); }
 
+  bool routes = false;  // whether nodes redirect clients
   LogCapture log;
   FakeClock clock;
   SimulatedEtcd etcd{clock};

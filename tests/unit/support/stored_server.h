@@ -34,6 +34,7 @@ class StoredServer {
   std::string Check(bool repair);
 
   Engine& engine();
+  Node& node() { return *node_; }
   Storage& storage() { return *storage_; }
   Replication& replication() { return *replication_; }
   SimulatedNetwork& network() { return *network_; }
