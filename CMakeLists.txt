@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(KEYBELL_SANITIZE "Build with ASan and UBSan, on the system's allocator" OFF)
+option(KEYBELL_TSAN "Build with ThreadSanitizer, on the system's allocator" OFF)
 option(KEYBELL_FUZZ "Define the libFuzzer targets, which need clang" OFF)
 option(BUILD_TESTING "Define the test targets" ON)
 
@@ -23,6 +24,11 @@ if(KEYBELL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_definitions(KEYBELL_SANITIZE _GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(KEYBELL_TSAN)
+  add_compile_options(-fsanitize=thread)
+  add_compile_definitions(KEYBELL_SANITIZE)
+  add_link_options(-fsanitize=thread)
 endif()
 if(KEYBELL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -52,7 +58,12 @@ add_library(keybell STATIC ${sources})
 target_link_libraries(keybell PUBLIC keybell-dependencies)
 set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS
                             KEYBELL_VERSION="${PROJECT_VERSION}")
-if(NOT KEYBELL_SANITIZE)
+if(KEYBELL_TSAN)
+  # Unoptimised, a file's time goes mostly to these. The other builds notice a missing #include.
+  target_precompile_headers(keybell PRIVATE <algorithm> <array> <bitset> <cmath> <deque>
+                            <functional> <list> <map> <memory> <memory_resource> <optional> <set>
+                            <span> <string> <unordered_map> <vector> <fmt/core.h>)
+elseif(NOT KEYBELL_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(keybell PUBLIC PkgConfig::jemalloc)
 endif()

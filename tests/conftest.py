@@ -11,6 +11,12 @@ from support.server import Server
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the scenarios in tests/libraries")
+    parser.addoption("--io-threads", type=int, metavar="N", help="start every Keybell with so many")
+
+
+def pytest_configure(config):
+    if threads := config.getoption("--io-threads"):
+        Server.keybell_flags = ["--io-threads", threads]
 
 
 @pytest.fixture

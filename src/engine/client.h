@@ -28,6 +28,7 @@ struct Peer {
   bool on_this_host = true;
   bool unix_socket = false;
   bool tls = false;
+  uint8_t io_thread = 0;  // 0 is the command thread
 };
 
 struct Subscriptions {

@@ -31,6 +31,7 @@ Info::Info()
                 {"Clients"},
                 {"Memory"},
                 {"Persistence"},
+                {"Threads"},
                 {"Stats"},
                 {"Replication"},
                 {"CPU"},

@@ -22,14 +22,24 @@ bool Batch::Gather(Connection& connection) {
 
   std::string_view input = client.input.view();
   Outcome outcome = Outcome::kComplete;
+  const auto add = [&](size_t bytes, size_t words_before) {
+    requests_.push_back({&client});
+    extents_.push_back({bytes, words_.words.size() - words_before});
+    input.remove_prefix(bytes);
+  };
+  RequestOutline& outline = connection.outline();
+  // An outline knows nothing of the limits before login.
+  if (!limits.authenticated) outline.Clear();
+  while (!outline.empty() && requests_.size() < most) {
+    const size_t words_before = words_.words.size();
+    add(outline.Take(input, words_), words_before);
+  }
   while (!input.empty() && requests_.size() < most) {
     const size_t words_before = words_.words.size();
     const RequestParser::Parsed parsed = connection.parser().Parse(input, limits, words_);
     outcome = parsed.outcome;
     if (outcome != Outcome::kComplete) break;
-    requests_.push_back({&client});
-    extents_.push_back({parsed.size, words_.words.size() - words_before});
-    input.remove_prefix(parsed.size);
+    add(parsed.size, words_before);
   }
 
   const bool more = !input.empty() && outcome != Outcome::kIncomplete;
@@ -73,6 +83,7 @@ void Batch::Settle(const Client* except) {
     connection.client().input.Consume(bytes);
     if (next == share.end) continue;
     connection.parser().Restart();
+    connection.outline().Clear();
     connection.set_backlog(true);
   }
 }

@@ -30,9 +30,13 @@ Result<size_t> ByteStream::Write(std::span<const std::string_view> pieces) {
 Result<bool> ByteStream::Handshake() {
   if (!tls_) return true;
   KB_TRY(const bool complete, tls_->Handshake());
-  if (!complete) Want({.readable = !tls_->has_unsent(), .writable = tls_->has_unsent()});
+  if (!complete) AwaitHandshake();
   watcher_.SetHasInput(tls_->has_input());
   return complete;
+}
+
+void ByteStream::AwaitHandshake() {
+  Want({.readable = !tls_->has_unsent(), .writable = tls_->has_unsent()});
 }
 
 Socket ByteStream::Release() { return {watcher_.Release(), std::move(tls_)}; }

@@ -42,6 +42,8 @@ class ByteStream {
   // Takes the next step of the TLS handshake, if there is one, and wants what the step after needs.
   // True once it is complete.
   Result<bool> Handshake();
+  // Wants what the next step of an incomplete handshake needs.
+  void AwaitHandshake();
   // Gives the socket up, with any input that TLS holds. The stream is then only good to destroy.
   Socket Release();
 

@@ -1,5 +1,8 @@
 #include "net/handshakes.h"
 
+#include <pthread.h>
+
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -17,13 +20,8 @@ void LogFailure(const Peer& peer, std::string_view cause) {
 
 }  // namespace
 
-Handshakes::Pending::Pending(EventLoop& loop, Socket socket, Peer from, const Taker& taker,
-                             int64_t now)
-    : stream(loop, std::move(socket), [this](Readiness) { ready = true; }),
-      peer(std::move(from)),
-      take(taker),
-      started_at(now) {
-  stream.Want({.readable = true});
+void Handshakes::UseThread() {
+  worker_ = MakeThreadWorker([this] { loop_.Wake(); });
 }
 
 bool Handshakes::HasPlace() const {
@@ -36,20 +34,50 @@ void Handshakes::Add(Socket socket, Peer peer, const Taker& take) {
     LogFailure(pending_.front().peer, "it was slow, and others were waiting");
     pending_.pop_front();
   }
-  pending_.emplace_back(loop_, std::move(socket), std::move(peer), take, clock_.SteadyMicros());
+  pending_.push_back({++added_, std::move(peer), take, clock_.SteadyMicros()});
+  Watch(pending_.back(), std::move(socket));
 }
 
-bool Handshakes::Step(Pending& pending) {
-  const Result<bool> complete = pending.stream.Handshake();
+void Handshakes::Watch(Pending& pending, Socket socket) {
+  pending.stream = std::make_unique<ByteStream>(loop_, std::move(socket),
+                                                [&pending](Readiness) { pending.ready = true; });
+  pending.stream->AwaitHandshake();
+}
+
+void Handshakes::StepOnThread(Pending& pending) {
+  struct Step {
+    Socket socket;
+    Result<bool> complete = false;
+  };
+  const auto step = std::make_shared<Step>(Step{pending.stream->Release()});
+  pending.stream = nullptr;
+  worker_->Post(
+      [step] {
+        pthread_setname_np(pthread_self(), "keybell-tls");
+        step->complete = step->socket.tls->Handshake();
+        return Ok();
+      },
+      [this, step, number = pending.number](Status) {
+        const auto place = std::ranges::find(pending_, number, &Pending::number);
+        if (place == pending_.end()) return;  // it has run out of time
+        Watch(*place, std::move(step->socket));
+        Conclude(place, step->complete);
+      });
+}
+
+void Handshakes::Conclude(Place pending, const Result<bool>& complete) {
   if (!complete.ok()) {
-    LogFailure(pending.peer, complete.message());
-    return true;
+    LogFailure(pending->peer, complete.message());
+  } else if (*complete) {
+    pending->take(pending->stream->Release(), std::move(pending->peer));
+  } else {
+    return;
   }
-  if (*complete) pending.take(pending.stream.Release(), std::move(pending.peer));
-  return *complete;
+  pending_.erase(pending);
 }
 
 void Handshakes::Advance() {
+  if (worker_) worker_->Poll();
   if (pending_.empty()) return;
   const TimeSlice slice(clock_, kSliceMicros);
   while (!pending_.empty() && slice.start() - pending_.front().started_at >= kTimeLimitMicros) {
@@ -60,7 +88,11 @@ void Handshakes::Advance() {
   for (auto next = pending_.begin(); next != pending_.end();) {
     const auto pending = next++;
     if (!std::exchange(pending->ready, false)) continue;
-    if (Step(*pending)) pending_.erase(pending);
+    if (worker_) {
+      StepOnThread(*pending);
+    } else {
+      Conclude(pending, pending->stream->Handshake());
+    }
     if (slice.IsOver()) return;
   }
 }

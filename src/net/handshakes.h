@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <memory>
 #include <string>
 
 #include "base/clock.h"
+#include "base/result.h"
+#include "base/worker.h"
 #include "engine/client.h"
 #include "engine/job.h"
 #include "net/byte_stream.h"
@@ -27,6 +30,9 @@ class Handshakes {
 
   Handshakes(EventLoop& loop, const Clock& clock) : loop_(loop), clock_(clock) {}
 
+  // From now on a thread takes the steps, each of which can cost a millisecond.
+  void UseThread();
+
   bool HasPlace() const;
   // Only if it has a place. `take` must outlive this.
   void Add(Socket socket, Peer peer, const Taker& take);
@@ -37,21 +43,26 @@ class Handshakes {
 
  private:
   struct Pending {
-    Pending(EventLoop& loop, Socket socket, Peer from, const Taker& taker, int64_t now);
-
-    ByteStream stream;
+    uint64_t number;
     Peer peer;
     const Taker& take;
     int64_t started_at;
+    std::unique_ptr<ByteStream> stream = {};  // null while the thread has the socket
     bool ready = false;
   };
 
-  // Whether it is over, either way.
-  static bool Step(Pending& pending);
+  using Place = std::list<Pending>::iterator;
+
+  void Watch(Pending& pending, Socket socket);
+  void StepOnThread(Pending& pending);
+  // Acts on the outcome of a step.
+  void Conclude(Place pending, const Result<bool>& complete);
 
   EventLoop& loop_;
   const Clock& clock_;
   std::list<Pending> pending_;  // the oldest first
+  uint64_t added_ = 0;
+  std::unique_ptr<Worker> worker_;
 };
 
 }  // namespace keybell

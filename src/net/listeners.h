@@ -42,6 +42,8 @@ class Listeners {
 
   // Before Open. Give Update as the `apply` of the settings that the port depends on.
   void AddService(Service service);
+  // Before Open. Moves the computing of TLS handshakes off the calling thread.
+  void ShakeHandsOnAThread() { handshakes_.UseThread(); }
   Status Open();
   // Once open, opens and closes sockets to match the settings.
   Status Update();

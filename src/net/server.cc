@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "net/direct_connection.h"
 
 namespace keybell {
 namespace {
@@ -50,19 +51,31 @@ Server::Server(Engine& engine)
 
 Status Server::Listen() {
   KB_TRY(tls_.Start());
+  KB_TRY(io_threads_.Start());
+  if (io_threads_.on()) listeners_.ShakeHandsOnAThread();
   return listeners_.Open();
 }
 
 void Server::Attach(Socket socket, Client& client) {
-  connections_.try_emplace(client.id, loop_, std::move(socket), engine_.clients(), client, ready_);
+  // Replication takes a primary's bytes out of its input at times of its own.
+  connections_[client.id] = io_threads_.on() && client.role != Client::Role::kPrimary
+                                ? io_threads_.Attach(std::move(socket), client, ready_)
+                                : std::make_unique<DirectConnection>(
+                                      loop_, std::move(socket), engine_.clients(), client, ready_);
 }
 
 void Server::Run() {
   while (!engine_.stopping()) Turn(true);
+  if (!io_threads_.on() || !engine_.failure().ok()) return;
+  // Last replies can stand behind a send that had not been reported yet.
+  io_threads_.CatchUp();
+  AttendToClients(false);
+  io_threads_.SendOrders();
 }
 
 void Server::Turn(bool may_wait) {
   listeners_.Accept();
+  io_threads_.TakeReports();
   const uint64_t commands_before = engine_.commands_processed();
   ServeReady();
   // If the data cannot be made safe, storage logs why and the server goes on.
@@ -72,9 +85,10 @@ void Server::Turn(bool may_wait) {
   constexpr uint64_t kBusyTurnCommands = 32;
   AttendToClients(engine_.commands_processed() - commands_before >= kBusyTurnCommands &&
                   !engine_.stopping());
+  io_threads_.SendOrders();
 
   const bool idle = may_wait && ready_.empty() && engine_.clients().awaiting_attention().empty() &&
-                    !wake.is_now() && !engine_.stopping();
+                    !wake.is_now() && !engine_.stopping() && io_threads_.MaySleep();
   if (idle) {
     wall_alarm_.RingBy(wake.wall);
     steady_alarm_.RingBy(wake.steady);
@@ -105,6 +119,7 @@ bool Server::TurnWhileBusy(const Client& running, bool all_logged) {
   }
   loop_.Turn(false);
   listeners_.Accept();
+  io_threads_.TakeReports(&running);
   for (size_t left = ready_.size(); left > 0 && !engine_.stopping(); --left) {
     Connection& connection = *ready_.front();
     ready_.pop_front();
@@ -117,6 +132,7 @@ bool Server::TurnWhileBusy(const Client& running, bool all_logged) {
     busy_batch_.Run();
     if (!engine_.stopping()) attend(connection.client());
   }
+  io_threads_.SendOrders();
   return signal_ != 0;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "net/dialer.h"
 #include "net/event_loop.h"
 #include "net/listeners.h"
+#include "net/threads/io_threads.h"
 #include "net/tls/tls.h"
 
 namespace keybell {
@@ -52,7 +54,8 @@ class Server {
   Batch batch_;
   Batch busy_batch_{engine_};
   Connection::ReadyQueue ready_;
-  std::unordered_map<uint64_t, Connection> connections_;
+  IoThreads io_threads_{loop_, engine_};
+  std::unordered_map<uint64_t, std::unique_ptr<Connection>> connections_;
   std::vector<Client*> attending_;
   int signal_ = 0;
 };

@@ -18,6 +18,20 @@ constexpr size_t kMostDiverted = 256;
 
 }  // namespace
 
+InputBuffer& InputBuffer::operator=(InputBuffer&& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(begin_, other.begin_);
+  std::swap(end_, other.end_);
+  std::swap(capacity_, other.capacity_);
+  std::swap(filled_, other.filled_);
+  std::swap(short_reads_, other.short_reads_);
+  std::swap(missing_, other.missing_);
+  std::swap(diverted_size_, other.diverted_size_);
+  std::swap(last_diverted_size_, other.last_diverted_size_);
+  std::swap(diverted_, other.diverted_);
+  return *this;
+}
+
 std::span<char> InputBuffer::Reserve() {
   if (diverting()) {
     const Diverted& last = diverted_.back();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/bytes.h"
@@ -18,8 +19,9 @@ class InputBuffer {
   static constexpr size_t kSmallestDiverted = 128 * kKiB;
 
   InputBuffer() = default;
-  InputBuffer(const InputBuffer&) = delete;
-  InputBuffer& operator=(const InputBuffer&) = delete;
+  // The bytes stay where they are.
+  InputBuffer(InputBuffer&& other) noexcept { *this = std::move(other); }
+  InputBuffer& operator=(InputBuffer&& other) noexcept;
   ~InputBuffer() { Clear(); }
 
   std::string_view view() const { return {data_ + begin_, size()}; }

@@ -26,10 +26,24 @@ struct OutputQueue::Block {
   size_t size = 0;  // set once a later block exists
 };
 
+OutputQueue::OutputQueue(OutputQueue&& other) noexcept
+    : cursor_(std::exchange(other.cursor_, nullptr)),
+      end_(std::exchange(other.end_, nullptr)),
+      tail_start_(std::exchange(other.tail_start_, nullptr)),
+      sealed_size_(std::exchange(other.sealed_size_, 0)),
+      head_consumed_(std::exchange(other.head_consumed_, 0)),
+      head_(std::exchange(other.head_, nullptr)),
+      tail_(std::exchange(other.tail_, nullptr)),
+      memory_(std::exchange(other.memory_, 0)),
+      limit_(other.limit_),
+      overflowed_(other.overflowed_),
+      lent_(std::exchange(other.lent_, 0)) {}
+
 void OutputQueue::AddBlock(size_t min_capacity) {
   if (overflowed()) {
-    Clear();
+    has_lent() ? DropLast(size() - lent_) : Clear();
     overflowed_ = true;
+    if (room() >= min_capacity) return;
   }
   // Larger than all that waits, so that the block which Consume keeps can take the next turn's
   // alone.
@@ -94,7 +108,14 @@ size_t OutputQueue::Peek(std::span<std::string_view> pieces, size_t limit) const
   return count;
 }
 
+size_t OutputQueue::Lend(std::span<std::string_view> pieces, size_t limit) {
+  const size_t count = Peek(pieces, std::min<size_t>(limit, UINT32_MAX));
+  for (const std::string_view piece : pieces.first(count)) lent_ += piece.size();
+  return count;
+}
+
 void OutputQueue::Consume(size_t size) {
+  lent_ -= std::min<size_t>(lent_, size);
   head_consumed_ += size;
   while (head_ != tail_ && head_consumed_ >= head_->size) {
     head_consumed_ -= head_->size;
@@ -132,7 +153,7 @@ void OutputQueue::Clear() {
   while (head_ != nullptr) FreeHead();
   tail_ = nullptr;
   cursor_ = end_ = tail_start_ = nullptr;
-  sealed_size_ = head_consumed_ = 0;
+  sealed_size_ = head_consumed_ = lent_ = 0;
 }
 
 void OutputQueue::FreeHead() { FreeBlock(std::exchange(head_, head_->next)); }

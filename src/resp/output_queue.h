@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -16,7 +17,8 @@ class OutputQueue {
   static constexpr size_t kDefaultLimit = 4 * kGiB;
 
   OutputQueue() = default;
-  OutputQueue(const OutputQueue&) = delete;
+  // The bytes stay where they are, and `other` is left empty.
+  OutputQueue(OutputQueue&& other) noexcept;
   OutputQueue& operator=(const OutputQueue&) = delete;
   ~OutputQueue() { Clear(); }
 
@@ -46,6 +48,10 @@ class OutputQueue {
 
   // Fills `pieces` with at most `limit` bytes from the front, and returns how many it used.
   size_t Peek(std::span<std::string_view> pieces, size_t limit = SIZE_MAX) const;
+  // Like Peek, for another thread to read. The pieces stay valid, also through an overflow, until
+  // they are consumed or the queue is cleared. There is one loan at a time.
+  size_t Lend(std::span<std::string_view> pieces, size_t limit);
+  bool has_lent() const { return lent_ > 0; }
   // Drops bytes from the front. An emptied queue keeps its last block for the next reply.
   void Consume(size_t size);
   // Drops bytes from the back, as many as there are up to `size`.
@@ -81,6 +87,7 @@ class OutputQueue {
   size_t memory_ = 0;
   size_t limit_ = kDefaultLimit;
   bool overflowed_ = false;
+  uint32_t lent_ = 0;
 };
 
 }  // namespace keybell

@@ -37,6 +37,9 @@ class Server:
     it also listens on `tls_port`. With `port`, it keeps that one through restarts.
     """
 
+    # For every Keybell, before a test's own.
+    keybell_flags = []
+
     def __init__(
         self, *flags, name="keybell", config=None, await_data=True, tls=None, port=None, **popen
     ):
@@ -46,7 +49,7 @@ class Server:
         self.directory = Path(self._scratch.name)
         self._log_path = self.directory / "output.log"
         self._config = [config] if config else []
-        self._flags = ([] if name == "keybell" else _PEER_FLAGS) + list(flags)
+        self._flags = (self.keybell_flags if name == "keybell" else _PEER_FLAGS) + list(flags)
         self._await_data = await_data
         self._popen = popen
         self._tls = tls
@@ -120,6 +123,9 @@ class Server:
         with self._scratch:
             if not self._ended:
                 self.stop()
+            # A server that was killed has no status to show it by.
+            if "WARNING: ThreadSanitizer" in self.log():
+                raise ServerError(f"ThreadSanitizer has a report:\n{self.log()}")
 
     def _spawn(self):
         self.port = self._fixed_port or free_port()

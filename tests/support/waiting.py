@@ -1,9 +1,10 @@
 """Waiting for a condition instead of sleeping for a guess."""
 
+import os
 import time
 
 # Seconds after which a wait counts as a hang. Generous, since machines are busy.
-PATIENCE = 20
+PATIENCE = int(os.environ.get("KEYBELL_PATIENCE", 20))
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE):

@@ -1,12 +1,14 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include "base/memory.h"
 #include "base/random.h"
 #include "resp/input_buffer.h"
 #include "resp/reply.h"
+#include "resp/request_outline.h"
 #include "resp/request_parser.h"
 
 namespace keybell {
@@ -75,6 +77,42 @@ TEST(RequestParser, ReadsLargeArgumentsHoweverTheBytesArrive) {
   for (const size_t piece : {size_t{7}, size_t{4096}, size_t{50'001}, SIZE_MAX}) {
     EXPECT_TRUE(Parse(input, piece) == expected) << piece;
   }
+}
+
+TEST(RequestOutline, HoldsForACopyAndEndsWhereWholeArraysDo) {
+  const std::string whole = "*2\r\n$3\r\nGET\r\n$0\r\n\r\n*0\r\n*1\r\n$4\r\nPING\r\n";
+  for (const char* rest : {"", "*1\r\n$4\r\nPI", "PING\r\n*1\r\n$4\r\nPING\r\n", "*1\r\n:1\r\n"}) {
+    RequestWords words;
+    BufferVector<uint32_t> marks;
+    RequestOutline::Draw(whole + rest, words, marks);
+    RequestOutline outline;
+    outline.Assign(marks);
+    words.Clear();
+    std::string_view input = whole;
+    while (!outline.empty()) input.remove_prefix(outline.Take(input, words));
+    EXPECT_THAT(words.words, ElementsAre("GET", "", "PING"));
+    EXPECT_EQ(input, "");
+  }
+}
+
+TEST(OutputQueue, KeepsWhatIsLentThroughAnOverflowAndAMove) {
+  OutputQueue queue;
+  queue.set_limit(100'000);
+  queue.Append(std::string(50'000, 'a'));
+  std::array<std::string_view, 8> pieces;
+  const size_t count = queue.Lend(pieces, 40'000);
+  for (int i = 0; i < 1000; ++i) Reply(queue, Protocol::kResp2).Bulk(std::string(10'000, 'b'));
+  EXPECT_TRUE(queue.overflowed());
+
+  OutputQueue heir(std::move(queue));
+  EXPECT_LT(heir.memory(), kMiB);
+  std::string lent;
+  for (size_t i = 0; i < count; ++i) lent += pieces[i];
+  EXPECT_TRUE(lent == std::string(40'000, 'a'));
+  heir.Consume(39'999);
+  EXPECT_TRUE(heir.has_lent());
+  heir.Consume(1);
+  EXPECT_FALSE(heir.has_lent());
 }
 
 TEST(OutputQueue, KeepsSharedBlocksInOrderAndLetsGoOfThemOnceSent) {

@@ -69,7 +69,7 @@ std::string DescribeClient(const Client& client, int64_t now) {
   field("resp", static_cast<int>(client.protocol));
   field("lib-name", client.library_name);
   field("lib-ver", client.library_version);
-  field("io-thread", 0);
+  field("io-thread", unsigned{client.peer.io_thread});
   field("tot-net-in", client.bytes_received);
   field("tot-net-out", client.bytes_sent);
   field("tot-cmds", client.commands);

@@ -58,7 +58,6 @@ constexpr Inert kInternals[] = {
     {"hide-user-data-from-log", "no", kYesNo},
     {"hz", "10", Integer(0, INT32_MAX)},
     {"ignore-warnings", "", kText},
-    {"io-threads", "1", Integer(1, 256), kFixed},
     {"io-threads-always-active", "no", kYesNo},
     {"io-threads-do-reads", "no", kYesNo, kFileOnly},
     {"jemalloc-bg-thread", "yes", kYesNo},
