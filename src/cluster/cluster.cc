@@ -5,6 +5,7 @@
 
 #include "cluster/commons.h"
 #include "cluster/etcd/gateway.h"
+#include "cluster/feeds/cluster_feeds.h"
 #include "cluster/membership/membership.h"
 #include "cluster/membership/own_address.h"
 #include "cluster/routing/router.h"
@@ -27,6 +28,7 @@ struct Cluster::Parts {
   cluster::Commons commons{engine, server,   replication, feeds,
                            pubsub, *gateway, view,        membership.safekeeping()};
   Router router{engine, replication, pubsub, view};
+  ClusterFeeds cluster_feeds{commons, router};
 };
 
 Cluster::Cluster(Engine& engine, Server& server, Replication& replication, Feeds& feeds,
@@ -46,6 +48,7 @@ Status Cluster::Start() {
       {[&parts, &options](Member& self) { Locate(parts.commons, options, self); },
        [&parts] { return parts.server.tls().for_replication(); }}));
   parts.router.Start();
+  parts.cluster_feeds.Start();
   return Ok();
 }
 

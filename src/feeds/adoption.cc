@@ -1,7 +1,10 @@
 #include "feeds/adoption.h"
 
+#include <algorithm>
+
+#include "base/numbers.h"
 #include "base/text.h"
-#include "commands/streams/stream_effects.h"
+#include "engine/journal.h"
 
 namespace keybell {
 namespace {
@@ -35,7 +38,7 @@ Status CheckAdoptable(const Entry& entry) {
   return Ok();
 }
 
-void Adopt(const Call& call, Feed& feed) {
+void Adopt(Journal& journal, Feed& feed) {
   Stream stream = feed.Edit();
   StreamRecords& records = stream.records();
   // The IDs of what is gone are unknown, so all before the last unbroken run counts as trimmed.
@@ -49,7 +52,10 @@ void Adopt(const Call& call, Feed& feed) {
   feed.RestoreLosses({trimmed});
   if (last_seq == records.added()) return;
   records.SetCounters(records.last_id(), last_seq, records.max_deleted_id());
-  LogCounters(call, records);
+  const StreamIdText last_id(records.last_id());
+  const NumberText added(static_cast<int64_t>(last_seq));
+  const std::string_view effect[] = {"XSETID", feed.name(), last_id.view(), "ENTRIESADDED", added};
+  journal.Append(feed.db(), effect);
 }
 
 }  // namespace keybell

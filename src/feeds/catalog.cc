@@ -36,13 +36,27 @@ Feed& FeedCatalog::Define(int db, std::string_view name, FeedDefinition definiti
     ++shelf.names_by_hash[HashBytes(name) % Shelf::kFilterSize];
   }
   feed->Define(std::move(definition));
-  for (const auto& text : feed->definition().matches) KB_CHECK(shelf.keys.Insert(text, feed).ok());
-  for (const auto& text : feed->definition().channels) KB_CHECK(channels_.Insert(text, feed).ok());
+  Index(*feed);
   changed_();
   return *feed;
 }
 
+void FeedCatalog::SetPartition(Feed& feed, Partition partition) {
+  const bool reindexes = feed.sealed() != (partition.sealed_at != 0);
+  if (reindexes) Unindex(feed);
+  feed.SetPartition(std::move(partition));
+  if (reindexes) Index(feed);
+}
+
+void FeedCatalog::Index(Feed& feed) {
+  if (feed.sealed()) return;
+  PatternIndex<Feed>& keys = shelves_[feed.db()]->keys;
+  for (const auto& text : feed.definition().matches) KB_CHECK(keys.Insert(text, &feed).ok());
+  for (const auto& text : feed.definition().channels) KB_CHECK(channels_.Insert(text, &feed).ok());
+}
+
 void FeedCatalog::Unindex(Feed& feed) {
+  if (feed.sealed()) return;
   for (const auto& text : feed.definition().matches) shelves_[feed.db()]->keys.Erase(text, &feed);
   for (const auto& text : feed.definition().channels) channels_.Erase(text, &feed);
 }
@@ -99,6 +113,7 @@ void FeedCatalog::SearchForEmpty(std::vector<std::string> FeedDefinition::* patt
     return text.find_first_not_of('*') == std::string_view::npos;
   };
   for (const auto& [name, feed] : feeds_) {
+    if (feed->sealed()) continue;
     if (std::ranges::any_of(feed->definition().*patterns, is_all_stars))
       found.push_back(feed.get());
   }

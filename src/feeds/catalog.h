@@ -29,6 +29,8 @@ class FeedCatalog {
 
   // Adds the feed, or gives it this definition. Its stream must exist before it is used.
   Feed& Define(int db, std::string_view name, FeedDefinition definition);
+  // A sealed one covers nothing.
+  void SetPartition(Feed& feed, Partition partition);
   void Remove(Feed& feed);
   void Clear();
 
@@ -45,6 +47,7 @@ class FeedCatalog {
  private:
   struct Shelf;
 
+  void Index(Feed& feed);
   void Unindex(Feed& feed);
   void Search(PatternIndex<Feed>& index, std::string_view subject, Found& found);
   // The index leaves out the empty name, which "*" matches here.

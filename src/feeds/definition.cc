@@ -168,6 +168,15 @@ Result<FeedRequest> FeedRequest::Parse(Args options) {
   return request;
 }
 
+Status FeedDefinition::CheckRepeats(std::string_view name, const FeedDefinition& existing,
+                                    size_t max_memory) const {
+  const std::string_view option = DifferenceFrom(existing, max_memory);
+  if (option.empty()) return Ok();
+  return Error(
+      "ERR feed {} exists with another {}. Add REPLACE to change it, which keeps its records",
+      Quote(name), option);
+}
+
 std::vector<std::string_view> FeedDefinition::RecordedEventNames() const {
   std::vector<std::string_view> names;
   for (size_t i = 0; i < kEventCount && !matches.empty(); ++i) {

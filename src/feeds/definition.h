@@ -40,6 +40,9 @@ struct FeedDefinition {
   std::vector<std::string> Words() const;
   // The first option in which they differ, or nothing.
   std::string_view DifferenceFrom(const FeedDefinition& other, size_t max_memory) const;
+  // Fails unless this is what the feed of that name has already.
+  Status CheckRepeats(std::string_view name, const FeedDefinition& existing,
+                      size_t max_memory) const;
 
   // Sorted, and without repeats.
   std::vector<std::string> matches;

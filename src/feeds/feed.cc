@@ -35,10 +35,17 @@ std::optional<uint64_t> SeqOf(const StreamRecord& record) {
 Feed::Feed(FeedCommons& commons, int db, std::string_view name)
     : commons_(commons), db_(db), name_(name), hash_(HashBytes(name)) {}
 
-Stream Feed::stream() const {
+inline const Entry& Feed::entry() const {
   const Entry* entry = commons_.engine.keyspace().db(db_).store().table().Find(name_, hash_);
   KB_CHECK(entry != nullptr && entry->type() == Type::kStream);
-  return Stream(entry->value());
+  return *entry;
+}
+
+Stream Feed::stream() const { return Stream(entry().value()); }
+
+bool Feed::dormant() const {
+  Keyspace& keyspace = commons_.engine.keyspace();
+  return keyspace.by_slot() && keyspace.db(db_).store().table().IsDormant(entry());
 }
 
 // Not by a write handle: this happens in the midst of other keys' changes, and is no edit of the
@@ -62,6 +69,11 @@ void Feed::Define(FeedDefinition definition) {
   retention_.Forget();
 }
 
+void Feed::SetPartition(Partition partition) {
+  partition_ = std::move(partition);
+  if (sealed()) SetRejecting(false);
+}
+
 bool Feed::Excludes(std::string_view key) const {
   return std::ranges::any_of(excludes_, [key](const Glob& glob) { return glob.Matches(key); });
 }
@@ -69,7 +81,8 @@ bool Feed::Excludes(std::string_view key) const {
 void Feed::StartTerm(Random& random) { new_term_ = 1 + random.Below(kTerms - 1); }
 
 inline StreamId Feed::NextId(const StreamRecords& records) {
-  const auto now = static_cast<uint64_t>(commons_.engine.keyspace().now());
+  const int64_t floor = partition_ ? partition_->floor : 0;
+  const auto now = static_cast<uint64_t>(std::max(commons_.engine.keyspace().now(), floor));
   const StreamId last = records.last_id();
   if (const auto term = std::exchange(new_term_, std::nullopt)) [[unlikely]] {
     return {std::max(now, last.time + 1), *term * kIdsPerTerm};
@@ -115,7 +128,7 @@ size_t Feed::bound() const { return definition_.Bound(commons_.engine.memory_lim
 bool Feed::full() const {
   const Stream now = stream();
   const StreamRecords& records = now.records();
-  if (records.bytes() <= bound()) return false;
+  if (records.bytes() <= bound() || sealed()) return false;
   const auto newest = records.Last();
   return now.IsNeeded(newest.id()) || records.bytes() - newest.bytes() > bound();
 }
@@ -125,6 +138,7 @@ void Feed::SetRejecting(bool rejecting) {
 }
 
 bool Feed::Trim() {
+  if (dormant()) return false;
   const int64_t old_before = commons_.engine.keyspace().now() - definition_.retain_seconds * 1000;
   const Retention::Rule rule{bound(), static_cast<uint64_t>(std::max<int64_t>(old_before, 0))};
   const Retention::Picks unneeded = retention_.PickUnneeded(stream(), rule);

@@ -10,6 +10,7 @@
 #include "base/glob.h"
 #include "base/random.h"
 #include "feeds/definition.h"
+#include "feeds/partition.h"
 #include "feeds/record_fields.h"
 #include "feeds/retention.h"
 #include "types/stream.h"
@@ -17,6 +18,7 @@
 namespace keybell {
 
 class Engine;
+class Entry;
 class Feed;
 class Unsynced;
 
@@ -55,6 +57,10 @@ class Feed {
   const std::string& name() const { return name_; }
   const FeedDefinition& definition() const { return definition_; }
   const Losses& losses() const { return losses_; }
+  const std::optional<Partition>& partition() const { return partition_; }
+  bool sealed() const { return partition_ && partition_->sealed_at != 0; }
+  // Whether its slot is another shard's, or is being handed over. Nothing may change it then.
+  bool dormant() const;
   // To be read at once.
   Stream stream() const;
   // The caller logs what it changes.
@@ -62,6 +68,7 @@ class Feed {
 
   // Only for the catalog, which indexes the patterns.
   void Define(FeedDefinition definition);
+  void SetPartition(Partition partition);
   bool Excludes(std::string_view key) const;
   // Tells a feed that several patterns lead to from one that the same search has yet to find.
   uint64_t last_search = 0;
@@ -101,6 +108,7 @@ class Feed {
   std::vector<GroupFigures> Groups() const;
 
  private:
+  const Entry& entry() const;
   void Remove(const std::vector<StreamId>& ids, bool needed);
   StreamId NextId(const StreamRecords& records);
   void Announce(Event event) const;
@@ -115,6 +123,7 @@ class Feed {
   std::vector<Glob> excludes_;
   Losses losses_;
   Retention retention_;
+  std::optional<Partition> partition_;
   std::optional<uint64_t> new_term_;  // until its first record, whose ID then holds it
   bool rejecting_ = false;
 };

@@ -1,34 +1,25 @@
 #include "feeds/feed_commands.h"
 
-#include <algorithm>
+#include <cstdint>
+#include <utility>
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "engine/acl/acl.h"
 #include "engine/engine.h"
 #include "engine/memory/memory_limit.h"
-#include "feeds/adoption.h"
+#include "feeds/authority.h"
 #include "feeds/feeds.h"
-#include "feeds/notes.h"
 #include "feeds/reports.h"
 
 namespace keybell {
 namespace {
 
-constexpr size_t kMaxNameSize = kKiB;
+constexpr size_t kMaxNameSize = FeedEditor::kMaxNameSize;
 
 Feeds& FeedsOf(const Call& call) { return *static_cast<Feeds*>(call.command.owner); }
 
 Feed* FindFeed(const Call& call) {
   return FeedsOf(call).catalog().Find(call.db.index(), call.key());
-}
-
-// A feed raises no events, but is watched, tracked and waited for like any stream.
-void CommitQuietly(const Call& call, Event event) {
-  call.engine.keyspace().CountEdit();
-  call.engine.keyspace().observers().Relay({event, Type::kStream, call.db.index(), call.key()});
-  FeedsOf(call).unsynced().Add(HashBytes(call.key()));
-  call.engine.holds().AwaitSync(call.client);
 }
 
 Status CheckIsPrimary(const Call& call) {
@@ -54,30 +45,10 @@ Status CheckMaySee(const Call& call, const FeedDefinition& definition) {
 }
 
 Result<Feed*> AddFeed(const Call& call, FeedDefinition definition) {
-  FeedCatalog& catalog = FeedsOf(call).catalog();
-  if (call.key().size() > kMaxNameSize) {
-    return Error("ERR a feed's name has at most {} bytes", kMaxNameSize);
-  }
-  if (catalog.all().size() >= FeedCatalog::kMaxFeeds) {
+  if (FeedsOf(call).catalog().all().size() >= FeedCatalog::kMaxFeeds) {
     return Error("ERR a server has at most {} feeds", FeedCatalog::kMaxFeeds);
   }
-  const Entry* existing = call.db.Peek(call.key());
-  if (existing != nullptr) KB_TRY(CheckAdoptable(*existing));
-
-  Feed& feed = catalog.Define(call.db.index(), call.key(), std::move(definition));
-  if (existing == nullptr) {
-    OwnedValue stream(Type::kStream);
-    Value value = stream.value();
-    Stream(value).Start();
-    call.db.Open(call.key()).Put(std::move(stream));
-    // No one command makes an empty stream.
-    call.LogAs({"XGROUP", "CREATE", call.key(), "", "0", "MKSTREAM"});
-    call.LogAs({"XGROUP", "DESTROY", call.key(), ""});
-  } else {
-    Adopt(call, feed);
-  }
-  feed.Edit().records().KeepTight();
-  return &feed;
+  return FeedsOf(call).editor().Add(call.db.index(), call.key(), std::move(definition));
 }
 
 // FEED.CREATE key [MATCH pattern]... [EXCLUDE pattern]... [CHANNEL pattern]... [EVENT name]...
@@ -87,67 +58,62 @@ Status Create(Call& call) {
   Feeds& feeds = FeedsOf(call);
   KB_TRY(FeedRequest request, FeedRequest::Parse(call.args_from(2)));
   KB_TRY(CheckMaySee(call, request.definition));
+  if (call.key().size() > kMaxNameSize) {
+    return Error("ERR a feed's name has at most {} bytes", kMaxNameSize);
+  }
+  if (feeds.authority() != nullptr) return feeds.authority()->Create(call, std::move(request));
   KB_TRY(CheckIsPrimary(call));
   if (Status logged = feeds.stored().CheckLog("a feed"); !logged.ok()) {
     return Error("ERR {}", logged.message());
   }
 
+  const uint64_t edits = call.engine.keyspace().edits();
   Feed* feed = FindFeed(call);
-  bool defines = feed == nullptr;
   if (feed == nullptr) {
     KB_TRY(feed, AddFeed(call, std::move(request.definition)));
   } else if (request.replace) {
-    defines = request.definition.Words() != feed->definition().Words();
-    if (defines) feeds.recorder().ExpireOverdue(feed->db());
-    if (defines) feeds.catalog().Define(feed->db(), feed->name(), std::move(request.definition));
-  } else if (const std::string_view option = feed->definition().DifferenceFrom(
-                 request.definition, call.engine.memory_limit().limit());
-             !option.empty()) {
-    return Error(
-        "ERR feed {} exists with another {}. Add REPLACE to change it, which keeps its records",
-        Quote(feed->name()), option);
+    feeds.editor().Redefine(*feed, std::move(request.definition));
+  } else {
+    KB_TRY(request.definition.CheckRepeats(feed->name(), feed->definition(),
+                                           call.engine.memory_limit().limit()));
   }
-  if (defines) call.LogAs({"PING", DefinitionNote(*feed)});
-
-  bool adds_a_group = false;
-  for (const std::string_view group : request.groups) {
-    if (feed->stream().FindGroup(group) != nullptr) continue;
-    feed->Edit().AddGroup(group);
-    call.LogAs({"XGROUP", "CREATE", call.key(), group, "0"});
-    adds_a_group = true;
-  }
-  if (adds_a_group) feed->GroupsChanged();
-  if (defines || adds_a_group) CommitQuietly(call, Event::kXgroupCreate);
+  feeds.editor().AddGroups(*feed, request.groups);
+  if (call.engine.keyspace().edits() != edits) call.engine.holds().AwaitSync(call.client);
   return call.reply.Ok();
 }
 
 // FEED.DROP key
 Status Drop(Call& call) {
+  if (FeedAuthority* authority = FeedsOf(call).authority()) return authority->Drop(call);
   KB_TRY(CheckIsPrimary(call));
   Feed* feed = FindFeed(call);
   if (feed == nullptr) return call.reply.Integer(0);
-  call.LogAs({"PING", DropNote(*feed)});
-  call.LogAs({"DEL", call.key()});
-  OwnedValue stream = call.db.Open(call.key()).Take();
-  call.db.store().Discard(std::unique_ptr<Object>(&stream.value().object()));
-  stream.Forget();
-  CommitQuietly(call, Event::kDel);
-  FeedsOf(call).catalog().Remove(*feed);
+  FeedsOf(call).editor().Drop(*feed);
+  call.engine.holds().AwaitSync(call.client);
   return call.reply.Integer(1);
 }
 
 // FEED.LIST
 Status List(Call& call) {
+  if (FeedAuthority* authority = FeedsOf(call).authority()) return authority->List(call);
   const FeedCatalog::Found feeds = FeedsOf(call).catalog().In(call.db.index());
   call.reply.Array(feeds.size());
   for (const Feed* feed : feeds) call.reply.Bulk(feed->name());
   return Ok();
 }
 
+// FEED.PARTITIONS key
+Status ListPartitions(Call& call) {
+  if (FeedAuthority* authority = FeedsOf(call).authority()) return authority->ListPartitions(call);
+  if (FindFeed(call) == nullptr) return Error(kNoSuchFeed);
+  return call.reply.BulkArray(call.args_from(1));
+}
+
 // FEED.INFO key
 Status Describe(Call& call) {
   const Feed* feed = FindFeed(call);
-  if (feed == nullptr) return Error("ERR no such feed");
+  FeedAuthority* authority = FeedsOf(call).authority();
+  if (feed == nullptr) return authority != nullptr ? authority->Describe(call) : Error(kNoSuchFeed);
   ReplyFeedInfo(call.reply, *feed, FeedsOf(call).stored().durable(), call.now());
   return Ok();
 }
@@ -162,6 +128,8 @@ constexpr CommandRow kRows[] = {
      "Removes a feed with its records and groups."},
     {"feed.list", List, 1, kReadOnly, {}, {},
      "Names the feeds of the database."},
+    {"feed.partitions", ListPartitions, 2, kReadOnly, {Key(1, kRO | kAccess)}, {},
+     "Names the streams that hold a feed's records."},
     {"feed.info", Describe, 2, kReadOnly, {Key(1, kRO | kAccess)}, {},
      "Gives a feed's definition and size, and how far behind its groups are."},
 };

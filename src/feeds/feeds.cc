@@ -5,6 +5,7 @@
 #include "engine/blocking.h"
 #include "engine/engine.h"
 #include "events/notifications.h"
+#include "feeds/authority.h"
 #include "feeds/feed_commands.h"
 #include "feeds/protection.h"
 #include "feeds/reports.h"
@@ -47,6 +48,9 @@ void Feeds::AfterPromotion() {
 Status Feeds::Check(const Call& call) {
   edits_before_command_ = engine_.keyspace().edits();
   recorder_.set_ignores_misses(call.client.waiter != nullptr);
+  if (call.command.group == Group::kStream && authority_ != nullptr) {
+    KB_TRY(authority_->CheckStreamKeys(call));
+  }
   return CheckAgainstFeeds(call, catalog_);
 }
 

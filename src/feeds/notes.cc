@@ -6,8 +6,8 @@
 namespace keybell {
 namespace {
 
-std::string Start(std::string_view verb, const Feed& feed) {
-  return fmt::format("{} {} {} {}", kFeedsMark, verb, feed.db(), Quote(feed.name()));
+std::string Start(std::string_view verb, const Feed& feed, std::string_view mark = kFeedsMark) {
+  return fmt::format("{} {} {} {}", mark, verb, feed.db(), Quote(feed.name()));
 }
 
 std::string WithLosses(std::string_view verb, const Feed& feed) {
@@ -26,5 +26,12 @@ std::string DefinitionNote(const Feed& feed) {
 std::string TrimNote(const Feed& feed) { return WithLosses("trim", feed); }
 
 std::string DropNote(const Feed& feed) { return Start("drop", feed); }
+
+std::string PartitionNote(const Feed& feed) {
+  const Partition& partition = *feed.partition();
+  return fmt::format("{} {} {} {} {} {}", Start("partition", feed, kPartitionsMark),
+                     Quote(partition.feed), Quote(partition.id), partition.version, partition.floor,
+                     partition.sealed_at);
+}
 
 }  // namespace keybell

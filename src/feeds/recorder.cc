@@ -50,6 +50,7 @@ void Recorder::RecordMessage(std::string_view channel, std::string_view message,
   if (!makes_records()) return;
   catalog_.FindRecording(channel, found_);
   for (Feed* feed : found_) {
+    if (feed->dormant()) continue;
     const RecordFields fields = feed->BeginRecord("message");
     fields.Add("channel", channel);
     fields.Add("message", message);
@@ -84,6 +85,7 @@ void Recorder::BeforeFlush(const Database& db) {
   if (makes_records()) {
     ExpireOverdue(db.index());
     for (Feed* feed : feeds) {
+      if (feed->sealed() || feed->dormant()) continue;
       feed->BeginRecord("flushdb");
       feed->AppendRecord();
     }

@@ -1,6 +1,8 @@
 #include "feeds/reports.h"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "engine/engine.h"
 
@@ -15,6 +17,15 @@ std::string PercentEncoded(std::string_view name) {
     encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<uint8_t>(c));
   }
   return encoded;
+}
+
+using Figure = std::pair<std::string_view, uint64_t>;
+
+void ReplyFigures(Reply reply, std::span<const Figure> figures) {
+  for (const auto& [name, number] : figures) {
+    reply.Bulk(name);
+    reply.Integer(number);
+  }
 }
 
 void ReplyGroups(Reply reply, const Feed& feed, int64_t now) {
@@ -57,31 +68,19 @@ int64_t OldestUnacknowledgedAge(const Feed::GroupFigures& group, int64_t now) {
   return group.oldest_needed ? present - std::min(present, group.oldest_needed->time) : 0;
 }
 
-void ReplyFeedInfo(Reply reply, const Feed& feed, bool durable, int64_t now) {
-  const FeedDefinition& definition = feed.definition();
-  const Stream stream = feed.stream();
+void ReplyDefinition(Reply reply, const FeedDefinition& definition, size_t bound, size_t more) {
   const std::pair<std::string_view, const std::vector<std::string>*> patterns[] = {
       {"match", &definition.matches},
       {"exclude", &definition.excludes},
       {"channel", &definition.channels}};
-  const StreamIdText last_trimmed(feed.losses().last_trimmed);
   const std::pair<std::string_view, std::string_view> words[] = {
       {"values", FeedDefinition::kValuesNames[static_cast<size_t>(definition.values)]},
-      {"onfull", FeedDefinition::kOnFullNames[static_cast<size_t>(definition.on_full)]},
-      {"last-trimmed-id", last_trimmed.view()}};
-  const std::pair<std::string_view, uint64_t> numbers[] = {{"retain", definition.retain_seconds},
-                                                           {"maxbytes", feed.bound()},
-                                                           {"maxvalue", definition.max_value},
-                                                           {"length", stream.records().size()},
-                                                           {"bytes", stream.records().bytes()},
-                                                           {"first-seq", feed.first_seq()},
-                                                           {"last-seq", stream.records().added()},
-                                                           {"full", feed.full()},
-                                                           {"dropped", feed.losses().dropped},
-                                                           {"rejected", feed.rejected},
-                                                           {"durable", durable}};
+      {"onfull", FeedDefinition::kOnFullNames[static_cast<size_t>(definition.on_full)]}};
+  const Figure figures[] = {{"retain", definition.retain_seconds},
+                            {"maxbytes", bound},
+                            {"maxvalue", definition.max_value}};
 
-  reply.Map(std::size(patterns) + 1 + std::size(words) + std::size(numbers) + 1);
+  reply.Map(std::size(patterns) + 1 + std::size(words) + std::size(figures) + more);
   for (const auto& [name, list] : patterns) {
     reply.Bulk(name);
     reply.BulkArray(*list);
@@ -92,12 +91,32 @@ void ReplyFeedInfo(Reply reply, const Feed& feed, bool durable, int64_t now) {
     reply.Bulk(name);
     reply.Bulk(word);
   }
-  for (const auto& [name, number] : numbers) {
-    reply.Bulk(name);
-    reply.Integer(number);
-  }
+  ReplyFigures(reply, figures);
+}
+
+void ReplyFeedInfo(Reply reply, const Feed& feed, bool durable, int64_t now) {
+  const Stream stream = feed.stream();
+  const Figure figures[] = {{"length", stream.records().size()},
+                            {"bytes", stream.records().bytes()},
+                            {"first-seq", feed.first_seq()},
+                            {"last-seq", stream.records().added()},
+                            {"full", feed.full()},
+                            {"dropped", feed.losses().dropped},
+                            {"rejected", feed.rejected},
+                            {"durable", durable}};
+
+  ReplyDefinition(reply, feed.definition(), feed.bound(),
+                  1 + std::size(figures) + 1 + (feed.partition() ? 2 : 0));
+  reply.Bulk("last-trimmed-id");
+  reply.Bulk(StreamIdText(feed.losses().last_trimmed).view());
+  ReplyFigures(reply, figures);
   reply.Bulk("groups");
   ReplyGroups(reply, feed, now);
+  if (!feed.partition()) return;
+  reply.Bulk("feed");
+  reply.Bulk(feed.partition()->feed);
+  reply.Bulk("sealed");
+  reply.Integer(feed.sealed() ? 1 : 0);
 }
 
 void AddFeedsInfo(Info& info, FeedCommons& commons, const FeedCatalog& catalog) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "feeds/catalog.h"
@@ -12,6 +13,8 @@ class Info;
 // How long ago, in milliseconds, the group's oldest unacknowledged record was made; 0 without one.
 int64_t OldestUnacknowledgedAge(const Feed::GroupFigures& group, int64_t now);
 
+// Starts a map with the definition's fields. `more` further fields must follow.
+void ReplyDefinition(Reply reply, const FeedDefinition& definition, size_t bound, size_t more);
 void ReplyFeedInfo(Reply reply, const Feed& feed, bool durable, int64_t now);
 void AddFeedsInfo(Info& info, FeedCommons& commons, const FeedCatalog& catalog);
 

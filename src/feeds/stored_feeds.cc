@@ -1,5 +1,6 @@
 #include "feeds/stored_feeds.h"
 
+#include <optional>
 #include <ranges>
 
 #include "base/log.h"
@@ -9,6 +10,21 @@
 #include "feeds/notes.h"
 
 namespace keybell {
+namespace {
+
+std::optional<Partition> ToPartition(Args words) {
+  if (words.size() != 5) return std::nullopt;
+  Partition partition{std::string(words[0]), std::string(words[1])};
+  words = words.subspan(2);
+  for (int64_t* number : {&partition.version, &partition.floor, &partition.sealed_at}) {
+    *number = ParseInteger(words.front()).value_or(-1);
+    if (*number < 0) return std::nullopt;
+    words = words.subspan(1);
+  }
+  return partition;
+}
+
+}  // namespace
 
 StoredFeeds::StoredFeeds(Engine& engine, FeedCatalog& catalog, std::function<void()> loading)
     : engine_(engine), catalog_(catalog), loading_(std::move(loading)) {
@@ -63,6 +79,8 @@ void StoredFeeds::Discard() {
 void StoredFeeds::SaveFields(Fields& fields) const {
   for (const auto& [name, feed] : catalog_.all()) {
     fields[std::string(kFeedsMark)].append(DefinitionNote(*feed)).append("\n");
+    if (!feed->partition()) continue;
+    fields[std::string(kPartitionsMark)].append(PartitionNote(*feed)).append("\n");
   }
 }
 
@@ -71,16 +89,19 @@ Status StoredFeeds::Vet(const Fields& fields, std::span<const std::string> /*lib
 }
 
 Status StoredFeeds::LoadFields(const Fields& fields) {
-  const auto found = fields.find(kFeedsMark);
-  if (found == fields.end()) return Ok();
-  for (const auto line : std::views::split(found->second, '\n')) {
-    if (!line.empty()) KB_TRY(Apply({line.begin(), line.end()}));
+  for (const std::string_view mark : {kFeedsMark, kPartitionsMark}) {
+    const auto found = fields.find(mark);
+    if (found == fields.end()) continue;
+    for (const auto line : std::views::split(found->second, '\n')) {
+      if (!line.empty()) KB_TRY(Apply({line.begin(), line.end()}));
+    }
   }
   return Ok();
 }
 
 Result<bool> StoredFeeds::ApplyNote(int /*db*/, std::string_view note) {
-  if (note.substr(0, note.find(' ')) != kFeedsMark) return false;
+  const std::string_view mark = note.substr(0, note.find(' '));
+  if (mark != kFeedsMark && mark != kPartitionsMark) return false;
   KB_TRY(Apply(note));
   // A replica logs it in turn.
   engine_.keyspace().CountEdit();
@@ -90,6 +111,7 @@ Result<bool> StoredFeeds::ApplyNote(int /*db*/, std::string_view note) {
 // MARK drop DB NAME
 // MARK trim DB NAME LAST-TRIMMED DROPPED
 // MARK define DB NAME LAST-TRIMMED DROPPED OPTION...
+// MARK partition DB NAME FEED ID VERSION FLOOR SEALED-AT
 Status StoredFeeds::Apply(std::string_view note) {
   constexpr size_t kShown = 100;
   const auto unknown = [note] {
@@ -105,6 +127,12 @@ Status StoredFeeds::Apply(std::string_view note) {
   if (index >= static_cast<uint64_t>(engine_.keyspace().database_count())) return unknown();
   const int db = static_cast<int>(index);
 
+  if (words[0] == kPartitionsMark) {
+    const std::optional<Partition> partition = ToPartition(Args(words).subspan(4));
+    if (verb != "partition" || !partition) return unknown();
+    if (Feed* feed = catalog_.Find(db, name)) catalog_.SetPartition(*feed, *partition);
+    return Ok();
+  }
   if (verb == "drop" && words.size() == 4) {
     if (Feed* feed = catalog_.Find(db, name)) catalog_.Remove(*feed);
     return Ok();

@@ -128,6 +128,8 @@ Status Replication::Admit(const Client& /*client*/, const Command& command, Args
     if (!command.Has(kWrite) || replicas_.in_touch() >= options_.min_replicas) return Ok();
     return Error("NOREPLICAS Not enough good replicas to write.");
   }
+  // In a cluster, feeds are defined in etcd, by any node.
+  if (command.group == Group::kFeed && feeds_.authority() != nullptr) return Ok();
   if (command.Has(kWrite)) {
     if (options_.read_only || options_.supervisor != nullptr)
       return Error("READONLY You can't write against a read only replica.");

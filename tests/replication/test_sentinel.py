@@ -23,7 +23,7 @@ from replication.sentinels import (
 )
 from support.client import Client
 from support.feeds import records
-from support.order_job import OrderJob, Shop, example
+from support.order_job import ConfirmingShop, OrderJob, example
 from support.paths import ROOT, program, require_peer
 from support.waiting import PATIENCE, wait_until
 
@@ -98,42 +98,10 @@ def connect_through(sentinels, login):
     )
 
 
-class ConfirmingShop(Shop):
-    """Repeats a step until WAIT has counted both replicas, and never after that.
-
-    So an order that was confirmed and then lost would be missing at the end.
-    """
-
-    def __init__(self, keybell, seed, before_wave):
-        super().__init__(keybell, seed)
-        self._before_wave = before_wave
-        self._waves = 0
-
-    def run_wave(self, is_last):
-        self._before_wave(self._waves)
-        self._waves += 1
-        super().run_wave(is_last)
-
-    def _place(self, keys):
-        super()._place(keys)
-        self._confirm([f"placed:{keys[0]}"], 1)
-
-    def _pay(self, keys):
-        self.paid.difference_update(keys)
-        super()._pay(keys)
-        self._confirm([f"receipt:{key}" for key in keys], len(self.paid.intersection(keys)))
-
-    def _confirm(self, traces, count):
-        """Looks for the step's traces on WAIT's own connection, which may be to a new primary."""
-        questions = self._keybell.pipeline(transaction=False).exists(*traces).wait(2, 200)
-        if questions.execute(raise_on_error=False) != [count, 2]:
-            raise redis.TimeoutError("not confirmed")
-
-
 class ConfirmedOrderJob(OrderJob):
     def __init__(self, connect, seed, before_wave):
         super().__init__(connect, seed)
-        self._shop = ConfirmingShop(connect(), seed, before_wave)
+        self._shop = ConfirmingShop(connect(), seed, 2, before_wave)
 
 
 def test_the_order_job_misses_no_confirmed_order(deploy):

@@ -10,17 +10,21 @@ import multiprocessing
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import redis
 
+from support.paths import ROOT
 from support.waiting import PATIENCE, wait_until
 
-_spec = importlib.util.spec_from_file_location(
-    "order_timeouts", Path(__file__).parents[2] / "examples/order_timeouts.py"
-)
-example = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(example)
+
+def load_example(name):
+    spec = importlib.util.spec_from_file_location(name, ROOT / "examples" / f"{name}.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+example = load_example("order_timeouts")
 
 ORDERS = 10_000
 WAVES = 40
@@ -28,7 +32,7 @@ WORKERS = 3
 # What a client sees of a server that is down, loading, or no longer the primary.
 _OUTAGE = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError)
 # Short enough for workers also to take records from live ones, which tests the guard.
-_ABANDONED_AFTER_MS = 100
+ABANDONED_AFTER_MS = 100
 _LONG_WAIT = 6 * PATIENCE
 
 
@@ -36,12 +40,12 @@ def _work(connect, name):
     keybell = connect()
     while multiprocessing.parent_process().is_alive():
         try:
-            example.work(keybell, name, _ABANDONED_AFTER_MS)
+            example.work(keybell, name, ABANDONED_AFTER_MS)
         except _OUTAGE:
             time.sleep(0.02)
 
 
-def _despite_outages(action):
+def despite_outages(action):
     def attempt():
         try:
             return [action()]
@@ -63,7 +67,7 @@ class Shop:
     def run_wave(self, is_last):
         """Some payments race their deadlines. Later waves make up for those that lose."""
         first = len(self.orders)
-        keys = [f"order:{number}" for number in range(first, first + ORDERS // WAVES)]
+        keys = [self._key(number) for number in range(first, first + ORDERS // WAVES)]
         payers = self._random.sample(keys, (first + len(keys)) // 4 - len(self.paid))
         racing = [] if is_last else payers[:30]
         now = int(time.time() * 1000)
@@ -73,9 +77,12 @@ class Shop:
                 lifetime = 3_600_000
             order = {"customer": f"{self._random.getrandbits(32):x}", "tickets": lifetime % 7 + 1}
             self.orders[key] = (json.dumps(order), now + lifetime)
-        _despite_outages(lambda: self._place(keys))
+        despite_outages(lambda: self._place(keys))
         time.sleep(self._random.uniform(0, 0.05))
-        _despite_outages(lambda: self._pay(payers))
+        despite_outages(lambda: self._pay(payers))
+
+    def _key(self, number):
+        return f"order:{number}"
 
     def _place(self, keys):
         marker = f"placed:{keys[0]}"
@@ -102,8 +109,45 @@ class Shop:
         self.paid.update(key for key, has_receipt in zip(keys, replies[3::4]) if has_receipt)
 
 
+class ConfirmingShop(Shop):
+    """Repeats a step until WAIT has counted so many replicas, and never after that.
+
+    So an order that was confirmed and then lost would be missing at the end.
+    """
+
+    def __init__(self, keybell, seed, replicas, before_wave=lambda number: None):
+        super().__init__(keybell, seed)
+        self._replicas = replicas
+        self._before_wave = before_wave
+        self._waves = 0
+
+    def run_wave(self, is_last):
+        self._before_wave(self._waves)
+        self._waves += 1
+        super().run_wave(is_last)
+
+    def _place(self, keys):
+        super()._place(keys)
+        self._confirm([f"placed:{keys[0]}"], 1)
+
+    def _pay(self, keys):
+        self.paid.difference_update(keys)
+        super()._pay(keys)
+        self._confirm([f"receipt:{key}" for key in keys], len(self.paid.intersection(keys)))
+
+    def _confirm(self, traces, count):
+        """Looks for the step's traces on WAIT's own connection, which may be to a new primary."""
+        questions = self._keybell.pipeline(transaction=False)
+        questions.exists(*traces).wait(self._replicas, 200)
+        if questions.execute(raise_on_error=False) != [count, self._replicas]:
+            raise redis.TimeoutError("not confirmed")
+
+
 class OrderJob:
     """`connect` returns a redis-py client that decodes replies. It is pickled for the workers."""
+
+    _work = staticmethod(_work)
+    _create_feed = staticmethod(example.create_feed)
 
     def __init__(self, connect, seed):
         self._connect = connect
@@ -113,7 +157,7 @@ class OrderJob:
         self._workers = []
 
     def __enter__(self):
-        example.create_feed(self._keybell)
+        self._create_feed(self._keybell)
         for _ in range(WORKERS):
             self._start_worker()
         return self
@@ -131,9 +175,10 @@ class OrderJob:
         victim.join()
         self._start_worker()
 
-    def run(self, mishaps):
+    def run(self, mishaps, in_order=False):
         """Calls each of `mishaps` at a random moment of a wave, then lets the workers finish."""
-        schedule = dict(zip(self._random.sample(range(1, WAVES), len(mishaps)), mishaps))
+        waves = self._random.sample(range(1, WAVES), len(mishaps))
+        schedule = dict(zip(sorted(waves) if in_order else waves, mishaps))
         with ThreadPoolExecutor(1) as shop_thread:
             for number in range(WAVES):
                 wave = shop_thread.submit(self._shop.run_wave, number == WAVES - 1)
@@ -141,31 +186,42 @@ class OrderJob:
                     time.sleep(self._random.uniform(0, 0.06))
                     schedule[number]()
                 wave.result()
-        wait_until(lambda: _despite_outages(self._is_done), "the last cancellation", _LONG_WAIT)
+        wait_until(lambda: despite_outages(self._is_done), "the last cancellation", _LONG_WAIT)
 
     def check(self):
-        keybell, orders, paid = self._keybell, self._shop.orders, self._shop.paid
+        keybell = self._keybell
+        assert keybell.exists(*self._shop.orders) == 0
+        self._check_outcome(
+            [keybell.xrange(example.FEED)],
+            keybell.lrange(example.OUTBOX, 0, -1),
+            int(keybell.get(example.STOCK)),
+        )
+
+    def _check_outcome(self, streams, outbox, stock):
+        orders, paid = self._shop.orders, self._shop.paid
         assert (len(orders), len(paid)) == (ORDERS, ORDERS // 4)
-        assert keybell.exists(*orders) == 0
         unpaid = {key: order for key, order in orders.items() if key not in paid}
 
-        records = [record for _, record in keybell.xrange(example.FEED)]
-        assert [int(record.pop("seq")) for record in records] == list(range(1, len(unpaid) + 1))
+        for stream in streams:
+            numbers = [int(record.pop("seq")) for _, record in stream]
+            assert numbers == list(range(1, len(stream) + 1))
+        records = [record for stream in streams for _, record in stream]
         assert {record.pop("key"): record for record in records} == {
             key: {"event": "expired", "type": "string", "deadline": str(deadline), "old": value}
             for key, (value, deadline) in unpaid.items()
         }
+        assert len(records) == len(unpaid)
 
         cancelled = {key: json.loads(value) for key, (value, _) in unpaid.items()}
-        assert sorted(keybell.lrange(example.OUTBOX, 0, -1)) == sorted(
+        assert sorted(outbox) == sorted(
             f"{order['customer']}: {key} was cancelled" for key, order in cancelled.items()
         )
-        assert int(keybell.get(example.STOCK)) == sum(o["tickets"] for o in cancelled.values())
+        assert stock == sum(order["tickets"] for order in cancelled.values())
 
     def _start_worker(self):
         name = f"worker-{self._random.getrandbits(32):x}"
         worker = multiprocessing.get_context("spawn").Process(
-            target=_work, args=(self._connect, name)
+            target=self._work, args=(self._connect, name)
         )
         worker.start()
         self._workers.append(worker)

@@ -69,6 +69,12 @@ void Router::Hold(const SlotSet& slots) {
   if (std::exchange(parts_->held, slots) != slots) Update();
 }
 
+const SlotSet& Router::held() const { return parts_->held; }
+
+Status Router::Admit(const Client& client, const Command& command, Args args) {
+  return parts_->routes.Admit(client, command, args);
+}
+
 void Router::Update() {
   Engine& engine = parts_->engine;
   Routes& routes = parts_->routes;

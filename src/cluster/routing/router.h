@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "cluster/commons.h"
+#include "engine/call.h"
 #include "keyspace/slots.h"
 
 namespace keybell::cluster {
@@ -23,6 +24,10 @@ class Router {
   // change them waits unstarted. Once they are let go it runs, or gets MOVED if the View shows that
   // they have gone. Call it between commands.
   void Hold(const SlotSet& slots);
+  const SlotSet& held() const;
+
+  // What the gate says of a command: nothing if it may run here.
+  Status Admit(const Client& client, const Command& command, Args args);
 
  private:
   struct Parts;

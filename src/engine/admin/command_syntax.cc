@@ -7,9 +7,10 @@ namespace {
 
 // clang-format off
 constexpr WordRow kSyntax[] = {
-    {"bf.card decr digest dump expiretime feed.drop feed.info get getdel hgetall hkeys hlen "
-     "hvals incr llen object|encoding object|freq object|idletime object|refcount persist "
-     "pexpiretime pttl scard smembers strlen ttl type xinfo|groups xlen zcard",
+    {"bf.card decr digest dump expiretime feed.drop feed.info feed.partitions get getdel "
+     "hgetall hkeys hlen hvals incr llen object|encoding object|freq object|idletime "
+     "object|refcount persist pexpiretime pttl scard smembers strlen ttl type xinfo|groups xlen "
+     "zcard",
      "key"},
     {"del exists mget pfcount sdiff sinter sunion touch unlink watch", "key..."},
     {"acl|cat", "[category]"},
