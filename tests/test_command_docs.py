@@ -82,6 +82,7 @@ def test_syntax_is_that_of_redis(start_server, protocol):
     ours, theirs = shapes(start_server()), shapes(start_server(name="redis"))
     # XADD has no idempotent producers; the others are spelled more fully or more simply.
     differing = {"bitfield", "client|kill", "debug", "psync", "replconf", "xadd"}
+    differing |= {"cluster|migration"}  # which is only refused
     shared = ours.keys() & theirs.keys() - differing
     assert "georadius" in shared
     assert {name: " ".join(map(str, ours[name])) for name in shared} == {
@@ -98,7 +99,8 @@ def test_redis_cli_gives_hints(server):
 
 def test_help_names_each_subcommand_with_its_syntax(client):
     docs = documented(client)
-    for name in (name for name in docs if "|" in name):
+    # A single server refuses CLUSTER HELP.
+    for name in (name for name in docs if "|" in name and not name.startswith("cluster|")):
         container, subcommand = name.upper().split("|")
         assert subcommand in [line.split(" ")[0] for line in client(container, "HELP")]
     assert "USAGE key [SAMPLES count]" in client("MEMORY", "HELP")

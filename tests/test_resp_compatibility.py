@@ -1,68 +1,15 @@
-"""The standalone cases of tair-opensource/resp-compatibility (MIT), from ../shared/data."""
-
-import codecs
-import json
-import re
+"""The standalone cases of tair-opensource/resp-compatibility."""
 
 import pytest
 
 from support.client import Client
-from support.paths import SHARED_DATA, shared_data
-from support.resp import Null
-
-CASES = "resp-compatibility/cts.json"
+from support.compatibility import cases_for, check_case
 
 
-def standalone_cases():
-    if not (SHARED_DATA / CASES).exists():
-        return [pytest.param(None, id="all")]
-    return [
-        pytest.param(case, id=case["name"])
-        for case in json.loads((SHARED_DATA / CASES).read_text())
-        if case.get("tags") != "cluster" and not case.get("skipped")
-    ]
-
-
-def split(line, binary):
-    words = [word.replace('"', "").encode() for word in re.findall(r'(?:"[^"]*"|[^ "])+', line)]
-    return [codecs.escape_decode(word)[0] for word in words] if binary else words
-
-
-def as_json(reply):
-    if isinstance(reply, list):
-        return [as_json(item) for item in reply]
-    if isinstance(reply, Null):
-        return None
-    return reply.decode(errors="replace") if isinstance(reply, bytes) else reply
-
-
-def sort_innermost(value):
-    if not isinstance(value, list):
-        return value
-    if any(isinstance(item, list) for item in value):
-        return [sort_innermost(item) for item in value]
-    return sorted(value, key=repr)
-
-
-def numbers_in(value, convert):
-    if isinstance(value, list):
-        return [numbers_in(item, convert) for item in value]
-    is_number = isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value)
-    return convert(float(value)) if is_number else value
-
-
-@pytest.mark.parametrize("case", standalone_cases())
+@pytest.mark.parametrize("case", cases_for("standalone"))
 @pytest.mark.parametrize("name", ["keybell", "redis"])
 def test_case(name, case, reused_server):
-    shared_data(CASES)
     with Client(reused_server(name).address) as client:
         client("FLUSHALL")
-        for line, expected in zip(case["command"], case["result"]):
-            reply = as_json(client(*split(line, case.get("command_binary"))))
-            if case.get("sort_result"):
-                reply, expected = sort_innermost(reply), sort_innermost(expected)
-            if case.get("float_result") and isinstance(expected, list):
-                reply = numbers_in(reply, float)
-                expected = numbers_in(expected, lambda number: pytest.approx(number, abs=0.01))
-            assert reply == expected, line
+        check_case(case, client)
         client.hang_up()

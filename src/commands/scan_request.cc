@@ -14,7 +14,8 @@ Status ScanRequest::ReadOptions(Args options, Extra extra) {
       count_ = reader.Integer();
       if (count_ < 1) reader.Fail();
     } else if (reader.Accept("match", 1)) {
-      KB_TRY(pattern_, Glob::Compile(reader.Next()));
+      pattern_text_ = reader.Next();
+      KB_TRY(pattern_, Glob::Compile(pattern_text_));
     } else if (extra == Extra::kType && reader.Accept("type", 1)) {
       type_ = reader.Next();
     } else if (reader.Accept("novalues")) {

@@ -23,6 +23,8 @@ class ScanRequest {
 
   Status ReadOptions(Args options, Extra extra);
   std::optional<std::string_view> type() const { return type_; }
+  // Empty without MATCH.
+  std::string_view pattern() const { return pattern_text_; }
   bool with_values() const { return with_values_; }
 
   // Counts a key or element as seen, and returns whether it matches.
@@ -44,6 +46,7 @@ class ScanRequest {
   Reply reply_;
   OutputQueue aside_;
   Reply found_;
+  std::string_view pattern_text_;
   std::optional<Glob> pattern_;
   std::optional<std::string_view> type_;
   bool with_values_ = true;

@@ -4,11 +4,10 @@
 #include <bit>
 #include <vector>
 
+#include "keyspace/slot_scans.h"
+
 namespace keybell {
 namespace {
-
-// A cursor is a slot, above the cursor of that slot's table.
-constexpr int kSlotShift = 32;
 
 // Slots are counted in groups, so that a sample need not add them all up.
 constexpr int kGroupSize = 128;
@@ -38,11 +37,11 @@ class SlotMarks {
 // Has `step` go on in the table of one of these slots, and returns the next cursor.
 template <typename Step>
 uint64_t StepThrough(const SlotMarks& slots, uint64_t cursor, const Step& step) {
-  const uint64_t slot = slots.FirstFrom(cursor >> kSlotShift);
+  const uint64_t slot = slots.FirstFrom(cursor >> kCursorSlotShift);
   if (slot == kSlotCount) return 0;
-  const uint64_t start = slot << kSlotShift;
+  const uint64_t start = slot << kCursorSlotShift;
   if (const uint64_t next = step(slot, cursor > start ? cursor - start : 0)) return start + next;
-  return slots.FirstFrom(slot + 1) % kSlotCount << kSlotShift;
+  return slots.FirstFrom(slot + 1) % kSlotCount << kCursorSlotShift;
 }
 
 }  // namespace

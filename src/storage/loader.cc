@@ -8,6 +8,8 @@ namespace keybell {
 
 Status CheckHasDatabase(const Keyspace& keyspace, uint64_t db) {
   if (db < static_cast<uint64_t>(keyspace.database_count())) return Ok();
+  if (keyspace.by_slot())
+    return Error("it uses database {}, and a cluster has only database 0", db);
   return Error("it uses database {}; set databases to more than that", db);
 }
 

@@ -1,5 +1,6 @@
 #include "keyspace/slots.h"
 
+#include <algorithm>
 #include <boost/crc.hpp>
 #include <map>
 #include <set>
@@ -137,6 +138,18 @@ TEST_F(Slots, AScanSpendsNoStepOnEmptySlots) {
   Run("DEL gone");
   EXPECT_EQ(Run("SCAN 0"), "[0 [b a]]");
   EXPECT_EQ(Run("SCAN 18446744073709551615"), "[0 []]");
+}
+
+TEST_F(Slots, APatternWithATagScansOnlyItsSlot) {
+  Fill("other", 1000);
+  Fill("x{a}", 100);
+  Run("MSET {b}k 1 {}k 2 {c}k 3");
+  EXPECT_EQ(Run("SCAN 0 MATCH {b}*"), "[0 [{b}k]]");
+  EXPECT_EQ(Run("SCAN 0 MATCH {empty}*"), "[0 []]");
+  EXPECT_EQ(Run("SCAN 0 MATCH x{a}7 COUNT 200"), "[0 [x{a}7]]");
+  EXPECT_EQ(std::ranges::count(Run("KEYS x{a}*"), 'x'), 100);
+  EXPECT_EQ(Run("KEYS {}*"), "[{}k]");
+  EXPECT_EQ(Run("KEYS {?}k"), "[{b}k {c}k]");
 }
 
 TEST_F(Slots, AKeyIsDrawnAsOftenInACrowdedSlotAsAlone) {

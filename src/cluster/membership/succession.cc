@@ -29,7 +29,8 @@ Succession::Succession(const Seat& seat, const Followers& followers)
 void Succession::AddCommand() {
   // clang-format off
   static constexpr CommandRow kRows[] = {
-      {"cluster|failover", Method<&Succession::FailOver>, -2, kAdmin | kNoScript | kStale, {}, {},
+      {"cluster|failover", Method<&Succession::FailOver>, -2, kAdmin | kStale | kNoAsyncLoading,
+       {}, {},
        "Makes this replica the primary of its shard."},
   };
   // clang-format on

@@ -13,7 +13,7 @@ Status CheckEnabled(const Call& call) {
 template <bool kReadsReplicas>
 Status SetReadsReplicas(Call& call) {
   KB_TRY(CheckEnabled(call));
-  call.client.principal().reads_replicas = kReadsReplicas;
+  call.client.reads_replicas = kReadsReplicas;
   return call.reply.Ok();
 }
 

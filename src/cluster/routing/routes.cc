@@ -46,7 +46,7 @@ bool IsSameNode(const Member& first, const Member& second) {
 
 }  // namespace
 
-Routes::Routes(Engine& engine, const Replication& replication, const View& view,
+Routes::Routes(Engine& engine, Replication& replication, const View& view,
                const Addresses& addresses)
     : Gate(Stage::kRouting),
       commands_(engine.commands()),
@@ -103,6 +103,11 @@ bool Routes::Update(const SlotSet& held) {
   return true;
 }
 
+// Of the shard's data, from this term or an earlier one. A follower can restart without it.
+bool Routes::HasCopy() const {
+  return replication_.link().up() || (is_follower_ && replication_.history().active());
+}
+
 Status Routes::Admit(const Client& client, const Command& command, Args args) {
   if (command.has_one_key_first && served_[SlotOf(args[1])]) [[likely]] {
     return Ok();
@@ -142,8 +147,7 @@ Routes::Verdict Routes::Judge(const Client& client, const Command& command, Slot
 
   const bool writes = NeedsPrimary(command);
   if (command.group == Group::kPubSub && !writes) return kRun;
-  // Any other replica may have none of the data yet.
-  const bool reads_copy = client.reads_replicas && (is_follower_ || replication_.link().up());
+  const bool reads_copy = client.reads_replicas && HasCopy();
   if (standing_ == Standing::kFollowing) {
     return !reads_copy ? kMoved : writes ? kOnlyPrimaryWrites : kRun;
   }

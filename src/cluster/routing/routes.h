@@ -17,8 +17,7 @@ namespace keybell::cluster {
 // transaction that has begun gets the same answers to its end.
 class Routes final : public Gate, public Deferrer {
  public:
-  Routes(Engine& engine, const Replication& replication, const View& view,
-         const Addresses& addresses);
+  Routes(Engine& engine, Replication& replication, const View& view, const Addresses& addresses);
 
   // Returns whether what this node may run has changed.
   bool Update(const SlotSet& held);
@@ -45,13 +44,14 @@ class Routes final : public Gate, public Deferrer {
 
   void ReadOwners();
   Standing ReadStanding() const;
+  bool HasCopy() const;
   Status Route(const Client& client, const Command& command, Args args) const;
   Verdict Judge(const Client& client, const Command& command, Slot slot) const;
   Status Refusal(const Client& client, Verdict verdict, Slot slot) const;
   static Status RefusalOfCall(Verdict verdict);
 
   const CommandTable& commands_;
-  const Replication& replication_;
+  Replication& replication_;
   const View& view_;
   const Addresses& addresses_;
   bool reads_when_down_ = false;

@@ -1,14 +1,39 @@
+#include <algorithm>
+#include <optional>
+
 #include "commands/keys/commands.h"
 #include "commands/scan_request.h"
-#include "engine/call.h"
+#include "engine/engine.h"
+#include "keyspace/slot_scans.h"
 
 namespace keybell {
 namespace {
 
+constexpr std::string_view kWildcards = "*?[\\";
+
+// Scans a database for a pattern. In a cluster, one that starts with a tag takes only its slot.
+class KeyScan {
+ public:
+  KeyScan(const Call& call, std::string_view pattern) : db_(call.db) {
+    if (!call.engine.keyspace().by_slot()) return;
+    slot_ = SlotOfPrefix(pattern.substr(0, pattern.find_first_of(kWildcards)));
+  }
+
+  uint64_t Step(uint64_t cursor, FunctionRef<void(const Entry&)> visit) const {
+    if (!slot_) return db_.Scan(cursor, visit);
+    cursor = db_.Scan(std::max(cursor, uint64_t{*slot_} << kCursorSlotShift), visit);
+    return cursor >> kCursorSlotShift == *slot_ ? cursor : 0;
+  }
+
+ private:
+  const Database& db_;
+  std::optional<Slot> slot_;
+};
+
 // KEYS pattern
 Status MatchingKeys(Call& call) {
   const std::string_view pattern = call.args[1];
-  if (pattern.find_first_of("*?[\\") == std::string_view::npos) {
+  if (pattern.find_first_of(kWildcards) == std::string_view::npos) {
     if (call.db.IsDormant(pattern) || call.db.Peek(pattern) == nullptr) return call.reply.Array(0);
     return call.reply.BulkArray(call.args_from(1));
   }
@@ -17,9 +42,10 @@ Status MatchingKeys(Call& call) {
   OutputQueue aside;
   Reply found(aside, call.reply.protocol());
   size_t count = 0;
+  const KeyScan keys(call, pattern);
   uint64_t cursor = 0;
   do {
-    cursor = call.db.Scan(cursor, [&](const Entry& entry) {
+    cursor = keys.Step(cursor, [&](const Entry& entry) {
       if (!glob.Matches(entry.key())) return;
       found.Bulk(entry.key());
       ++count;
@@ -39,7 +65,8 @@ Status Scan(Call& call) {
     if (!scan.Matches(entry.key())) return;
     if (!type || EqualsIgnoringCase(*type, NameOf(entry.type()))) scan.Add(entry.key());
   };
-  return scan.Run(start, [&](uint64_t cursor) { return call.db.Scan(cursor, visit); });
+  const KeyScan keys(call, scan.pattern());
+  return scan.Run(start, [&](uint64_t cursor) { return keys.Step(cursor, visit); });
 }
 
 // RANDOMKEY

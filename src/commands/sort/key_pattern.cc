@@ -1,5 +1,6 @@
 #include "commands/sort/key_pattern.h"
 
+#include "keyspace/slot_scans.h"
 #include "types/hash.h"
 #include "types/string.h"
 
@@ -18,9 +19,7 @@ KeyPattern::KeyPattern(std::string_view text) : prefix_(text.substr(0, text.find
 
 bool KeyPattern::StaysIn(Slot slot) const {
   if (!has_star_) return prefix_ == "#" || SlotOf(prefix_) == slot;
-  const size_t open = prefix_.find('{');
-  const size_t close = prefix_.find('}', open);
-  return close != std::string_view::npos && close > open + 1 && SlotOf(prefix_) == slot;
+  return SlotOfPrefix(prefix_) == slot;
 }
 
 std::optional<std::string_view> KeyPattern::Find(Database& db, std::string_view element) {

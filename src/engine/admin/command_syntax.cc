@@ -63,6 +63,7 @@ constexpr WordRow kSyntax[] = {
      "cluster|slaves",
      "node-id"},
     {"cluster|countkeysinslot", "slot"},
+    {"cluster|failover", "[FORCE | TAKEOVER]"},
     {"cluster|getkeysinslot", "slot count"},
     {"cluster|keyslot", "name"},
     {"cluster|meet", "ip port [bus-port]"},

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { FlowProducer, Queue, QueueEvents, Worker } from 'bullmq';
+import { Cluster } from 'ioredis';
 import { address, until } from './support.js';
 
-const options = { connection: address };
+const cluster = process.argv[3] === 'cluster' ? new Cluster([address]) : null;
+const options = cluster ? { connection: cluster, prefix: '{bull}' } : { connection: address };
 const queue = new Queue('orders', options);
 const events = new QueueEvents('orders', options);
 const flows = new FlowProducer(options);
@@ -66,3 +68,4 @@ await worker.close();
 await queue.obliterate();
 assert.equal(await queue.getCompletedCount(), 0);
 await Promise.all([queue.close(), events.close(), flows.close()]);
+cluster?.disconnect();
