@@ -5,5 +5,5 @@ file(GLOB load CONFIGURE_DEPENDS load/*.cc)
 
 add_executable(keybell-load ${load} ${base})
 target_include_directories(keybell-load PRIVATE . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(keybell-load PRIVATE fmt::fmt)
+target_link_libraries(keybell-load PRIVATE fmt::fmt OpenSSL::SSL)
 set_target_properties(keybell-load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

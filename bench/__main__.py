@@ -1,25 +1,29 @@
 """The command line, and the order in which rows and servers take their turns."""
 
 import argparse
+import fnmatch
+import math
 import os
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from bench.extra import EXTRA
 from bench.feeds import FEEDS
 from bench.measure import Rig, Sample
 from bench.outcome import KEYBELL, Outcome
 from bench.processes import Program, RunFailed
 from bench.replication import REPLICATION
 from bench.report import FORMATS, Report
+from bench.sweep import runner
+from bench.sweep.cases import CASES, Case
 from bench.targets import CLIENTS, CORE, STORAGE, TYPES
 from bench.workload import Row
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = {"core": CORE, "types": TYPES, "storage": STORAGE, "feeds": FEEDS}
-PARTS |= {"clients": CLIENTS, "replication": REPLICATION, "extra": EXTRA}
+PARTS |= {"clients": CLIENTS, "replication": REPLICATION}
 SERVERS = (KEYBELL, "redis", "valkey")
 # With their default limit, the peers cut subscribers that fall behind in a burst.
 PEER_FLAGS = ("--client-output-buffer-limit", "pubsub 0 0 0")
@@ -33,11 +37,12 @@ def make_parser() -> argparse.ArgumentParser:
     )
     built = ROOT / "build/release"
     add = parser.add_argument
-    targets = [part for part in PARTS if part != "extra"]
-    add("rows", nargs="*", default=targets, help=f"parts or rows (default: {' '.join(targets)})")
+    names = "parts, rows, or patterns for cases of the sweep, such as 'hget/*'"
+    add("rows", nargs="*", default=[*PARTS, "sweep"], help=f"{names} (default: all parts)")
     add("--list", action="store_true", help="list the parts and their rows")
     add("--rounds", type=int, default=3, help="runs to take the median of (default: 3)")
-    add("--seconds", type=float, default=1, help="length of a timed run (default: 1)")
+    add("--seconds", type=float, help=f"length of a run (default: 1; sweep: {runner.SECONDS})")
+    add("--peers-from", type=Path, metavar="FILE", help="reuse their samples in a sweep's JSON")
     add("--servers", default=",".join(SERVERS), help="which to run (default: %(default)s)")
     add("--server-binary", type=Path, default=built / "keybell-server", metavar="PATH")
     add("--load-binary", type=Path, default=built / "keybell-load", metavar="PATH")
@@ -87,6 +92,32 @@ def list_rows() -> None:
         print(part)
         for row in rows:
             print(f"  {row.name:20}{row.title}")
+    print("sweep")
+    for case in CASES:
+        print(f"  {case.row.name}")
+
+
+def cases_named(name: str) -> list[Case]:
+    if name == "sweep":
+        return list(CASES)
+    return [case for case in CASES if fnmatch.fnmatchcase(case.row.name, name)]
+
+
+def run_sweep(sweep: runner.Sweep, cases: Sequence[Case], form: str) -> list[Outcome]:
+    servers = [program.name for program in sweep.programs]
+    report = Report(form, [case.row for case in cases], servers)
+    report.start()
+    outcomes = []
+    for outcome in sweep.run(cases):
+        outcomes.append(outcome)
+        if form == "json":
+            report.add(outcome)
+    if form != "json":
+        for outcome in sorted(outcomes, key=lambda each: each.ratio() or math.inf):
+            report.add(outcome)
+    summary = runner.summary(cases, outcomes)
+    print("", *summary, sep="\n", file=sys.stderr if form == "json" else sys.stdout)
+    return outcomes
 
 
 def main() -> int:
@@ -98,28 +129,36 @@ def main() -> int:
 
     choices = PARTS | {row.name: (row,) for rows in PARTS.values() for row in rows}
     servers = args.servers.split(",")
-    if unknown := set(args.rows) - choices.keys():
-        parser.error(f"no part or row is named {', '.join(sorted(unknown))}; see --list")
+    picked = {name: cases_named(name) for name in args.rows if name not in choices}
+    if unknown := [name for name, cases in picked.items() if not cases]:
+        parser.error(f"no part, row or case is named {', '.join(sorted(unknown))}; see --list")
     if not set(servers) <= set(SERVERS):
         parser.error(f"--servers takes some of {','.join(SERVERS)}")
-    if args.rounds < 1 or args.seconds < 0.001:
+    if args.rounds < 1 or (args.seconds is not None and args.seconds < 0.001):
         parser.error("--rounds and --seconds must be positive")
     if len(os.sched_getaffinity(0)) < 2:
         parser.error("the server and the load generator need a core each")
 
-    rows = [row for name in args.rows for row in choices[name]]
+    rows = [row for name in args.rows for row in choices.get(name, ())]
+    wanted = {case.row.name for cases in picked.values() for case in cases}
     programs = [program_named(name, args.server_binary) for name in servers]
     # Valkey cannot load what Redis writes, nor Redis what Valkey does. Both load ours.
     snapshot_writer = program_named(KEYBELL, args.server_binary)
-    report = Report(args.format, rows, servers)
-    report.start()
     failed = False
     with tempfile.TemporaryDirectory(prefix="keybell-bench-") as scratch:
-        rig = Rig(args.load_binary, args.seconds, snapshot_writer, Path(scratch))
+        rig = Rig(args.load_binary, args.seconds or 1, snapshot_writer, Path(scratch))
+        if rows:
+            report = Report(args.format, rows, servers)
+            report.start()
         for row in rows:
             outcome = run_row(row, programs, rig, args.rounds, args.perf)
             report.add(outcome)
             failed |= bool(outcome.failures)
+        if cases := [case for case in CASES if case.row.name in wanted]:
+            saved = runner.read_saved(args.peers_from) if args.peers_from else {}
+            rig = replace(rig, seconds=args.seconds or runner.SECONDS)
+            sweep = runner.Sweep(rig, programs, args.rounds, saved, args.perf)
+            failed |= any(each.failures for each in run_sweep(sweep, cases, args.format))
     return int(failed)
 
 

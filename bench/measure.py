@@ -1,5 +1,6 @@
 """Measures one row once, on a fresh server."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,9 +41,10 @@ class Sample:
     generator_ns: float | None = None
     longest_us: float | None = None
     sync_us: float | None = None
+    messages: float | None = None  # to subscribers, per command
 
 
-def _per_command(seconds: float, figures: dict[str, float]) -> Sample:
+def per_command(seconds: float, figures: dict[str, float]) -> Sample:
     commands = figures["commands"]
     return Sample(
         figure=seconds * 1e9 / commands,
@@ -67,7 +69,7 @@ class Rig:
         snapshot = self._snapshot(row.name, measure.fill) if isinstance(measure, StartUp) else None
         with serve(program, row.flags, unix_socket, snapshot) as server:
             for fill in row.fills:
-                self._fill(server, fill)
+                self.fill(server, fill)
             if row.log:
                 storage.start_log(server, row.log)
             with profile(server, perf_output):
@@ -103,7 +105,7 @@ class Rig:
                         return Sample(seconds * 1e6)
                 assert_never(measure)
 
-    def _fill(self, server: Server, fill: Fill) -> None:
+    def fill(self, server: Server, fill: Fill) -> None:
         # One connection keeps the order of the commands, and its buffers out of the memory rows.
         flags = ["--port", server.port, "--connections", 1, "--command", fill.template]
         flags += ["--pipeline", min(fill.times, MAX_FILL_PIPELINE), "--requests", fill.times]
@@ -113,17 +115,20 @@ class Rig:
         path = self.scratch / f"{name}.rdb"
         if not path.exists():
             with serve(self.snapshot_writer, ()) as server:
-                self._fill(server, fill)
+                self.fill(server, fill)
                 server.ask("SAVE")
                 (server.folder / "dump.rdb").rename(path)
         return path
 
-    def _traffic(self, server: Server, cost: Cost, seconds: float) -> Generator:
+    def traffic(self, server: Server, cost: Cost, seconds: float) -> Generator:
         flags: list[object] = ["--server-pid", server.pid]
-        flags += ["--socket", server.unix_socket] if cost.unix_socket else ["--port", server.port]
+        port = ["--tls", "--port", server.tls_port] if cost.tls else ["--port", server.port]
+        flags += ["--socket", server.unix_socket] if cost.unix_socket else port
         flags += ["--connections", cost.connections, "--pipeline", cost.pipeline]
         if cost.requests:
             flags += ["--requests", cost.requests]
+        elif cost.by_cpu_time:
+            flags += ["--cpu-ms", round(seconds * 1000), "--warm-up-ms", math.ceil(seconds * 250)]
         else:
             flags += ["--duration-ms", round(seconds * 1000)]
         for template, expected in cost.round.commands:
@@ -133,26 +138,29 @@ class Rig:
         if subscribers := cost.subscribers:
             flags += ["--subscribe", subscribers.template, "--subscribers", subscribers.connections]
             flags += ["--subscriptions", subscribers.subscriptions]
-            flags += ["--messages-per-round", subscribers.messages_per_round]
+            if subscribers.messages_per_round is not None:
+                flags += ["--messages-per-round", subscribers.messages_per_round]
+            if subscribers.over_http:
+                flags += ["--http-port", server.http_port]
         return Generator(self.generator, "traffic", *flags)
 
     def _cost(self, server: Server, cost: Cost) -> Sample:
-        figures = self._traffic(server, cost, self.seconds).figures()
-        return _per_command(figures["server_cpu_seconds"], figures)
+        figures = self.traffic(server, cost, self.seconds).figures()
+        return per_command(figures["server_cpu_seconds"], figures)
 
     def _cost_with_rewrite(self, server: Server, traffic: Cost) -> Sample:
         before = server.cpu_seconds()
         server.ask("BGREWRITEAOF")
-        figures = self._traffic(server, traffic, self.seconds).figures()
+        figures = self.traffic(server, traffic, self.seconds).figures()
         storage.await_saving(server)
-        return _per_command(server.cpu_seconds() - before, figures)
+        return per_command(server.cpu_seconds() - before, figures)
 
     def _recorded_writes(self, server: Server, traffic: Cost) -> Sample:
-        figures = self._traffic(server, traffic, self.seconds).figures()
+        figures = self.traffic(server, traffic, self.seconds).figures()
         writes = figures["commands"] // len(traffic.round.commands)
         if (records := int(server.ask("XLEN feed"))) != writes:
             raise RunFailed(f"{writes} writes left {records} records")
-        return _per_command(figures["server_cpu_seconds"], figures | {"commands": writes})
+        return per_command(figures["server_cpu_seconds"], figures | {"commands": writes})
 
     def _drain(self, server: Server, drain: Drain) -> Sample:
         flags = ["--port", server.port, "--server-pid", server.pid, "--records", drain.records]
@@ -163,28 +171,28 @@ class Rig:
         )
 
     def _rate(self, server: Server, traffic: Cost) -> Sample:
-        figures = self._traffic(server, traffic, self.seconds).figures()
-        return _per_command(figures["seconds"], figures)
+        figures = self.traffic(server, traffic, self.seconds).figures()
+        return per_command(figures["seconds"], figures)
 
     def _snapshot_memory(self, server: Server, traffic: Cost, purge: str | None) -> Sample:
         if purge:
-            self._fill(server, Fill(purge))
-        generator = self._traffic(server, traffic, 2 * storage.PATIENCE_SECONDS)
+            self.fill(server, Fill(purge))
+        generator = self.traffic(server, traffic, 2 * storage.PATIENCE_SECONDS)
         try:
             time.sleep(SETTLE_SECONDS)
             extra = storage.extra_bytes_to_save(server)
         finally:
             generator.terminate()
             figures = generator.figures()
-        return replace(_per_command(0, figures), figure=extra)
+        return replace(per_command(0, figures), figure=extra)
 
     def _memory(self, server: Server, memory: Memory, purge: str | None) -> Sample:
-        self._fill(server, Fill("PING"))  # a server listens before it has finished starting
+        self.fill(server, Fill("PING"))  # a server listens before it has finished starting
         before = server.resident_bytes()
-        self._fill(server, memory.fill)
+        self.fill(server, memory.fill)
         time.sleep(SETTLE_SECONDS)
         if purge:
-            self._fill(server, Fill(purge))
+            self.fill(server, Fill(purge))
         return Sample((server.resident_bytes() - before) / memory.fill.times)
 
     def _lateness(self, server: Server, lateness: Lateness, mode: str = "lateness") -> Sample:

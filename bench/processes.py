@@ -38,23 +38,28 @@ class Server:
     port: int
     folder: Path
     started_at: float
+    tls_port: int = 0
+    http_port: int = 0
 
     @property
     def unix_socket(self) -> Path:
         return self.folder / "socket"
 
     def ask(self, command: str, tolerated: str | None = None) -> str:
+        return self.ask_for_bytes(command, tolerated).decode()
+
+    def ask_for_bytes(self, command: str, tolerated: str | None = None) -> bytes:
         """The text of a reply that is no aggregate. An error fails the run, unless tolerated."""
         try:
             with socket.create_connection(("127.0.0.1", self.port), REPLY_SECONDS) as connection:
                 connection.sendall(f"{command}\r\n".encode())
                 with connection.makefile("rb") as stream:
                     line = stream.readline().decode().rstrip()
-                    text = stream.read(int(line[1:])).decode() if line[:1] == "$" else line[1:]
+                    text = stream.read(int(line[1:])) if line[:1] == "$" else line[1:].encode()
         except OSError as error:
             raise RunFailed(f"{command}: {error}") from None
-        if not line or (line[0] == "-" and text.split()[0] != tolerated):
-            raise RunFailed(f"{command} got {text or 'no reply'}")
+        if not line or (line[0] == "-" and line[1:].split()[0] != tolerated):
+            raise RunFailed(f"{command} got {line[1:] or 'no reply'}")
         return text
 
     def children(self) -> list[int]:
@@ -93,7 +98,7 @@ def _on_core(index: int, *command: object) -> list[str]:
     return [str(word) for word in ("taskset", "--cpu-list", core, *command)]
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
@@ -114,7 +119,7 @@ def serve(
 ) -> Iterator[Server]:
     """Runs a server with persistence off, which is empty unless it is given a snapshot."""
     with tempfile.TemporaryDirectory(prefix="keybell-bench-") as folder:
-        port, path, log = _free_port(), Path(folder, "socket"), Path(folder, "log")
+        port, path, log = free_port(), Path(folder, "socket"), Path(folder, "log")
         command = _on_core(core, program.binary, "--port", port, "--bind", "127.0.0.1")
         command += ["--dir", folder, "--save", "", "--appendonly", "no", *program.flags, *flags]
         if unix_socket:

@@ -68,7 +68,7 @@ def _ratio(outcome: Outcome) -> str:
 
 def _target(outcome: Outcome) -> str:
     row, own = outcome.row, outcome.median(KEYBELL)
-    ratio = [f"{row.ratio:,g}x"] if row.ratio else []
+    ratio = [f"{round(row.ratio, 2):,g}x"] if row.ratio else []
     bounds = {"p99": row.p99_ms, "max": row.longest_ms}
     sync = f" + a sync of {_time(own.sync_us)}" if own and own.sync_us else ""
     return ", ".join(ratio + [f"{name} ≤ {ms:g} ms{sync}" for name, ms in bounds.items() if ms])
@@ -121,7 +121,9 @@ class Report:
         cells = [_figure(outcome, server) for server in self._servers]
         cells += _rate_and_p99(row, outcome.median(self._subject))
         cells += [_ratio(outcome), outcome.verdict()]
-        self._print(row.title if self._form == "markdown" else row.name, cells, _target(outcome))
+        # A case of the sweep has only its commands for a title.
+        label = row.title if self._form == "markdown" and "/" not in row.name else row.name
+        self._print(label, cells, _target(outcome))
 
     def _print(self, first: str, cells: Sequence[str], last: str) -> None:
         if self._form == "markdown":

@@ -16,9 +16,12 @@ class Fill:
 @dataclass(frozen=True)
 class Subscribers:
     template: str
-    messages_per_round: int
+    # Or None, for them only to be counted.
+    messages_per_round: int | None
     connections: int = 1
     subscriptions: int = 1
+    # They read the event stream of `feed`, and send no template.
+    over_http: bool = False
 
 
 class Round:
@@ -40,6 +43,9 @@ class Cost:
     subscribers: Subscribers | None = None
     resp3: bool = False
     unix_socket: bool = False
+    tls: bool = False
+    # The run's length is in the server's CPU time, and follows a warm-up of a quarter of that.
+    by_cpu_time: bool = False
 
 
 @dataclass(frozen=True)

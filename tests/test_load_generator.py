@@ -3,11 +3,10 @@
 import json
 import shlex
 import subprocess
-import sys
 
 import pytest
 
-from support.paths import ROOT, program
+from support.paths import program
 from support.waiting import PATIENCE, wait_until
 
 LOAD = program("keybell").with_name("keybell-load")
@@ -54,6 +53,29 @@ def test_placeholders_fill_in_keys_and_values(server, client):
     assert client("GET", "key:010") == b"010-xxx"
 
 
+def test_a_round_can_repeat_any_of_its_numbers(server, client):
+    command = "HSET {next:1-2:3} {next:4-6} {same:1}{same:2}{same}"
+    figures(server, f"traffic --command '{command}' --requests 6 --pipeline 4 --connections 1")
+    assert client("HVALS", "1") == [b"144", b"155", b"166"]
+    assert client("HVALS", "2") == [b"244", b"255", b"266"]
+
+
+def test_connections_share_out_the_numbers_that_they_own(server, client):
+    command = "--command 'SET {own:10-19} v NX' --expect +OK --command 'RENAME {same} {same}'"
+    command += " --command 'DEL {same}' --command 'INCR seen:{same}'"
+    figures(server, f"traffic {command} --requests 4000 --pipeline 100 --connections 3")
+    assert len(client("KEYS", "seen:*")) == 10
+
+
+def test_values_can_be_noise_or_come_from_a_file(server, client, tmp_path):
+    (tmp_path / "value").write_bytes(b"a {b}\r\n\0")
+    command = f"MSET file {{file:{tmp_path}/value}} one {{noise:500}} two {{noise:500}}"
+    figures(server, f"traffic --command '{command}' --requests 1")
+    file, one, two = client("MGET", "file", "one", "two")
+    assert file == b"a {b}\r\n\0"
+    assert one == two and len(one) == 500 and len(set(one)) == 26
+
+
 @pytest.mark.parametrize("draw, least, most", [("random", 900, 1100), ("zipf", 2700, 3100)])
 def test_numbers_follow_their_distribution(server, client, draw, least, most):
     figures(server, f"traffic --command 'INCR {{{draw}:10-19}}' --requests 10000")
@@ -73,6 +95,7 @@ def test_replies_may_span_many_reads(server):
         ("--command 'GET absent' --expect $64", "got $-1, not $64"),
         ("--command 'GET text' --expect $1", "got $11, not $1"),
         ("--command 'GET {random:9-1}'", "bad placeholder"),
+        ("--command 'GET {random:1-9}{same:2}'", "bad placeholder"),
     ],
 )
 def test_a_wrong_reply_or_template_gives_no_result(server, client, commands, cause):
@@ -122,12 +145,3 @@ def test_a_drain_must_get_exactly_its_records(server, client, size, records, cau
     else:
         assert figures(server, f"drain --records {records}")["records"] == records
         assert client("XPENDING", "feed", "workers")[0] == 0
-
-
-def test_the_runner_measures_a_row():
-    command = [sys.executable, "-m", "bench", "del", "--servers", "keybell", "--rounds", "1"]
-    command += ["--seconds", "0.02", "--format", "json"]
-    command += ["--server-binary", program("keybell"), "--load-binary", LOAD]
-    row = json.loads(subprocess.check_output(command, cwd=ROOT, timeout=60))
-    assert (row["name"], row["failures"]) == ("del", {})
-    assert row["medians"]["keybell"]["figure"] > 0

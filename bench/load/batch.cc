@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <fstream>
+#include <iterator>
 
 #include "base/numbers.h"
 #include "load/split.h"
@@ -29,6 +31,13 @@ void WritePadded(char* to, size_t width, uint64_t value) {
 
 Status TooLarge() { return Error("a batch may take {} bytes at most", kMaxBatchSize); }
 
+Status AppendFile(const std::string& path, std::string& argument) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return Error("cannot read {}", path);
+  argument.append(std::istreambuf_iterator<char>(file), {});
+  return Ok();
+}
+
 }  // namespace
 
 Result<Batch> Batch::Compile(std::span<const Command> round, size_t rounds, uint64_t seed) {
@@ -40,34 +49,41 @@ Result<Batch> Batch::Compile(std::span<const Command> round, size_t rounds, uint
   return batch;
 }
 
-std::string_view Batch::Next(size_t rounds) {
+std::string_view Batch::Next(size_t rounds, uint64_t connection, uint64_t connections) {
   for (size_t round = 0; round < rounds; ++round) {
     char* const start = bytes_.data() + round * round_size_;
-    uint64_t value = 0;
     for (Number& number : numbers_) {
-      value = Choose(number, value);
-      WritePadded(start + number.offset, number.width, value);
+      number.value = Choose(number, connection, connections);
+      WritePadded(start + number.offset, number.width, number.value);
     }
   }
   return {bytes_.data(), rounds * round_size_};
 }
 
-uint64_t Batch::Choose(Number& number, uint64_t previous) {
+uint64_t Batch::Choose(Number& number, uint64_t connection, uint64_t connections) {
   switch (number.draw) {
     case Draw::kRandom:
       return number.low + random_.Below(number.count);
+    case Draw::kOwn: {
+      const uint64_t first = connection % number.count;
+      const uint64_t choices = (number.count - first + connections - 1) / connections;
+      return number.low + first + connections * random_.Below(choices);
+    }
     case Draw::kZipf: {
       // Inverts the continuous density 1/x, which needs no table.
       const auto rank = static_cast<uint64_t>(std::exp(random_.Fraction() * number.log_of_ranks));
       return number.low + std::min(rank, number.count) - 1;
     }
     case Draw::kNext:
-      if (number.position == number.count) number.position = 0;
-      return number.low + number.position++;
+      if (number.stayed++ == number.stay) {
+        number.stayed = 1;
+        if (++number.position == number.count) number.position = 0;
+      }
+      return number.low + number.position;
     case Draw::kSame:
       break;
   }
-  return previous;
+  return numbers_[number.source].value;
 }
 
 Status Batch::AppendCommand(std::string_view text) {
@@ -100,38 +116,62 @@ Status Batch::AppendArgument(std::string_view text) {
 
 Status Batch::AppendPlaceholder(std::string_view text, std::string& argument) {
   const auto malformed = [text] { return Error("bad placeholder {{{}}}; see --help", text); };
+  if (text.starts_with("file:")) return AppendFile(std::string(text.substr(5)), argument);
   const std::vector<std::string_view> parts = Split(text, ':');
-  Number number{.draw = Draw::kSame, .offset = argument.size()};
-
-  if (text == "same" && !numbers_.empty()) {
-    number.width = numbers_.back().width;
-  } else if (parts.size() != 2) {
-    return malformed();
-  } else if (parts[0] == "bytes") {
+  if (parts.size() == 2 && (parts[0] == "bytes" || parts[0] == "noise")) {
     const auto size = ParseUnsigned(parts[1]);
-    if (!size) return malformed();
-    if (*size > kMaxBatchSize || bytes_.size() + argument.size() + *size > kMaxBatchSize) {
-      return TooLarge();
-    }
-    argument.append(*size, 'x');
-    return Ok();
-  } else {
-    if (parts[0] == "random") number.draw = Draw::kRandom;
-    if (parts[0] == "zipf") number.draw = Draw::kZipf;
-    if (parts[0] == "next") number.draw = Draw::kNext;
-    const std::vector<std::string_view> bounds = Split(parts[1], '-');
-    if (number.draw == Draw::kSame || bounds.size() != 2) return malformed();
-    const auto low = ParseUnsigned(bounds[0]);
-    const auto high = ParseUnsigned(bounds[1]);
-    number.width = bounds[1].size();
-    if (!low || !high || *low > *high || number.width > kMaxWidth) return malformed();
-    number.low = *low;
-    number.count = *high - *low + 1;
-    number.log_of_ranks = std::log(static_cast<double>(number.count + 1));
+    return size ? AppendFiller(parts[0], *size, argument) : malformed();
   }
-  argument.append(number.width, '0');
-  numbers_.push_back(number);
+  std::optional<Number> number = ParseNumber(parts);
+  if (!number) return malformed();
+  number->offset = argument.size();
+  argument.append(number->width, '0');
+  numbers_.push_back(*number);
   return Ok();
+}
+
+Status Batch::AppendFiller(std::string_view kind, uint64_t size, std::string& argument) const {
+  if (size > kMaxBatchSize || bytes_.size() + argument.size() + size > kMaxBatchSize) {
+    return TooLarge();
+  }
+  argument.append(size, 'x');
+  if (kind == "bytes") return Ok();
+  Random random(size);
+  for (char& letter : std::span(argument).last(size)) {
+    letter = static_cast<char>('a' + random.Below(26));
+  }
+  return Ok();
+}
+
+std::optional<Batch::Number> Batch::ParseNumber(std::span<const std::string_view> parts) const {
+  if (parts.empty()) return std::nullopt;
+  Number number{.draw = Draw::kSame};
+  if (parts[0] == "same" && parts.size() <= 2) {
+    number.source = (parts.size() == 1 ? numbers_.size() : ParseUnsigned(parts[1]).value_or(0)) - 1;
+    if (number.source >= numbers_.size()) return std::nullopt;
+    number.width = numbers_[number.source].width;
+    return number;
+  }
+
+  if (parts[0] == "random") number.draw = Draw::kRandom;
+  if (parts[0] == "own") number.draw = Draw::kOwn;
+  if (parts[0] == "zipf") number.draw = Draw::kZipf;
+  if (parts[0] == "next") number.draw = Draw::kNext;
+  const bool stays = number.draw == Draw::kNext && parts.size() == 3;
+  if (stays) number.stay = ParseUnsigned(parts[2]).value_or(0);
+  if (number.draw == Draw::kSame || (parts.size() != 2 && !stays) || number.stay == 0) {
+    return std::nullopt;
+  }
+  const std::vector<std::string_view> bounds = Split(parts[1], '-');
+  if (bounds.size() != 2) return std::nullopt;
+  const auto low = ParseUnsigned(bounds[0]);
+  const auto high = ParseUnsigned(bounds[1]);
+  number.width = bounds[1].size();
+  if (!low || !high || *low > *high || number.width > kMaxWidth) return std::nullopt;
+  number.low = *low;
+  number.count = *high - *low + 1;
+  number.log_of_ranks = std::log(static_cast<double>(number.count + 1));
+  return number;
 }
 
 }  // namespace keybell::load

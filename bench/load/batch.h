@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,10 +20,11 @@ class Batch {
   static Result<Batch> Compile(std::span<const Command> round, size_t rounds, uint64_t seed);
 
   // Requests with fresh numbers, for at most the rounds compiled. Valid until the next call.
-  std::string_view Next(size_t rounds);
+  // They are for the `connection`-th of so many connections.
+  std::string_view Next(size_t rounds, uint64_t connection = 0, uint64_t connections = 1);
 
  private:
-  enum class Draw { kRandom, kZipf, kNext, kSame };
+  enum class Draw { kRandom, kOwn, kZipf, kNext, kSame };
 
   struct Number {
     Draw draw;
@@ -31,7 +33,11 @@ class Batch {
     uint64_t low;
     uint64_t count;
     double log_of_ranks;
+    uint64_t stay = 1;  // rounds at each number, for kNext
+    size_t source = 0;  // the number to repeat, for kSame
+    uint64_t stayed = 0;
     uint64_t position = 0;
+    uint64_t value = 0;
   };
 
   explicit Batch(uint64_t seed) : random_(seed) {}
@@ -39,7 +45,9 @@ class Batch {
   Status AppendCommand(std::string_view text);
   Status AppendArgument(std::string_view text);
   Status AppendPlaceholder(std::string_view text, std::string& argument);
-  uint64_t Choose(Number& number, uint64_t previous);
+  Status AppendFiller(std::string_view kind, uint64_t size, std::string& argument) const;
+  std::optional<Number> ParseNumber(std::span<const std::string_view> parts) const;
+  uint64_t Choose(Number& number, uint64_t connection, uint64_t connections);
 
   std::string bytes_;
   size_t round_size_ = 0;

@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ namespace keybell::load {
 namespace {
 
 constexpr size_t kFirstBufferSize = 16 << 10;
+constexpr size_t kTlsRecordSize = 16 << 10;
 constexpr size_t kAmpleBufferSize = 256 << 10;
 constexpr size_t kMaxReplySize = size_t{1} << 30;
 
@@ -55,26 +57,57 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-Connection::Connection(Descriptor socket)
-    : socket_(std::move(socket)), buffer_(kFirstBufferSize, '\0') {}
+void Connection::FreeTls::operator()(SSL* session) const { SSL_free(session); }
+
+Connection::Connection(Descriptor socket, int64_t patience_ms)
+    : socket_(std::move(socket)), buffer_(kFirstBufferSize, '\0') {
+  const timeval patience{patience_ms / 1000, patience_ms % 1000 * 1000};
+  for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
+    setsockopt(descriptor(), SOL_SOCKET, direction, &patience, sizeof patience);
+  }
+}
 
 Result<Connection> Connection::Open(const Options& options) {
   KB_TRY(auto descriptor,
          options.port != 0 ? ConnectToPort(options.port) : ConnectToPath(options.unix_socket));
-  const timeval patience{options.patience_ms / 1000, options.patience_ms % 1000 * 1000};
-  for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {
-    setsockopt(descriptor.number(), SOL_SOCKET, direction, &patience, sizeof patience);
-  }
-  Connection connection(std::move(descriptor));
+  Connection connection(std::move(descriptor), options.patience_ms);
+  if (options.tls) KB_TRY(connection.StartTls());
   // The round trip also keeps the cost of accepting out of the measurement.
   KB_TRY(connection.Run(options.resp3 ? "HELLO 3" : "PING"));
   return connection;
 }
 
+Result<Connection> Connection::OpenEventStream(const Options& options) {
+  KB_TRY(auto descriptor, ConnectToPort(options.http_port));
+  Connection connection(std::move(descriptor), options.patience_ms);
+  KB_TRY(connection.Send("GET /feeds/feed/events HTTP/1.1\r\nHost: localhost\r\n\r\n"));
+  for (std::string_view head; head.find('}') == head.npos;) {
+    KB_TRY(connection.Read());
+    head = {connection.buffer_.data(), connection.filled_};
+    if (!head.starts_with("HTTP/1.1 200")) return Error("the server replied {}", FirstLine(head));
+  }
+  connection.filled_ = 0;
+  return connection;
+}
+
+Status Connection::StartTls() {
+  static SSL_CTX* const context = SSL_CTX_new(TLS_client_method());
+  tls_.reset(SSL_new(context));
+  if (tls_ && SSL_set_fd(tls_.get(), descriptor()) == 1 && SSL_connect(tls_.get()) == 1)
+    return Ok();
+  return Error("the TLS handshake failed");
+}
+
+Result<int64_t> Connection::ReceiveEvents() {
+  KB_TRY(Read());
+  return std::count(buffer_.data(), buffer_.data() + std::exchange(filled_, 0), '}');
+}
+
 Status Connection::Send(std::string_view requests) {
   while (!requests.empty()) {
-    const ssize_t sent = send(descriptor(), requests.data(), requests.size(), MSG_NOSIGNAL);
-    if (sent < 0) return SystemError("send");
+    const ssize_t sent = tls_ ? SSL_write(tls_.get(), requests.data(), requests.size())
+                              : send(descriptor(), requests.data(), requests.size(), MSG_NOSIGNAL);
+    if (sent <= 0) return SystemError("send");
     requests.remove_prefix(sent);
   }
   return Ok();
@@ -102,10 +135,13 @@ Status Connection::RunRounds(std::span<const Command> round, int64_t times) {
 }
 
 Status Connection::Read() {
-  if (filled_ == kMaxReplySize) return Error("a reply is over {} bytes", kMaxReplySize);
-  if (filled_ == buffer_.size()) buffer_.resize(2 * filled_);
+  if (filled_ >= kMaxReplySize) return Error("a reply is over {} bytes", kMaxReplySize);
+  // The poller would not notice the rest of a TLS record.
+  if (buffer_.size() - filled_ < (tls_ ? kTlsRecordSize : 1)) buffer_.resize(2 * buffer_.size());
+  char* const room = buffer_.data() + filled_;
+  const size_t size = buffer_.size() - filled_;
   const ssize_t received =
-      recv(descriptor(), buffer_.data() + filled_, buffer_.size() - filled_, 0);
+      tls_ ? SSL_read(tls_.get(), room, size) : recv(descriptor(), room, size, 0);
   if (received < 0) return SystemError("receive");
   if (received == 0) return Error("the server closed a connection");
   filled_ += received;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <openssl/types.h>
 #include <sys/epoll.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +33,8 @@ class Descriptor {
 class Connection {
  public:
   static Result<Connection> Open(const Options& options);
+  // Asks the HTTP port for the events of the feed named `feed`, and waits for their start.
+  static Result<Connection> OpenEventStream(const Options& options);
 
   Status Send(std::string_view requests);
 
@@ -39,16 +43,21 @@ class Connection {
   Status Receive(const OnReply& on_reply) {
     KB_TRY(Read());
     std::string_view rest(buffer_.data(), filled_);
-    for (Scan scan = ScanReply(rest); scan.outcome != Scan::kPartial; scan = ScanReply(rest)) {
+    Scan scan = ScanReply(rest, unfinished_);
+    for (; scan.outcome != Scan::kPartial; scan = ScanReply(rest)) {
       if (scan.outcome == Scan::kBad) {
         return Error("the server replied {}", FirstLine(rest.substr(scan.offset)));
       }
       KB_TRY(on_reply(rest.substr(0, scan.offset)));
       rest.remove_prefix(scan.offset);
     }
+    unfinished_ = scan;
     Keep(rest);
     return Ok();
   }
+
+  // Reads once from an event stream, and counts the events. Their text must hold no braces.
+  Result<int64_t> ReceiveEvents();
 
   // Sends a command template `times` times and waits for the replies.
   Status Run(std::string_view command, int64_t times = 1);
@@ -57,14 +66,21 @@ class Connection {
   int descriptor() const { return socket_.number(); }
 
  private:
-  explicit Connection(Descriptor socket);
+  struct FreeTls {
+    void operator()(SSL* session) const;
+  };
 
+  Connection(Descriptor socket, int64_t patience_ms);
+
+  Status StartTls();
   Status Read();
   void Keep(std::string_view rest);
 
   Descriptor socket_;
+  std::unique_ptr<SSL, FreeTls> tls_;
   std::string buffer_;
   size_t filled_ = 0;
+  Scan unfinished_{Scan::kPartial};
 };
 
 // Waits for input on many connections.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <ctime>
 
@@ -16,6 +17,13 @@ inline Result<double> CpuSeconds(pid_t process) {
     return Error("cannot read the CPU time of process {}", process);
   }
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+// The clock of a process that is still on its core lags by up to a tick of the scheduler, which
+// would show in a short run. So this lets a server that has just replied fall asleep.
+inline Result<double> SettledCpuSeconds(pid_t process) {
+  usleep(300);
+  return CpuSeconds(process);
 }
 
 }  // namespace keybell::load

@@ -9,6 +9,7 @@ const std::string_view kUsage = R"(Usage: keybell-load MODE (--port N | --socket
 Loads a server on this machine, checks every reply and prints what it measured as JSON.
 
   --resp3                 speak RESP3
+  --tls                   speak TLS, trusting any certificate
   --patience-ms N         how long to wait for the server (60000)
 
 Mode "traffic" repeats a round of commands. SIGTERM ends it early, with its figures.
@@ -19,19 +20,27 @@ Mode "traffic" repeats a round of commands. SIGTERM ends it early, with its figu
   --pipeline N            commands in a batch, a whole number of rounds (32)
   --requests N            stop after this many commands, a whole number of rounds
   --duration-ms N         or start no batch after this time
+  --cpu-ms N              or once the server has used this much CPU time
+  --warm-up-ms N          first run unmeasured, for this much of the server's CPU time
   --seed N                of the random numbers (1)
   --server-pid N          also report that process's CPU time
   --subscribe TEMPLATE    a command for one channel or pattern, such as 'PSUBSCRIBE __key*'
-  --subscribers N         connections that send it (1)
+  --http-port N           or subscribe there to the events of the feed named `feed`
+  --subscribers N         connections that subscribe (1)
   --subscriptions N       how many times each sends it (1)
-  --messages-per-round N  what each subscriber must receive (0)
+  --messages-per-round N  what each subscriber must receive; without it, messages are only counted
 
 Placeholders in a template. A number is padded with zeros to the width of HIGH.
   {random:LOW-HIGH}       drawn uniformly
+  {own:LOW-HIGH}          the same, from a share of the numbers that is this connection's alone
   {zipf:LOW-HIGH}         drawn with a weight of about 1/rank
   {next:LOW-HIGH}         counts up, and starts again
+  {next:LOW-HIGH:N}       the same, but stays at each number for N rounds
   {same}                  the number before it
+  {same:N}                the round's Nth number
   {bytes:N}               N bytes of filler
+  {noise:N}               N letters that do not compress, always the same ones
+  {file:PATH}             what the file holds
 
 Mode "lateness" times each `expired` event against its key's deadline.
   --keys N                (2000)
@@ -72,6 +81,9 @@ constexpr NumberFlag kNumberFlags[] = {
     {"--pipeline", &Options::pipeline, 1, 100'000},
     {"--requests", &Options::requests, 1, 10'000'000'000},
     {"--duration-ms", &Options::duration_ms, 1, kHourInMillis},
+    {"--cpu-ms", &Options::cpu_ms, 1, kHourInMillis},
+    {"--warm-up-ms", &Options::warm_up_ms, 0, kHourInMillis},
+    {"--http-port", &Options::http_port, 1, UINT16_MAX},
     {"--seed", &Options::seed, 0, INT64_MAX},
     {"--subscribers", &Options::subscribers, 1, 10'000},
     {"--subscriptions", &Options::subscriptions, 1, 1'000'000},
@@ -117,8 +129,8 @@ Result<Options> ParseOptions(std::span<const std::string_view> args) {
   Options options{.mode = std::string(args[0])};
   for (size_t i = 1; i < args.size(); ++i) {
     const std::string_view name = args[i];
-    if (name == "--resp3") {
-      options.resp3 = true;
+    if (name == "--resp3" || name == "--tls") {
+      (name == "--tls" ? options.tls : options.resp3) = true;
       continue;
     }
     if (++i == args.size()) return Error("{} needs a value", name);

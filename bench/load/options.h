@@ -22,6 +22,7 @@ struct Options {
   int64_t port = 0;
   std::string unix_socket;
   bool resp3 = false;
+  bool tls = false;
   int64_t server_pid = 0;
   int64_t patience_ms = 60'000;
 
@@ -30,12 +31,15 @@ struct Options {
   int64_t pipeline = 32;
   int64_t requests = 0;
   int64_t duration_ms = 0;
+  int64_t cpu_ms = 0;
+  int64_t warm_up_ms = 0;
   int64_t seed = 1;
 
   std::string subscribe;
   int64_t subscribers = 1;
   int64_t subscriptions = 1;
-  int64_t messages_per_round = 0;
+  int64_t http_port = 0;
+  int64_t messages_per_round = -1;  // only counted
 
   int64_t keys = 2000;
   int64_t spread_ms = 2000;

@@ -13,21 +13,23 @@ struct Scan {
 
   Outcome outcome;
   // For a whole reply, its size. For a bad one, where the error or the malformed element starts.
+  // For a partial one, where its first unfinished element starts.
   size_t offset = 0;
+  size_t elements = 1;  // that a partial reply still lacks
 };
 
 // Finds the end of the RESP2 or RESP3 reply that `bytes` starts with. An error reply is bad, at any
-// depth.
-inline Scan ScanReply(std::string_view bytes) {
+// depth. `from` is what an earlier scan made of a part of this reply.
+inline Scan ScanReply(std::string_view bytes, Scan from = {Scan::kPartial}) {
   constexpr size_t kMaxLength = UINT32_MAX;
-  size_t at = 0;
-  for (size_t elements = 1; elements > 0; --elements) {
-    if (at >= bytes.size()) return {Scan::kPartial};
+  size_t at = from.offset;
+  for (size_t elements = from.elements; elements > 0; --elements) {
+    if (at >= bytes.size()) return {Scan::kPartial, at, elements};
     const size_t start = at++;
     size_t length = 0;
     for (; at < bytes.size() && bytes[at] != '\r'; ++at) length = length * 10 + (bytes[at] - '0');
     at += 2;
-    if (at > bytes.size()) return {Scan::kPartial};
+    if (at > bytes.size()) return {Scan::kPartial, start, elements};
 
     const char type = bytes[start];
     switch (type) {
@@ -54,7 +56,7 @@ inline Scan ScanReply(std::string_view bytes) {
     }
     if (type == '$' || type == '=') {
       at += length + 2;
-      if (at > bytes.size()) return {Scan::kPartial};
+      if (at > bytes.size()) return {Scan::kPartial, start, elements};
       if (bytes[at - 2] != '\r') return {Scan::kBad, start};
     } else {
       elements += type == '%' ? 2 * length : length;

@@ -1,7 +1,9 @@
 #include "load/traffic.h"
 
 #include <algorithm>
+#include <array>
 #include <csignal>
+#include <optional>
 
 #include "base/clock.h"
 #include "load/batch.h"
@@ -25,31 +27,35 @@ class Traffic {
       KB_TRY(poller_.Watch(connection, i));
       clients_.push_back({std::move(connection)});
     }
-    if (options_.subscribe.empty()) return Ok();
+    if (options_.subscribe.empty() && !reads_events()) return Ok();
     for (int64_t i = 0; i < options_.subscribers; ++i) {
-      KB_TRY(auto connection, Connection::Open(options_));
-      KB_TRY(connection.Run(options_.subscribe, options_.subscriptions));
+      KB_TRY(auto connection,
+             reads_events() ? Connection::OpenEventStream(options_) : Connection::Open(options_));
+      if (!reads_events()) KB_TRY(connection.Run(options_.subscribe, options_.subscriptions));
       KB_TRY(poller_.Watch(connection, clients_.size() + i));
       subscribers_.push_back({std::move(connection)});
     }
     return Ok();
   }
 
+  Status WarmUp() {
+    if (options_.warm_up_ms == 0) return Ok();
+    KB_TRY(Run(options_.warm_up_ms));
+    rounds_sent_ = 0;
+    round_trips_ = {};
+    for (Subscriber& subscriber : subscribers_) subscriber.messages = 0;
+    return Ok();
+  }
+
   Result<Figures> Measure() {
-    KB_TRY(const double server_before, CpuSeconds(options_.server_pid));
+    KB_TRY(const double server_before, SettledCpuSeconds(options_.server_pid));
     KB_TRY(const double own_before, CpuSeconds(0));
     const int64_t start = clock_.SteadyMicros();
     if (options_.duration_ms > 0) stop_at_ = start + options_.duration_ms * kMicrosPerMilli;
-
-    for (Client& client : clients_) KB_TRY(SendBatch(client, clock_.SteadyMicros()));
-    KB_TRY(AwaitReplies());
-    // A subscriber's reply follows all that was published to it before.
-    for (Subscriber& subscriber : subscribers_) KB_TRY(subscriber.connection.Send("PING\r\n"));
-    awaiting_ = subscribers_.size();
-    KB_TRY(AwaitReplies());
+    KB_TRY(Run(options_.cpu_ms));
 
     const int64_t elapsed = clock_.SteadyMicros() - start;
-    KB_TRY(const double server_after, CpuSeconds(options_.server_pid));
+    KB_TRY(const double server_after, SettledCpuSeconds(options_.server_pid));
     KB_TRY(const double own_after, CpuSeconds(0));
     KB_TRY(const int64_t messages, CountMessages());
     Figures figures = {{"commands", rounds_sent_ * round_length()},
@@ -79,6 +85,27 @@ class Traffic {
   };
 
   int64_t round_length() const { return std::ssize(expectations_); }
+  bool reads_events() const { return options_.http_port != 0; }
+  int64_t messages_due() const { return rounds_sent_ * options_.messages_per_round; }
+
+  Status Run(int64_t cpu_ms) {
+    stop_at_cpu_.reset();
+    KB_TRY(const double used, CpuSeconds(options_.server_pid));
+    for (Client& client : clients_) KB_TRY(SendBatch(client, clock_.SteadyMicros()));
+    if (cpu_ms > 0) stop_at_cpu_ = used + Seconds(cpu_ms * kMicrosPerMilli);
+    KB_TRY(AwaitReplies());
+    if (reads_events()) {
+      const auto is_behind = [this](const Subscriber& each) {
+        return each.messages < messages_due();
+      };
+      while (std::ranges::any_of(subscribers_, is_behind)) KB_TRY(ReceiveSome());
+      return Ok();
+    }
+    // A subscriber's reply follows all that was published to it before.
+    for (Subscriber& subscriber : subscribers_) KB_TRY(subscriber.connection.Send("PING\r\n"));
+    awaiting_ = subscribers_.size();
+    return AwaitReplies();
+  }
 
   Status SendBatch(Client& client, int64_t now) {
     int64_t rounds = options_.pipeline / round_length();
@@ -86,24 +113,31 @@ class Traffic {
       rounds = std::min(rounds, options_.requests / round_length() - rounds_sent_);
     }
     if (rounds == 0 || now >= stop_at_ || told_to_stop != 0) return Ok();
+    if (stop_at_cpu_) {
+      KB_TRY(const double used, CpuSeconds(options_.server_pid));
+      if (used >= *stop_at_cpu_) return Ok();
+    }
     rounds_sent_ += rounds;
     ++awaiting_;
     client.sent_at = now;
     client.replies_due = rounds * round_length();
-    return client.connection.Send(batch_.Next(rounds));
+    return client.connection.Send(batch_.Next(rounds, &client - clients_.data(), clients_.size()));
   }
 
   Status AwaitReplies() {
-    while (awaiting_ > 0) {
-      KB_TRY(const auto ready, poller_.Wait(options_.patience_ms));
-      if (ready.empty()) return Error("the server was silent for {} ms", options_.patience_ms);
-      // Subscribers go first, so that new writes do not outrun them.
-      for (const uint32_t tag : ready) {
-        if (tag >= clients_.size()) KB_TRY(Receive(subscribers_[tag - clients_.size()]));
-      }
-      for (const uint32_t tag : ready) {
-        if (tag < clients_.size()) KB_TRY(Receive(clients_[tag]));
-      }
+    while (awaiting_ > 0) KB_TRY(ReceiveSome());
+    return Ok();
+  }
+
+  Status ReceiveSome() {
+    KB_TRY(const auto ready, poller_.Wait(options_.patience_ms));
+    if (ready.empty()) return Error("the server was silent for {} ms", options_.patience_ms);
+    // Subscribers go first, so that new writes do not outrun them.
+    for (const uint32_t tag : ready) {
+      if (tag >= clients_.size()) KB_TRY(Receive(subscribers_[tag - clients_.size()]));
+    }
+    for (const uint32_t tag : ready) {
+      if (tag < clients_.size()) KB_TRY(Receive(clients_[tag]));
     }
     return Ok();
   }
@@ -128,6 +162,11 @@ class Traffic {
   }
 
   Status Receive(Subscriber& subscriber) {
+    if (reads_events()) {
+      KB_TRY(const int64_t events, subscriber.connection.ReceiveEvents());
+      subscriber.messages += events;
+      return Ok();
+    }
     return subscriber.connection.Receive([&](std::string_view reply) {
       // A message has three elements, or four with its pattern. Any other reply is the PING's.
       if (reply[1] == '3' || reply[1] == '4') {
@@ -140,7 +179,8 @@ class Traffic {
   }
 
   Result<int64_t> CountMessages() const {
-    const int64_t due = rounds_sent_ * options_.messages_per_round;
+    if (subscribers_.empty()) return 0;
+    const int64_t due = options_.messages_per_round < 0 ? subscribers_[0].messages : messages_due();
     for (const Subscriber& subscriber : subscribers_) {
       if (subscriber.messages != due) {
         return Error("a subscriber got {} messages, not {}", subscriber.messages, due);
@@ -158,6 +198,7 @@ class Traffic {
   SystemClock clock_;
   Samples round_trips_;
   int64_t stop_at_ = kNever;
+  std::optional<double> stop_at_cpu_;
   int64_t rounds_sent_ = 0;
   size_t awaiting_ = 0;  // connections
 };
@@ -167,8 +208,15 @@ class Traffic {
 Result<Figures> MeasureTraffic(const Options& options) {
   const int64_t round_length = std::ssize(options.round);
   if (round_length == 0) return Error("give at least one --command");
-  if ((options.requests == 0) == (options.duration_ms == 0)) {
-    return Error("give either --requests or --duration-ms");
+  if (std::ranges::count(std::array{options.requests, options.duration_ms, options.cpu_ms}, 0) !=
+      2) {
+    return Error("give one of --requests, --duration-ms and --cpu-ms");
+  }
+  if (options.cpu_ms + options.warm_up_ms > 0 && options.server_pid == 0) {
+    return Error("--cpu-ms and --warm-up-ms need --server-pid");
+  }
+  if (options.http_port != 0 && options.messages_per_round < 0) {
+    return Error("--http-port needs --messages-per-round");
   }
   if (options.pipeline % round_length != 0 || options.requests % round_length != 0) {
     return Error("--pipeline and --requests must be multiples of the round's {} commands",
@@ -178,6 +226,7 @@ Result<Figures> MeasureTraffic(const Options& options) {
   Traffic traffic(options, std::move(batch));
   KB_TRY(traffic.Connect());
   static_cast<void>(std::signal(SIGTERM, [](int) { told_to_stop = 1; }));
+  KB_TRY(traffic.WarmUp());
   return traffic.Measure();
 }
 

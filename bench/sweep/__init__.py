@@ -1,0 +1,1 @@
+"""Every command beside both peers, on inputs that nothing was tuned to."""
