@@ -14,10 +14,11 @@ class Relay:
     is. `first_bytes` are those that the client sent first. Set it with `hold`.
     """
 
-    def __init__(self, target_port):
+    def __init__(self, target_port, host="127.0.0.1"):
         self.port = lasting_port()
         self._target = ("127.0.0.1", target_port)
-        self._listener = socket.create_server(("127.0.0.1", self.port))
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self._listener = socket.create_server((host, self.port), family=family)
         self._changed = threading.Condition()
         self._holds = lambda first_bytes: False
         self._sockets = set()

@@ -25,7 +25,7 @@ SettingValue UrlsValue(std::vector<Url>& urls) {
 Access::Access(Engine& engine) : clock_(engine.clock()) {
   const auto log_in_again = [this] {
     token_.reset();
-    return Ok();
+    return prefix_.empty() ? Ok() : CheckLogin();
   };
   const auto load_files = [this] { return prefix_.empty() ? Ok() : LoadTlsFiles(); };
   Settings& settings = engine.settings();
@@ -52,12 +52,15 @@ Status Access::Start(std::string prefix) {
   if (urls_.empty()) {
     return Error("cluster-enabled needs cluster-etcd, such as http://127.0.0.1:2379");
   }
-  if (user_.empty() && !password_.empty()) {
-    return Error("cluster-etcd-password needs cluster-etcd-user");
-  }
+  KB_TRY(CheckLogin());
   KB_TRY(LoadTlsFiles());
   prefix_ = std::move(prefix);
   return Ok();
+}
+
+Status Access::CheckLogin() const {
+  if (has_user() || password_.empty()) return Ok();
+  return Error("cluster-etcd-password needs cluster-etcd-user");
 }
 
 bool Access::has_tls_files() const {

@@ -67,6 +67,7 @@ class Access {
   std::string local_address;
 
  private:
+  Status CheckLogin() const;
   Status LoadTlsFiles();
   bool has_tls_files() const;
 

@@ -16,9 +16,14 @@ constexpr int64_t kRestAfterLogin = kMicrosPerSecond;
 void Lane::Send(Request request, int64_t patience) {
   request_ = std::move(request);
   patience_ = patience;
-  members_tried_ = 0;
+  members_tried_ = 1;
   logged_in_again_ = false;
   Transmit();
+}
+
+bool Lane::may_try_another() const {
+  return members_tried_ < access_.member_count() &&
+         (logging_in_ || request_->repeatable || !channel_.may_have_arrived());
 }
 
 void Lane::Transmit() {
@@ -30,7 +35,15 @@ void Lane::Transmit() {
 std::optional<Result<Answer>> Lane::Advance() {
   const Status status = channel_.Advance();
   if (!status.ok()) return FailOver(status.message());
-  if (!request_ || !channel_.response().complete()) return std::nullopt;
+  if (!request_) return std::nullopt;
+  if (!channel_.response().complete()) {
+    // Another connection has found the member wanting, so this one need not wait to see for itself.
+    if (channel_.member() != access_.member() && may_try_another()) {
+      ++members_tried_;
+      Transmit();
+    }
+    return std::nullopt;
+  }
   Result<Answer> answer = channel_.ReadAnswer();
   return answer.ok() ? Interpret(*std::move(answer)) : FailOver(answer.message());
 }
@@ -58,10 +71,10 @@ std::optional<Result<Answer>> Lane::Interpret(Answer answer) {
 }
 
 std::optional<Result<Answer>> Lane::FailOver(std::string_view cause) {
-  const bool may_repeat = logging_in_ || request_->repeatable || !channel_.may_have_arrived();
   channel_.Close();
   access_.Leave(channel_.member());
-  if (!may_repeat || ++members_tried_ == access_.member_count()) return GiveUp(cause);
+  if (!may_try_another()) return GiveUp(cause);
+  ++members_tried_;
   access_.NoteFailure(purpose_, channel_.member(), cause);
   Transmit();
   return std::nullopt;

@@ -35,6 +35,7 @@ class Lane {
   void Rest();
 
  private:
+  bool may_try_another() const;
   void Transmit();
   // These give nothing if the request goes on.
   std::optional<Result<Answer>> Interpret(Answer answer);
