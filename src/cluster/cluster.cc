@@ -8,6 +8,7 @@
 #include "cluster/feeds/cluster_feeds.h"
 #include "cluster/membership/membership.h"
 #include "cluster/membership/own_address.h"
+#include "cluster/moves/mover.h"
 #include "cluster/routing/router.h"
 #include "net/server.h"
 #include "replication/replication.h"
@@ -29,6 +30,7 @@ struct Cluster::Parts {
                            pubsub, *gateway, view,        membership.safekeeping()};
   Router router{engine, replication, pubsub, view};
   ClusterFeeds cluster_feeds{commons, router};
+  Mover mover{commons, router, cluster_feeds.handoff()};
 };
 
 Cluster::Cluster(Engine& engine, Server& server, Replication& replication, Feeds& feeds,
@@ -49,6 +51,7 @@ Status Cluster::Start() {
        [&parts] { return parts.server.tls().for_replication(); }}));
   parts.router.Start();
   parts.cluster_feeds.Start();
+  parts.mover.Start();
   return Ok();
 }
 

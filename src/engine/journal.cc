@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "resp/reply.h"
+#include "resp/command_encoding.h"
 
 namespace keybell {
 namespace {
@@ -18,15 +18,6 @@ constexpr std::pair<Event, std::string_view> kCauseNotes[] = {
     {Event::kExpired, "keybell-cause expired"},
     {Event::kEvicted, "keybell-cause evicted"},
     {Event::kHexpired, "keybell-cause hexpired"}};
-
-void Encode(InputBuffer& out, Args words) {
-  size_t room = Reply::kHeaderRoom;
-  for (const std::string_view word : words) room += Reply::BulkRoom(word.size());
-  char* const start = out.Reserve(room);
-  char* to = Reply::WriteHeader(start, '*', words.size());
-  for (const std::string_view word : words) to = Reply::WriteBulk(to, word);
-  out.Commit(to - start);
-}
 
 }  // namespace
 

@@ -20,11 +20,12 @@ void Observers::Mute(bool muted) {
   muted_ = muted;
   wanted_ = {};
   witnessing_ = nullptr;
-  if (muted) return;
   for (const Listener& listener : listeners_) {
+    // That is no event, and a snapshot must not miss it.
+    wanted_.before_change |= listener.interest.before_change;
+    if (muted) continue;
     wanted_.events = wanted_.events | listener.interest.events;
     wanted_.elements |= listener.interest.elements;
-    wanted_.before_change |= listener.interest.before_change;
     if (listener.interest.witnesses) witnessing_ = listener.observer;
   }
 }

@@ -3,12 +3,17 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/silence.h"
 #include "types/hash.h"
 
 namespace keybell {
 namespace {
 
 constexpr size_t kBatchSize = 64;
+
+void EndSilence(Keyspace& keyspace) {
+  if (keyspace.observers().muted()) keyspace.observers().Mute(false);
+}
 
 }  // namespace
 
@@ -90,6 +95,7 @@ Status Applier::Apply(InputBuffer& input) {
     keyspace.ReadClock();
     keyspace.KeepOverdue(true);
     Status outcome = ApplyGathered(applied);
+    EndSilence(keyspace);
     keyspace.KeepOverdue(false);
     engine_.journal().Settle();
     backlog_.Append(input.view().substr(0, applied));
@@ -127,6 +133,7 @@ Status Applier::ApplyGathered(size_t& applied) {
       size += steps_[i].encoded.size();
     }
     engine_.journal().EndUnit();
+    EndSilence(engine_.keyspace());
     applied += size;
   }
   return Ok();
@@ -182,6 +189,7 @@ Status Applier::RunPing(Args args, std::string_view encoded) {
     cause_ = *cause;
     return Ok();
   }
+  if (args[1] == kSilenceNote) engine_.keyspace().observers().Mute(true);
   KB_TRY(replayer_.Run(ping_, args));
   engine_.journal().Repeat(db(), encoded);
   return Ok();
