@@ -251,7 +251,7 @@ void Clients::AddInfo(Info& info) {
       output_peak_.Note(client.output.memory(), now);
       if (client.state == Client::State::kDropped) continue;
       connected += client.role != Client::Role::kReplica ? 1 : 0;
-      subscribers += client.subscribed ? 1 : 0;
+      subscribers += client.subscriptions.any() ? 1 : 0;
       paused += client.uncollected > Client::kMaxUncollected ? 1 : 0;
     }
     out.Field("connected_clients", connected);

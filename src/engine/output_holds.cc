@@ -1,6 +1,20 @@
 #include "engine/output_holds.h"
 
+#include <ranges>
+
+#include "engine/reply_holds.h"
+
 namespace keybell {
+namespace {
+
+const Client::Hold* LastForLog(const Client& client) {
+  for (const Client::Hold& hold : std::views::reverse(client.holds)) {
+    if (hold.position != ReplyHolds::kPosition) return &hold;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 void OutputHolds::AwaitSync(const Client& client) {
   const uint64_t id = client.principal().id;
@@ -9,9 +23,9 @@ void OutputHolds::AwaitSync(const Client& client) {
 
 void OutputHolds::Hold(Client& client, uint64_t position) {
   if (client.output_end() <= client.earlier_output_end) return;
-  if (client.holds.empty()) {
+  if (const Client::Hold* last = LastForLog(client); last == nullptr) {
     held_ids_.push_back(client.id);
-  } else if (client.holds.back().position >= position) {
+  } else if (last->position >= position) {
     return;
   }
   client.holds.push_back({client.earlier_output_end, position});
@@ -36,7 +50,7 @@ void OutputHolds::Release(uint64_t position) {
     if (client == nullptr) return true;
     const auto reached = [position](const Client::Hold& hold) { return hold.position <= position; };
     if (std::erase_if(client->holds, reached) > 0) clients_.Attend(*client);
-    return client->holds.empty();
+    return LastForLog(*client) == nullptr;
   });
 }
 

@@ -1,9 +1,12 @@
 #include "events/pubsub.h"
 
+#include <algorithm>
+
 #include "base/check.h"
 #include "engine/acl/acl.h"
 #include "engine/engine.h"
 #include "events/pubsub_commands.h"
+#include "events/relay.h"
 
 namespace keybell {
 namespace {
@@ -86,10 +89,27 @@ PubSub::PubSub(Engine& engine) : clients_(engine.clients()) {
 }
 
 int64_t PubSub::Publish(std::string_view channel, std::string_view payload) {
+  if (relay_ != nullptr) [[unlikely]] {
+    relay_->Pass(channel, payload);
+  }
+  return Deliver(channel, payload);
+}
+
+int64_t PubSub::Deliver(std::string_view channel, std::string_view payload) {
   Message message(*this, channel, payload);
   if (const Topic* topic = topics(kChannel).Find(channel)) message.SendTo(*topic);
   patterns_.ForEachMatch(channel, [&message](const Topic& topic) { message.SendTo(topic); });
   return message.sent();
+}
+
+int64_t PubSub::CountReceivers(std::string_view channel) {
+  int64_t count = 0;
+  const auto add = [&count](const Topic& topic) {
+    count += std::ranges::count_if(topic.subscribers, [](auto* each) { return !IsClosing(*each); });
+  };
+  if (const Topic* topic = topics(kChannel).Find(channel)) add(*topic);
+  patterns_.ForEachMatch(channel, add);
+  return count;
 }
 
 int64_t PubSub::PublishToShard(std::string_view channel, std::string_view payload) {
@@ -106,20 +126,28 @@ void PubSub::Subscribe(Client& client, TopicKind kind, std::string_view name) {
     if (kind == kPattern) KB_CHECK(patterns_.Insert(name, topic).ok());
   }
   Recount(client);
-  for (const Watcher& watcher : watchers_) watcher(kind, name, +1);
+  TellWatchers(kind, name, +1);
+  if (relay_ != nullptr && kind != kShardChannel) relay_->Joined(client, kind, *topic);
 }
 
 void PubSub::Unsubscribe(Client& client, TopicKind kind, std::string_view name) {
   Topic* topic = topics(kind).Find(name);
   if (topic == nullptr) return;
-  const bool is_last = topic->subscribers.size() == 1 && topic->subscribers.front() == &client;
-  if (kind == kPattern && is_last) patterns_.Erase(name, topic);
+  if (topic->HasOnly(client)) {
+    if (kind == kPattern) patterns_.Erase(name, topic);
+    if (relay_ != nullptr && kind != kShardChannel) relay_->Ending(*topic);
+  }
   if (!topics(kind).Leave(client, *topic)) return;
   Recount(client);
-  for (const Watcher& watcher : watchers_) watcher(kind, name, -1);
+  TellWatchers(kind, name, -1);
+}
+
+void PubSub::TellWatchers(TopicKind kind, std::string_view name, int change) const {
+  for (const Watcher& watcher : watchers_) watcher(kind, name, change);
 }
 
 void PubSub::Release(Client& client) {
+  if (relay_ != nullptr) relay_->Release(client);
   if (!client.subscribed) return;
   for (const TopicKind kind : {kChannel, kPattern, kShardChannel}) {
     for (const std::string& name : topics(kind).NamesOf(client)) Unsubscribe(client, kind, name);

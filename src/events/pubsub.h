@@ -15,8 +15,7 @@ namespace keybell {
 
 class Clients;
 class Engine;
-
-enum class TopicKind : uint8_t { kChannel, kPattern, kShardChannel };
+class Relay;
 
 // Holds the subscriptions and delivers the messages, whether a client or the server publishes them.
 class PubSub {
@@ -30,10 +29,20 @@ class PubSub {
   void Subscribe(Client& client, TopicKind kind, std::string_view name);
   void Unsubscribe(Client& client, TopicKind kind, std::string_view name);
   void Watch(Watcher watcher) { watchers_.push_back(std::move(watcher)); }
+  // For subscriptions that are held elsewhere, and want this server's messages.
+  void TellWatchers(TopicKind kind, std::string_view name, int change) const;
 
-  // These return the number of messages sent.
+  // Null on a single server.
+  Relay* relay() const { return relay_; }
+  void SetRelay(Relay* relay) { relay_ = relay; }
+
+  // These return the number of messages sent to this server's clients.
   int64_t Publish(std::string_view channel, std::string_view payload);
   int64_t PublishToShard(std::string_view channel, std::string_view payload);
+  // For a message that was published on another server.
+  int64_t Deliver(std::string_view channel, std::string_view payload);
+  // What Publish would return.
+  int64_t CountReceivers(std::string_view channel);
 
   Topics& topics(TopicKind kind) { return topics_[static_cast<size_t>(kind)]; }
 
@@ -44,6 +53,7 @@ class PubSub {
   void Recount(Client& client);
 
   Clients& clients_;
+  Relay* relay_ = nullptr;
   std::array<Topics, 3> topics_;
   PatternIndex<Topic> patterns_;
   Scratch frame_;

@@ -7,6 +7,7 @@
 #include "base/glob.h"
 #include "engine/engine.h"
 #include "events/pubsub.h"
+#include "events/relay.h"
 
 namespace keybell {
 namespace {
@@ -59,13 +60,7 @@ Status Subscribe(Call& call) {
     return Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
   }
   if (kKind == kPattern) {
-    // Each star takes some hundreds of bytes in the index.
-    constexpr size_t kMaxStars = 64;
-    for (const std::string_view pattern : call.args_from(1)) {
-      KB_TRY(const Glob glob, Glob::Compile(pattern));
-      if (glob.runs().size() > kMaxStars + 1)
-        return Error("ERR pattern has more than {} stars", kMaxStars);
-    }
+    for (const std::string_view pattern : call.args_from(1)) KB_TRY(CheckPattern(pattern));
   }
   Confirmations confirmations(call, kKind);
   for (const std::string_view name : call.args_from(1)) {
@@ -94,8 +89,13 @@ Status Unsubscribe(Call& call) {
 
 // PUBLISH channel message
 Status Publish(Call& call) {
+  PubSub& pubsub = PubSubOf(call);
+  if (Relay* relay = pubsub.relay()) [[unlikely]] {
+    KB_TRY(const bool handed_over, relay->HandOver(call.client, call.args[1], call.args[2]));
+    if (handed_over) return call.reply.Integer(pubsub.CountReceivers(call.args[1]));
+  }
   call.engine.journal().Broadcast(call.args);
-  return call.reply.Integer(PubSubOf(call).Publish(call.args[1], call.args[2]));
+  return call.reply.Integer(pubsub.Publish(call.args[1], call.args[2]));
 }
 
 // SPUBLISH shardchannel message
@@ -179,6 +179,14 @@ constexpr CommandRow kRows[] = {
 // clang-format on
 
 }  // namespace
+
+Status CheckPattern(std::string_view pattern) {
+  // Each star takes some hundreds of bytes in the index.
+  constexpr size_t kMaxStars = 64;
+  KB_TRY(const Glob glob, Glob::Compile(pattern));
+  if (glob.runs().size() <= kMaxStars + 1) return Ok();
+  return Error("ERR pattern has more than {} stars", kMaxStars);
+}
 
 void AddPubSubCommands(CommandTable& table, PubSub& pubsub) {
   table.Add(Group::kPubSub, kRows, &pubsub);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -13,12 +14,20 @@ namespace keybell {
 
 struct Client;
 
+enum class TopicKind : uint8_t { kChannel, kPattern, kShardChannel };
+
 // A channel or a pattern that has subscribers.
 struct Topic {
+  bool HasOnly(const Client& client) const {
+    return subscribers.size() == 1 && subscribers.front() == &client;
+  }
+
   std::string_view name;
   std::vector<Client*> subscribers;
   // What its messages start with, up to the channel.
   std::string head;
+  // For the Relay.
+  uint64_t serial = 0;
 };
 
 // The topics of one kind, and who subscribes to which. A change takes constant time.
