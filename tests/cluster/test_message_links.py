@@ -1,0 +1,193 @@
+"""The links that carry messages, through failures, and with passwords and TLS."""
+
+import base64
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from cluster.subscribers import EXPIRED, NOTIFYING, Subscriber, await_expiry, await_figure, figure
+from support.resp import encode
+from support.waiting import wait_until
+
+NODE_RIGHTS = "+psync +replconf +ping +publish +cluster|myid +cluster|listen".split()
+
+
+def await_log(node, text):
+    wait_until(lambda: text in node.log(), f"{text!r} in the log of {node}")
+
+
+def start_with_a_replica(cluster, *flags):
+    """The primary and replica of shard a, and the primary of shard b."""
+    cluster.flags += NOTIFYING
+    a = cluster.add("a", *flags)
+    b = cluster.add("b")
+    cluster.assign_slots("a", "b")
+    return a, cluster.add("a"), b
+
+
+def test_links_follow_a_planned_failover(cluster):
+    old, new, b = start_with_a_replica(cluster)
+    subscribers = [Subscriber(node, "news") for node in (old, new, b)]
+    await_figure(b, "message_links_up", 2)
+    new("CLUSTER", "FAILOVER")
+    wait_until(new.is_primary, "the replica to take over")
+    cluster.await_revision()
+    cluster.await_joined(old)
+    for name, node in {"b": b, "new": new, "old": old}.items():
+        node("PUBLISH", "news", name)
+    for subscriber in subscribers:
+        assert sorted(subscriber.heard(new, b)) == ["b", "new", "old"]
+    assert figure(old, "messages_sent") == 0
+
+
+def test_what_expires_at_a_promotion_is_heard_once_though_the_old_primary_returns(cluster):
+    old, new, b = start_with_a_replica(cluster)
+    subscriber = Subscriber(b, EXPIRED)
+    await_figure(b, "message_links_up", 2)
+    keys = [f"{{{cluster.key_in('a')}}}{number}" for number in range(30)]
+    writer = old.connect()
+    writer.pipeline([["SET", key, "open", "PX", 1000] for key in keys])
+    assert writer("WAIT", 1, 0) == 1
+    old.pause()
+    time.sleep(1)
+    # It wakes still sure of its lease, and with all those keys overdue.
+    leader = base64.b64encode(f"{cluster.prefix}leaders/a".encode()).decode()
+    lease = cluster.etcd.call("kv/range", key=leader)["kvs"][0]["lease"]
+    cluster.etcd.call("lease/revoke", ID=lease)
+    wait_until(new.is_primary, "the replica to take over")
+    cluster.await_revision()
+    await_expiry(new)
+    old.resume()
+    wait_until(lambda: not old.is_primary(), "the old primary to step down")
+    cluster.await_joined(old)
+    assert sorted(subscriber.heard(new, b)) == sorted(keys)
+
+
+def test_links_reach_a_new_shard_and_a_restarted_node(cluster):
+    a = cluster.add("a")
+    subscriber = Subscriber(a, "news")
+    b = cluster.add("b")
+    for text in "new", "restarted":
+        cluster.await_revision()
+        # Its confirmation is behind that of the earlier subscriptions.
+        await_figure(a, "message_links_up", 1)
+        subscriber.ask("SUBSCRIBE", text)
+        b("PUBLISH", "news", text)
+        assert subscriber.heard(a, b) == [text]
+        if text == "new":
+            b.restart()
+            cluster.primary("b")
+
+
+def test_a_stopped_node_holds_a_subscription_up_briefly_and_its_link_is_given_up(cluster):
+    a, b, c = cluster.start("a", "b", "c")
+    subscriber = Subscriber(a)
+    b.pause()
+    asked_at = time.monotonic()
+    subscriber.ask("SUBSCRIBE", "news")
+    assert time.monotonic() - asked_at >= 1, "the confirmation did not wait for the stopped node"
+    assert figure(a, "message_links_lost") == 0
+    c("PUBLISH", "news", "meanwhile")
+    assert subscriber.heard(c) == ["meanwhile"]
+
+    await_figure(a, "message_links_lost", 1)
+    assert "Subscribers may have missed messages" in a.log()
+    b.resume()
+    await_figure(a, "message_links_up", 2)
+    subscriber.ask("SUBSCRIBE", "later")
+    b("PUBLISH", "news", "again")
+    assert subscriber.heard(b) == ["again"]
+
+
+def test_no_node_hears_of_a_change_before_the_log_has_it(cluster, tmp_path):
+    library = tmp_path / "held_sync.so"
+    source = Path(__file__).parent.parent / "http_port" / "held_sync.c"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
+    flags = ["--appendfsync", "always", "--notify-keyspace-events", "E$"]
+    a = cluster.add("a", *flags, env=os.environ | {"LD_PRELOAD": str(library)})
+    b = cluster.add("b")
+    subscriber = Subscriber(b, "__keyevent@0__:set")
+    writer = a.connect(3)
+    hold = a.directory / "hold"
+    hold.touch()
+    try:
+        # Its replies wait both for the log and for the other node.
+        writer.send_raw(encode(["SUBSCRIBE", "news"]) + encode(["SET", "k", "v"]))
+        await_figure(b, "listening_nodes", 1)
+        time.sleep(0.2)
+        assert figure(b, "messages_received") == 0 and not writer.has_input()
+    finally:
+        hold.unlink()
+    assert [writer.read(), writer.read()] == [[b"subscribe", b"news", 1], "OK"]
+    assert subscriber.heard(a) == ["k"]
+
+
+def test_a_node_that_does_not_read_is_closed_like_a_subscriber_and_comes_back(cluster):
+    cluster.flags += ["--client-output-buffer-limit", "pubsub 1mb 0 0"]
+    a, b = cluster.start("a", "b")
+    Subscriber(b, "flood")
+    b.pause()
+    publisher = a.connect()
+    for _ in range(1000):
+        publisher("PUBLISH", "flood", "x" * 100_000)
+        if figure(a, "listening_nodes") == 0:
+            break
+    assert a.info("stats")["client_output_buffer_limit_disconnections"] == "1"
+    b.resume()
+    await_log(a, f"name=cluster-node-{b.id}")
+    await_figure(b, "message_links_lost", 1)
+    await_figure(b, "message_links_up", 1)
+    assert Subscriber(b).heard(a) == []
+
+
+def test_a_replica_does_not_confirm_what_its_primary_has_not_published(cluster):
+    (primary,) = cluster.start("a", replicas=1)
+    publisher = cluster.nodes[1].connect()
+    assert publisher("PUBLISH", "news", "first") == 0
+    primary.pause()
+    publisher.send("PUBLISH", "news", "lost")
+    await_figure(cluster.nodes[1], "messages_handed_over", 2)
+    assert not publisher.has_input()
+    primary.kill()
+    assert "may not have published" in publisher.read()
+    with pytest.raises(EOFError):
+        publisher.read()
+
+
+def test_with_passwords_and_tls(cluster, authority):
+    cluster.flags += ["--requirepass", "secret", "--masteruser", "node", "--masterauth", "hush"]
+    cluster.flags += ["--user", "node", "on", ">hush", "allchannels", *NODE_RIGHTS, *NOTIFYING]
+    cluster.flags += ["--tls-cluster", "yes", "--tls-replication", "yes"]
+    primaries = cluster.start("a", "b", replicas=1, login=["secret"], tls=authority)
+    subscribers = [Subscriber(node, "news", EXPIRED) for node in cluster.nodes]
+    keys = [cluster.key_in(node.shard) for node in primaries]
+    for node, key in zip(primaries, keys):
+        node("SET", key, "open", "PX", 1)
+    cluster.nodes[-1]("PUBLISH", "news", "x" * 500_000)
+    await_expiry(*primaries)
+    for subscriber in subscribers:
+        assert sorted(subscriber.heard(*primaries)) == sorted([*keys, "x" * 500_000])
+    links = [line for line in primaries[0]("CLIENT", "LIST").split(b"\n") if b"user=node" in line]
+    assert len(links) >= 3 and all(b":%d " % primaries[0].tls_port in line for line in links)
+
+
+def test_the_log_says_why_a_link_cannot_be_made(cluster, authority):
+    a = cluster.add("a", "--tls-cluster", "yes", tls=authority)
+    b = cluster.add("b", "--requirepass", "secret", login=["secret"])
+    subscriber = Subscriber(a)
+    await_log(a, "it has no TLS port")
+    assert figure(a, "message_links_down") == 1
+
+    a("CONFIG", "SET", "tls-cluster", "no")
+    await_log(a, "it refuses masteruser and masterauth: NOAUTH")
+    b("ACL", "SETUSER", "node", "on", ">hush", "resetchannels", *NODE_RIGHTS)
+    a("CONFIG", "SET", "masteruser", "node", "masterauth", "hush")
+    await_log(a, "needs permission for all channels")
+    b("ACL", "SETUSER", "node", "allchannels")
+    await_figure(a, "message_links_up", 1)
+    subscriber.ask("SUBSCRIBE", "news")
+    assert subscriber.heard(b) == []
+    assert "hush" not in a.log()
