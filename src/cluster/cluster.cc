@@ -3,6 +3,7 @@
 #include <chrono>
 #include <thread>
 
+#include "cluster/bus/bus.h"
 #include "cluster/commons.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/feeds/cluster_feeds.h"
@@ -31,6 +32,7 @@ struct Cluster::Parts {
   Router router{engine, replication, pubsub, view};
   ClusterFeeds cluster_feeds{commons, router};
   Mover mover{commons, router, cluster_feeds.handoff()};
+  Bus bus{commons};
 };
 
 Cluster::Cluster(Engine& engine, Server& server, Replication& replication, Feeds& feeds,
@@ -52,6 +54,7 @@ Status Cluster::Start() {
   parts.router.Start();
   parts.cluster_feeds.Start();
   parts.mover.Start();
+  KB_TRY(parts.bus.Start());
   return Ok();
 }
 

@@ -1,6 +1,5 @@
 """The links that carry messages, through failures, and with passwords and TLS."""
 
-import base64
 import os
 import subprocess
 import time
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cluster.etcd import encoded
 from cluster.subscribers import EXPIRED, NOTIFYING, Subscriber, await_expiry, await_figure, figure
 from support.resp import encode
 from support.waiting import wait_until
@@ -54,7 +54,7 @@ def test_what_expires_at_a_promotion_is_heard_once_though_the_old_primary_return
     old.pause()
     time.sleep(1)
     # It wakes still sure of its lease, and with all those keys overdue.
-    leader = base64.b64encode(f"{cluster.prefix}leaders/a".encode()).decode()
+    leader = encoded(f"{cluster.prefix}leaders/a")
     lease = cluster.etcd.call("kv/range", key=leader)["kvs"][0]["lease"]
     cluster.etcd.call("lease/revoke", ID=lease)
     wait_until(new.is_primary, "the replica to take over")

@@ -67,6 +67,9 @@ constexpr WordRow kSyntax[] = {
     {"cluster|getkeysinslot", "slot count"},
     {"cluster|import", "move step [argument...]"},
     {"cluster|keyslot", "name"},
+    {"cluster|listen",
+     "<AS node-id | SUBSCRIBE channel | UNSUBSCRIBE channel | PSUBSCRIBE pattern | "
+     "PUNSUBSCRIBE pattern>"},
     {"cluster|meet", "ip port [bus-port]"},
     {"cluster|migration", "action argument..."},
     {"cluster|rebalance", "[DRAIN shard... | INCLUDE shard... | PURGE shard... | STOP | STATUS]"},
