@@ -43,6 +43,20 @@ def test_links_follow_a_planned_failover(cluster):
     assert figure(old, "messages_sent") == 0
 
 
+def test_a_node_that_is_behind_loses_nothing_to_a_planned_failover(cluster):
+    old, new, b = start_with_a_replica(cluster)
+    subscriber = Subscriber(b, "news")
+    await_figure(b, "message_links_up", 2)
+    assert subscriber.heard(old) == []
+    b.pause()
+    payloads = [str(number) for number in range(5000)]
+    old.connect().pipeline([["PUBLISH", "news", payload] for payload in payloads])
+    new("CLUSTER", "FAILOVER")
+    wait_until(new.is_primary, "the replica to take over")
+    b.resume()
+    assert [subscriber.client.read()[2].decode() for _ in payloads] == payloads
+
+
 def test_what_expires_at_a_promotion_is_heard_once_though_the_old_primary_returns(cluster):
     old, new, b = start_with_a_replica(cluster)
     subscriber = Subscriber(b, EXPIRED)
@@ -85,6 +99,8 @@ def test_links_reach_a_new_shard_and_a_restarted_node(cluster):
 def test_a_stopped_node_holds_a_subscription_up_briefly_and_its_link_is_given_up(cluster):
     a, b, c = cluster.start("a", "b", "c")
     subscriber = Subscriber(a)
+    await_figure(a, "message_links_up", 2)
+    assert subscriber.heard(b, c) == []
     b.pause()
     asked_at = time.monotonic()
     subscriber.ask("SUBSCRIBE", "news")
@@ -191,3 +207,14 @@ def test_the_log_says_why_a_link_cannot_be_made(cluster, authority):
     subscriber.ask("SUBSCRIBE", "news")
     assert subscriber.heard(b) == []
     assert "hush" not in a.log()
+
+
+def test_a_link_is_made_only_to_the_node_that_is_meant(cluster):
+    a, b = cluster.start("a", "b")
+    cluster.add("c", "--cluster-announce-port", b.port)
+    subscriber = Subscriber(a, "news")
+    await_log(a, "another node has its address")
+    await_figure(a, "message_links_up", 1)
+    b("PUBLISH", "news", "once")
+    assert subscriber.heard(b) == ["once"]
+    assert figure(b, "listening_nodes") == 1

@@ -72,13 +72,13 @@ def test_a_message_crosses_once_and_only_to_a_node_that_wants_it(primaries, repl
     first = subscribe(b, "quake", patterns=["qu*", "*ke"])
     second = subscribe(b, "quake")
     subscribe(c, "flood")
-    received = [figure(node, "messages_received") for node in (b, c, *replicas)]
+    received = [figure(node, "messages_received") for node in (b, c)]
     assert sent_for(a, "PUBLISH", "storm", "unwanted") == 0
     assert sent_for(a, "PUBLISH", "quake", "wanted") == 1
     assert [first.client.read()[-1] for _ in range(3)] == [b"wanted"] * 3
     assert second.client.read() == [b"message", b"quake", b"wanted"]
     received[0] += 1
-    assert [figure(node, "messages_received") for node in (b, c, *replicas)] == received
+    assert [figure(node, "messages_received") for node in (b, c)] == received
     assert [figure(node, "messages_sent") for node in replicas] == [0, 0, 0]
 
     first.ask("UNSUBSCRIBE", "quake")

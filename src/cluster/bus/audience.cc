@@ -102,8 +102,10 @@ void Audience::Release(Client& client) {
 void Audience::Send(std::string_view channel, std::string_view payload) {
   addressees_.clear();
   const auto address = [this](const Topic& topic) {
+    const auto earlier = std::ssize(addressees_);
     for (Client* node : topic.subscribers) {
-      if (std::ranges::find(addressees_, node) == addressees_.end()) addressees_.push_back(node);
+      const auto end = addressees_.begin() + earlier;
+      if (std::find(addressees_.begin(), end, node) == end) addressees_.push_back(node);
     }
   };
   if (const Topic* topic = topics(kChannel).Find(channel)) address(*topic);

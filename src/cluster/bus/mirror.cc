@@ -11,8 +11,6 @@ namespace keybell::cluster {
 namespace {
 
 constexpr int64_t kHeartbeatMicros = kMicrosPerSecond;
-// How long a confirmation waits for a node that says nothing.
-constexpr int64_t kPatienceMicros = kMicrosPerSecond;
 constexpr NodeLink::Limits kLimits = {
     .timeout_micros = 10 * kMicrosPerSecond, .window = 64 * kKiB, .largest_reply = SIZE_MAX};
 // Each node gets this much done in a turn, however much of the slice the others have used.
@@ -26,6 +24,16 @@ Mirror::Mirror(const Commons& commons, Member node, const Interests& interests, 
 bool Mirror::is_of_primary() const {
   const Shard* shard = commons_.view.topology().FindShard(node_.shard);
   return shard != nullptr && shard->primary.id == node_.id;
+}
+
+// A primary whose lease has ended may not know it yet, and raise events that its successor raises
+// too. One that has handed over keeps its lease, and all that it sent counts.
+int64_t Mirror::OldestValidEpoch() const {
+  const Topology& topology = commons_.view.topology();
+  const Member* member = topology.FindMember(node_.id);
+  const Shard* shard = topology.FindShard(node_.shard);
+  const bool has_lease = member != nullptr && member->lease == node_.lease;
+  return has_lease || shard == nullptr || is_of_primary() ? 0 : shard->epoch;
 }
 
 void Mirror::Withdraw(uint64_t serial, const Interest& interest) {
@@ -87,8 +95,7 @@ Status Mirror::TakeInput(const TimeSlice& slice) {
     if (!reply) break;
     if (steps == 1) {
       patient_until_ = kNever;
-      const Shard* shard = commons_.view.topology().FindShard(node_.shard);
-      if (shard != nullptr && shard->primary.id != node_.id) oldest_epoch = shard->epoch;
+      oldest_epoch = OldestValidEpoch();
     }
     if (reply->kind == NodeReply::Kind::kPush) {
       KB_TRY(Deliver(*reply, oldest_epoch));
@@ -110,7 +117,6 @@ Status Mirror::TakeInput(const TimeSlice& slice) {
 Status Mirror::Deliver(const NodeReply& push, int64_t oldest_epoch) {
   const auto epoch = push.items.size() == 3 ? ParseInteger(push.items[0]) : std::nullopt;
   if (!epoch) return Error("node {} of shard {} sent what is no message", node_.id, node_.shard);
-  // A deposed primary's successor may raise the same events again.
   if (*epoch < oldest_epoch) return Ok();
   ++figures_.received;
   commons_.pubsub.Deliver(push.items[1], push.items[2]);

@@ -26,6 +26,9 @@ using Interests = std::map<uint64_t, Interest>;
 // sends for them. It connects again after any failure.
 class Mirror {
  public:
+  // How long a confirmation waits for a node that says nothing.
+  static constexpr int64_t kPatienceMicros = kMicrosPerSecond;
+
   Mirror(const Commons& commons, Member node, const Interests& interests, BusFigures& figures);
 
   const Member& node() const { return node_; }
@@ -44,6 +47,7 @@ class Mirror {
   Status Advance(const TimeSlice& slice);
   Status TakeInput(const TimeSlice& slice);
   Status Deliver(const NodeReply& push, int64_t oldest_epoch);
+  int64_t OldestValidEpoch() const;
   void TellInterests(const TimeSlice& slice);
   void Send(std::string_view action, std::string_view name);
   void Fail(const Status& cause, int64_t now);

@@ -67,6 +67,12 @@ Wake Mirrors::Run(const TimeSlice& slice) {
     FollowTopology();
   }
 
+  // Subscribers come back to a restarted node sooner than it learns who the others are.
+  if (!interests_.empty() && commons_.view.topology().cluster_id.empty()) {
+    awaits_joining_until_ = std::min(awaits_joining_until_, now + Mirror::kPatienceMicros);
+    if (now < awaits_joining_until_) return {.steady = awaits_joining_until_};
+  }
+
   Wake wake;
   uint64_t settled = UINT64_MAX;
   for (Mirror& mirror : mirrors_) {

@@ -34,6 +34,7 @@ class Mirrors {
   std::list<Mirror> mirrors_;
   bool outdated_ = true;
   int64_t kept_until_ = 0;
+  int64_t awaits_joining_until_ = kNever;
 };
 
 }  // namespace keybell::cluster
