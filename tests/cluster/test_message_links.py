@@ -159,7 +159,9 @@ def test_a_node_that_does_not_read_is_closed_like_a_subscriber_and_comes_back(cl
     assert Subscriber(b).heard(a) == []
 
 
-def test_a_replica_does_not_confirm_what_its_primary_has_not_published(cluster):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_replica_does_not_confirm_what_its_primary_has_not_published(cluster, threads):
+    cluster.flags += ["--io-threads", threads]
     (primary,) = cluster.start("a", replicas=1)
     publisher = cluster.nodes[1].connect()
     assert publisher("PUBLISH", "news", "first") == 0
@@ -173,10 +175,11 @@ def test_a_replica_does_not_confirm_what_its_primary_has_not_published(cluster):
         publisher.read()
 
 
-def test_with_passwords_and_tls(cluster, authority):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_with_passwords_and_tls(cluster, authority, threads):
     cluster.flags += ["--requirepass", "secret", "--masteruser", "node", "--masterauth", "hush"]
     cluster.flags += ["--user", "node", "on", ">hush", "allchannels", *NODE_RIGHTS, *NOTIFYING]
-    cluster.flags += ["--tls-cluster", "yes", "--tls-replication", "yes"]
+    cluster.flags += ["--tls-cluster", "yes", "--tls-replication", "yes", "--io-threads", threads]
     primaries = cluster.start("a", "b", replicas=1, login=["secret"], tls=authority)
     subscribers = [Subscriber(node, "news", EXPIRED) for node in cluster.nodes]
     keys = [cluster.key_in(node.shard) for node in primaries]
