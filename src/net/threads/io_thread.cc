@@ -12,7 +12,7 @@
 
 namespace keybell {
 
-IoThread::IoThread(int number, Doorbell& bell) : outbox_(bell), thread_([this] { Run(); }) {
+IoThread::IoThread(int number, Doorbell& bell) : report_bell_(bell), thread_([this] { Run(); }) {
   pthread_setname_np(thread_.native_handle(), fmt::format("keybell-io-{}", number).c_str());
 }
 
@@ -22,18 +22,28 @@ IoThread::~IoThread() {
   Post(last);
 }
 
+void IoThread::Post(Orders& orders) {
+  inbox_.Post(orders);
+  bell_.Ring();
+}
+
+void IoThread::Collect(Reports& reports) {
+  outbox_.Collect(reports);
+  if (!reports.bytes.empty()) desk_.uncollected -= reports.bytes.size();
+}
+
 // The outcome of a turn's writes goes with its reads, so that one wake-up serves for both.
 void IoThread::Run() {
   while (!stopping_) {
-    if (bell_.Answer()) CarryOutOrders();
+    const bool awaited = bell_.Answer() && CarryOutOrders();
     SettleMemory();
-    loop_.Turn(desk_.reports.empty() && !stopping_ && bell_.MaySleep());
-    ServeReady();
-    PostReports();
+    loop_.Turn(desk_.reports.empty() && !awaited && !stopping_ && bell_.MaySleep());
+    const bool has_news = ServeReady();
+    PostReports(awaited || has_news);
   }
 }
 
-void IoThread::CarryOutOrders() {
+bool IoThread::CarryOutOrders() {
   inbox_.Collect(orders_);
   for (auto& [client, socket] : orders_.opens) {
     wires_.try_emplace(client, loop_, desk_, client, std::move(socket));
@@ -46,13 +56,15 @@ void IoThread::CarryOutOrders() {
   for (const Orders::Read& order : orders_.reads) wires_.at(order.client).StartRead(order);
   for (const Orders::Close& order : orders_.closes) wires_.erase(order.client);
   for (const auto& call : orders_.afterwards) {
-    PostReports();
+    PostReports(false);
     call();
   }
+  const bool awaited = orders_.awaits_writes;
   orders_.Clear();
+  return awaited;
 }
 
-void IoThread::ServeReady() {
+bool IoThread::ServeReady() {
   // Enough to be worth a wake-up. The command thread runs them while more are read.
   constexpr size_t kReadsPerPost = 64;
   constexpr size_t kBytesPerPost = 128 * kKiB;
@@ -60,16 +72,17 @@ void IoThread::ServeReady() {
   for (Wire* wire : desk_.ready) {
     wire->Serve();
     if (reports.received.size() >= kReadsPerPost || reports.bytes.size() >= kBytesPerPost) {
-      PostReports();
+      PostReports(true);
     }
   }
+  const bool has_news = !desk_.ready.empty() && !reports.empty();
   desk_.ready.clear();
+  return has_news;
 }
 
-void IoThread::PostReports() {
-  if (desk_.reports.empty()) return;
-  const size_t bytes = desk_.reports.bytes.size();
-  if (!outbox_.Post(desk_.reports)) desk_.unclaimed = bytes;
+void IoThread::PostReports(bool ring) {
+  if (!desk_.reports.empty()) outbox_.Post(desk_.reports);
+  if (ring) report_bell_.Ring();
 }
 
 }  // namespace keybell

@@ -14,21 +14,23 @@ namespace keybell {
 // A thread that reads, parses and writes for some connections, as it is told, and otherwise sleeps.
 class IoThread {
  public:
-  // `bell` rings when there are reports.
+  // `bell` rings for reports that should not wait.
   IoThread(int number, Doorbell& bell);
   // Waits until the orders that have been posted are carried out.
   ~IoThread();
 
-  void Post(Orders& orders) { inbox_.Post(orders); }
-  void Collect(Reports& reports) { outbox_.Collect(reports); }
+  void Post(Orders& orders);
+  // `reports` must be empty.
+  void Collect(Reports& reports);
 
  private:
   void Run();
-  void CarryOutOrders();
-  void ServeReady();
-  void PostReports();
+  // These two return whether the command thread should be woken.
+  bool CarryOutOrders();
+  bool ServeReady();
+  void PostReports(bool ring);
 
-  // These are the thread's alone while it runs.
+  // These are the thread's alone while it runs, but for what is atomic.
   EventLoop loop_;
   Orders orders_;
   Wire::Desk desk_;
@@ -36,7 +38,8 @@ class IoThread {
   bool stopping_ = false;
 
   Doorbell bell_{loop_};
-  Mailbox<Orders> inbox_{bell_};
+  Doorbell& report_bell_;
+  Mailbox<Orders> inbox_;
   Mailbox<Reports> outbox_;
   std::jthread thread_;
 };

@@ -47,6 +47,7 @@ struct IoThreads::Lane {
 
 void IoThreads::Lane::DeliverReports(const Client* running) {
   thread.Collect(reports);
+  if (reports.empty()) return;
   for (const Reports::Sent& report : reports.sent) {
     if (RelayedConnection* connection = Find(report.client)) connection->OnSent(report);
     writes += report.size > 0 ? 1 : 0;
@@ -117,7 +118,7 @@ std::unique_ptr<Connection> IoThreads::Attach(Socket socket, Client& client,
 }
 
 void IoThreads::DeliverReports(const Client* running) {
-  if (!bell_->Answer()) return;
+  bell_->Answer();
   for (const auto& lane : lanes_) lane->DeliverReports(running);
 }
 

@@ -26,7 +26,8 @@ void MoveAll(List& from, List& to) {
 }  // namespace
 
 bool Orders::empty() const {
-  return opens.empty() && writes.empty() && reads.empty() && closes.empty() && afterwards.empty();
+  return opens.empty() && writes.empty() && reads.empty() && closes.empty() && afterwards.empty() &&
+         !awaits_writes;
 }
 
 void Orders::Clear() {
@@ -36,6 +37,7 @@ void Orders::Clear() {
   Empty(reads);
   Empty(closes);
   Empty(afterwards);
+  awaits_writes = false;
 }
 
 void Orders::TakeFrom(Orders& later) {
@@ -45,6 +47,7 @@ void Orders::TakeFrom(Orders& later) {
   MoveAll(later.reads, reads);
   MoveAll(later.closes, closes);
   MoveAll(later.afterwards, afterwards);
+  awaits_writes |= std::exchange(later.awaits_writes, false);
 }
 
 void Reports::Clear() {

@@ -54,6 +54,9 @@ struct Orders {
   BufferVector<std::string_view> lent_output;
   BufferVector<Read> reads;
   BufferVector<Close> closes;
+  // Otherwise the reports of writes that could be tried at once wait for the command thread's next
+  // turn, which saves most of its wake-ups.
+  bool awaits_writes = false;
   // Called once what the others had to report at once has been posted.
   std::vector<std::function<void()>> afterwards;
 };

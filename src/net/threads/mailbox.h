@@ -32,25 +32,17 @@ class Doorbell {
 template <typename Mail>
 class Mailbox {
  public:
-  explicit Mailbox(Doorbell& bell) : bell_(bell) {}
-
-  // Leaves `mail` empty. Returns whether earlier mail was still waiting.
-  bool Post(Mail& mail) {
-    std::unique_lock lock(mutex_);
-    const bool behind = !waiting_.empty();
+  // Leaves `mail` empty. A bell is rung after this, and answered before collecting.
+  void Post(Mail& mail) {
+    const std::scoped_lock lock(mutex_);
     waiting_.TakeFrom(mail);
-    lock.unlock();
-    bell_.Ring();
-    return behind;
   }
-  // Call after answering the bell.
   void Collect(Mail& mail) {
     const std::scoped_lock lock(mutex_);
     mail.TakeFrom(waiting_);
   }
 
  private:
-  Doorbell& bell_;
   std::mutex mutex_;
   Mail waiting_;
 };

@@ -10,6 +10,7 @@
 namespace keybell {
 namespace {
 
+constexpr size_t kLargestRoutineLoan = 16 * kKiB;
 constexpr size_t kLargestEnclosed = 64 * kKiB;
 // The rest of a request that is longer already is read in place, and left for this thread to parse:
 // for its size, it has few words.
@@ -39,7 +40,9 @@ void RelayedConnection::Write() {
   const size_t count = client().output.Lend(room, client().sendable());
   Orders& orders = relay_.orders;
   orders.writes.push_back({client().id, count});
+  lent_end_ = client().bytes_sent;
   for (const std::string_view piece : std::span(room).first(count)) {
+    lent_end_ += piece.size();
     orders.lent_output.push_back(piece);
   }
 }
@@ -53,7 +56,13 @@ void RelayedConnection::OnSent(const Reports::Sent& report) {
   clients().Attend(client());
 }
 
+bool RelayedConnection::IsLoanRoutine() const {
+  return client().output_end() == lent_end_ && client().output.size() <= kLargestRoutineLoan &&
+         client().role == Client::Role::kOrdinary && client().CanRun();
+}
+
 void RelayedConnection::Want(Readiness wanted) {
+  if (client().output.has_lent() && !IsLoanRoutine()) relay_.orders.awaits_writes = true;
   if (!wanted.readable || reading_ || has_enough_input()) return;
   reading_ = true;
   relay_.orders.reads.push_back(NextRead());

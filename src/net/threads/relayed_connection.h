@@ -37,10 +37,13 @@ class RelayedConnection final : public Connection {
   void Write() override;
   void Want(Readiness wanted) override;
 
+  // Whether nothing depends on hearing soon that the output which is lent has been sent.
+  bool IsLoanRoutine() const;
   Orders::Read NextRead();
   void CopyIn(std::string_view bytes);
 
   Relay& relay_;
+  uint64_t lent_end_ = 0;  // as Client::output_end counts
   bool reading_ = false;
   std::string put_aside_;  // what came while its input was pinned
 };

@@ -11,7 +11,7 @@ namespace keybell {
 namespace {
 
 // No limit on clients' memory sees what is in the mail, so once this much is, reads get short.
-constexpr size_t kMuchUnclaimed = kMiB;
+constexpr size_t kMuchUncollected = kMiB;
 constexpr size_t kShortRead = kKiB;
 
 }  // namespace
@@ -80,7 +80,7 @@ void Wire::Read() {
 Result<size_t> Wire::ReadIntoReport() {
   Reports& reports = desk_.reports;
   const size_t most =
-      desk_.unclaimed < kMuchUnclaimed ? read_.most : std::min(read_.most, kShortRead);
+      desk_.uncollected < kMuchUncollected ? read_.most : std::min(read_.most, kShortRead);
   const size_t known = read_.lent_start.size();
   char* const room = reports.bytes.Reserve(known + most);
   KB_TRY(const size_t size, stream_.Read({room + known, most}));
@@ -90,7 +90,7 @@ Result<size_t> Wire::ReadIntoReport() {
   if (read_.parse) RequestOutline::Draw({room, known + size}, desk_.words, reports.marks);
   if (known > 0) std::memmove(room, room + known, size);
   reports.bytes.Commit(size);
-  desk_.unclaimed += size;
+  desk_.uncollected += size;
   return size;
 }
 

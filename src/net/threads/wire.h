@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -21,8 +22,8 @@ class Wire {
     BufferVector<Wire*> ready;  // each at most once
     Reports reports;
     RequestWords words;
-    // The bytes reported since the command thread was last seen to have taken all.
-    size_t unclaimed = 0;
+    // The bytes in reports, posted or not, that the command thread has yet to collect.
+    std::atomic<size_t> uncollected = 0;
   };
 
   Wire(EventLoop& loop, Desk& desk, uint64_t client, Socket socket);
