@@ -181,6 +181,7 @@ def test_redis_cli_finds_its_figures(server, client):
     assert float(memory.removesuffix("M")) > 5
 
 
+@pytest.mark.needs_release_build
 def test_memory_figures_follow_the_data(client):
     def stats():
         return as_dict(client("MEMORY", "STATS"))

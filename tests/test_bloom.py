@@ -140,6 +140,7 @@ def test_a_filter_larger_than_the_memory_is_refused(client):
     assert client("DBSIZE") == 0
 
 
+@pytest.mark.needs_release_build
 def test_a_filter_that_the_system_will_not_map_is_refused(start_server):
     def limit_address_space():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))

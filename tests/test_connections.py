@@ -81,6 +81,7 @@ def test_the_port_can_move_and_stays_if_the_new_one_is_taken(server, client):
     assert server.connect()("ECHO", "new") == b"new"
 
 
+@pytest.mark.needs_release_build
 def test_a_value_of_512_megabytes_goes_in_and_out(server):
     client = server.connect(timeout=120)
     value = bytes(range(256)) * (2 * MB)
@@ -116,6 +117,7 @@ def test_declared_lengths_reserve_nothing(server, client):
     assert int(client.info("memory")["used_memory"]) - before < 2 * MB
 
 
+@pytest.mark.needs_release_build
 def test_a_client_that_leaves_large_replies_uncollected_is_paused(server, client):
     client("SET", "large", b"x" * MB)
     hoarder = server.connect()
@@ -206,6 +208,7 @@ def test_with_no_descriptor_at_all_a_client_is_still_told(server, client):
     resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
 
 
+@pytest.mark.needs_release_build
 def test_past_the_limit_for_all_clients_those_that_hold_the_most_are_closed(start_server):
     server = start_server("--maxmemory-clients", "30mb")
     client = server.connect()

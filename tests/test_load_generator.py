@@ -9,6 +9,8 @@ import pytest
 from support.paths import program
 from support.waiting import PATIENCE, wait_until
 
+pytestmark = pytest.mark.needs_release_build
+
 LOAD = program("keybell").with_name("keybell-load")
 
 

@@ -66,6 +66,7 @@ CHURN = {
 
 
 @pytest.mark.parametrize("kind", CHURN)
+@pytest.mark.needs_release_build
 def test_resident_memory_stays_near_the_limit_as_sizes_shift(start_measured, kind):
     # Random eviction is the worst case: it leaves a few blocks in every page.
     server = start_measured("--maxmemory", LIMIT, "--maxmemory-policy", "allkeys-random")
@@ -80,6 +81,7 @@ def test_resident_memory_stays_near_the_limit_as_sizes_shift(start_measured, kin
 
 
 @pytest.mark.parametrize("activedefrag", ["yes", "no"])
+@pytest.mark.needs_release_build
 def test_an_idle_server_gives_back_what_deletions_leave(start_measured, activedefrag):
     server = start_measured("--activedefrag", activedefrag)
     client = server.connect()
@@ -95,6 +97,7 @@ def test_an_idle_server_gives_back_what_deletions_leave(start_measured, activede
 
 
 @pytest.mark.parametrize("policy", ["allkeys-lru", "allkeys-lfu"])
+@pytest.mark.needs_release_build
 def test_the_hit_rate_is_at_least_that_of_redis(start_server, policy):
     def hit_rate(name):
         flags = ["--maxmemory", "16mb", "--maxmemory-policy", policy, "--appendonly", "no"]
@@ -145,6 +148,7 @@ def test_an_unfinished_request_evicts_nothing(nearly_full, words):
 
 
 @pytest.mark.parametrize("size", [1000, 300_000])
+@pytest.mark.needs_release_build
 def test_a_snapshot_does_not_empty_the_cache(start_server, size):
     server = start_server("--maxmemory", "32mb", "--maxmemory-policy", "allkeys-lru")
     load(server, 40 * MB // size, f"SET {{next:0-99999}} {{bytes:{size}}}", pipeline=4)
@@ -161,6 +165,7 @@ def test_keys_flushed_during_a_snapshot_cause_no_refusal(start_server):
     assert client.pipeline([["BGSAVE"], ["FLUSHDB"], ["SET", "k", "v" * 2000]])[-1] == "OK"
 
 
+@pytest.mark.needs_release_build
 def test_lowering_the_limit_evicts_while_clients_are_served(start_server):
     server = start_server("--maxmemory-policy", "allkeys-lru", "--appendonly", "no")
     load(server, 500_000, "SET {next:0-499999} {bytes:100}", connections=1)

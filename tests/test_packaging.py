@@ -14,6 +14,8 @@ from support.server import run_keybell
 from support.transcript import first_transcript, replay
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.needs_release_build
+
 BUILD = program("keybell").parent
 SAMPLE = ROOT / "packaging" / "keybell.conf"
 UNIT = "lib/systemd/system/keybell.service"

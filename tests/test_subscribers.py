@@ -52,6 +52,7 @@ def test_redis_cli_hears_a_key_being_set_and_expiring(start_server, tmp_path):
     ]
 
 
+@pytest.mark.needs_release_build
 def test_a_fast_subscriber_keeps_up_with_fifty_pipelining_writers(start_server):
     server = start_server("--notify-keyspace-events", "KEA")
     # The messages come to more than the hard limit, so they cannot all just wait in the server.
@@ -65,6 +66,7 @@ def test_a_fast_subscriber_keeps_up_with_fifty_pipelining_writers(start_server):
     assert clients_cut(server.connect()) == 0
 
 
+@pytest.mark.needs_release_build
 def test_a_slow_subscriber_gets_a_million_expiries_and_delays_nobody(start_server):
     server = start_server("--notify-keyspace-events", "Ex")
     client, subscriber = server.connect(), server.connect()
