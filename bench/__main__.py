@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bench import threads
 from bench.feeds import FEEDS
 from bench.measure import Rig, Sample
 from bench.outcome import KEYBELL, Outcome
@@ -23,7 +24,7 @@ from bench.workload import Row
 
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = {"core": CORE, "types": TYPES, "storage": STORAGE, "feeds": FEEDS}
-PARTS |= {"clients": CLIENTS, "replication": REPLICATION}
+PARTS |= {"clients": CLIENTS, "replication": REPLICATION, "threads": (threads.ROW,)}
 SERVERS = (KEYBELL, "redis", "valkey")
 # With their default limit, the peers cut subscribers that fall behind in a burst.
 PEER_FLAGS = ("--client-output-buffer-limit", "pubsub 0 0 0")
@@ -140,6 +141,8 @@ def main() -> int:
         parser.error("the server and the load generator need a core each")
 
     rows = [row for name in args.rows for row in choices.get(name, ())]
+    with_threads = threads.ROW in rows and KEYBELL in servers
+    rows = [row for row in rows if row is not threads.ROW]
     wanted = {case.row.name for cases in picked.values() for case in cases}
     programs = [program_named(name, args.server_binary) for name in servers]
     # Valkey cannot load what Redis writes, nor Redis what Valkey does. Both load ours.
@@ -154,6 +157,9 @@ def main() -> int:
             outcome = run_row(row, programs, rig, args.rounds, args.perf)
             report.add(outcome)
             failed |= bool(outcome.failures)
+        if with_threads:
+            keybell = programs[servers.index(KEYBELL)]
+            failed |= bool(threads.run(rig, keybell, args.rounds, args.format).failures)
         if cases := [case for case in CASES if case.row.name in wanted]:
             saved = runner.read_saved(args.peers_from) if args.peers_from else {}
             rig = replace(rig, seconds=args.seconds or runner.SECONDS)
