@@ -4,7 +4,9 @@
 #include <cstdint>
 
 // Compiles a function, with all that it calls, once for each instruction set that speeds it up.
-#if defined(__x86_64__) && !defined(__clang__)
+#if defined(__SANITIZE_THREAD__)
+#define KB_WIDE  // the choice would be made before the sanitizer has started, and crash
+#elif defined(__x86_64__) && !defined(__clang__)
 #define KB_WIDE [[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
 #elif defined(__x86_64__)
 #define KB_WIDE [[gnu::target_clones("avx2", "default")]]
