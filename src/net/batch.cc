@@ -7,7 +7,7 @@ namespace keybell {
 
 using Outcome = RequestParser::Outcome;
 
-bool Batch::Gather(Connection& connection) {
+[[gnu::flatten]] bool Batch::Gather(Connection& connection) {
   Client& client = connection.client();
   // What a primary sends is for replication to take.
   if (client.role == Client::Role::kPrimary) return false;
@@ -54,7 +54,7 @@ bool Batch::Gather(Connection& connection) {
   return more;
 }
 
-void Batch::Reject(Connection& connection, Outcome outcome) {
+[[gnu::noinline]] void Batch::Reject(Connection& connection, Outcome outcome) {
   Client& client = connection.client();
   if (outcome == Outcome::kHttp) {
     Log(LogLevel::kWarning,
