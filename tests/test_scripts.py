@@ -206,7 +206,8 @@ def test_calls_have_the_permissions_of_the_caller(client):
 
 def test_errors_are_counted_as_by_redis(start_server):
     def figures(name):
-        client = start_server(name=name).connect()
+        # A slow call would add figures of its own.
+        client = start_server("--slowlog-log-slower-than", -1, name=name).connect()
         client("CONFIG", "RESETSTAT")
         client("SET", "k", "v")
         for script in [
