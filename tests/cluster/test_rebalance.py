@@ -295,6 +295,20 @@ def test_slots_stay_held_while_the_outcome_is_unknown(cluster):
     assert cluster.client()("GET", TAG) == b"%d" % (counted if isinstance(last, Error) else last)
 
 
+def test_a_replica_that_lacks_the_new_map_does_not_deny_moved_keys(cluster):
+    source, replica = cluster.add("a"), cluster.add("a", relay=True)
+    cluster.add("b")
+    source("SET", TAG, "v")
+    reader = replica.connect()
+    reader("READONLY")
+    wait_until(lambda: reader("GET", TAG) == b"v")
+    replica.relay.cut()
+    cluster.rebalance()
+    assert reader.call("GET", TAG).startswith("TRYAGAIN")
+    replica.relay.heal()
+    wait_until(lambda: reader.call("GET", TAG).startswith("MOVED"))
+
+
 @pytest.mark.parametrize("shard", ["a", "b"])
 def test_a_flush_of_either_side_starts_the_move_again(cluster, shard):
     source, *_ = [cluster.add(name) for name in "abb"]

@@ -20,6 +20,8 @@ constexpr int kMostRounds = 8;
 
 constexpr int64_t kNotableWait = kMicrosPerSecond;
 constexpr int64_t kLongestWait = 60 * kMicrosPerSecond;
+// Their names take memory, even if the keys have gone again.
+constexpr size_t kMostChangesInAWait = 500'000;
 
 }  // namespace
 
@@ -28,7 +30,7 @@ Export::Export(const Tools& tools, Move move, const Member& target, int64_t pati
       move_(std::move(move)),
       term_(tools.commons.view.term()),
       patience_(patience),
-      link_(tools.commons, target, {.timeout_micros = kLongestWait}),
+      link_(std::in_place, tools.commons, target, NodeLink::Limits{.timeout_micros = kLongestWait}),
       progress_at_(now()) {
   tools_.copier.Start(move_.slots);
 }
@@ -48,9 +50,14 @@ std::string_view Export::delay() const {
   return waiting_for_.empty() ? std::string_view("the target does not answer") : waiting_for_;
 }
 
+void Export::NoteProgress() {
+  progress_at_ = now();
+  changed_at_progress_ = tools_.copier.changed_keys();
+}
+
 void Export::Enter(Stage stage) {
   stage_ = stage;
-  progress_at_ = now();
+  NoteProgress();
   waiting_for_.clear();
   poll_at_ = 0;
   target_is_ready_ = false;
@@ -58,18 +65,18 @@ void Export::Enter(Stage stage) {
 
 Result<Wake> Export::Advance(const TimeSlice& slice) {
   if (stage_ == Stage::kCommitting) return Commit();
-  KB_TRY(link_.Advance());
+  KB_TRY(link_->Advance());
   KB_TRY(TakeReplies());
   KB_TRY(CheckMayGoOn());
   const Wake wake = Step(slice);
   if (stage_ == Stage::kCommitting) return Commit();
-  if (now() >= give_up_at()) {
-    return Error("gave up after {} s: {}", (give_up_at() - progress_at_) / kMicrosPerSecond,
-                 delay());
+  const bool piles_up = tools_.copier.changed_keys() > changed_at_progress_ + kMostChangesInAWait;
+  if (now() >= give_up_at() || (piles_up && !delay().empty())) {
+    return Error("gave up after {} s: {}", (now() - progress_at_) / kMicrosPerSecond, delay());
   }
   const int64_t notable_at = progress_at_ + kNotableWait;
   const Wake look{.steady = now() < notable_at ? notable_at : give_up_at()};
-  return Earlier(Earlier(wake, look), link_.wake());
+  return Earlier(Earlier(wake, look), link_->wake());
 }
 
 Status Export::CheckMayGoOn() {
@@ -89,12 +96,12 @@ Status Export::CheckMayGoOn() {
 // A poll is answered OK, or with what the target waits for.
 Status Export::TakeReplies() {
   for (;;) {
-    KB_TRY(const auto reply, link_.Receive());
+    KB_TRY(const auto reply, link_->Receive());
     if (!reply) return Ok();
     if (!reply->status().ok()) return Error("the target refused: {}", reply->text);
-    const bool answers_poll = poll_at_ == kNever && link_.awaited() == 0;
+    const bool answers_poll = poll_at_ == kNever && link_->awaited() == 0;
     if (!answers_poll) {
-      progress_at_ = now();
+      NoteProgress();
     } else if (reply->text == "OK") {
       target_is_ready_ = true;
     } else {
@@ -105,7 +112,7 @@ Status Export::TakeReplies() {
 }
 
 void Export::Tell(std::initializer_list<std::string_view> words) {
-  Reply request = link_.StartRequest(3 + words.size());
+  Reply request = link_->StartRequest(3 + words.size());
   request.Bulk("CLUSTER");
   request.Bulk("IMPORT");
   request.Bulk(NumberText(move_.id));
@@ -144,11 +151,11 @@ void Export::CopyLibraries() {
 
 Wake Export::Copy(const TimeSlice& slice) {
   constexpr int kStepsPerClockReading = 8;
-  while (link_.awaited() < kMostUnanswered) {
+  while (link_->awaited() < kMostUnanswered) {
     for (int step = 1; !round_is_over_ && commands_.bytes().size() < kChunkBytes; ++step) {
       round_is_over_ = !tools_.copier.Continue(commands_);
       if (step % kStepsPerClockReading != 0 || !slice.IsOver()) continue;
-      progress_at_ = now();
+      NoteProgress();
       return Wake::Now();
     }
     const std::string_view chunk = commands_.bytes().substr(0, kChunkBytes);
@@ -198,6 +205,7 @@ void Export::AfterSettling() {
 
 // An attempt that went unanswered may yet take effect, so this goes on until the move has ended.
 Wake Export::Commit() {
+  link_.reset();
   Proposer& proposer = tools_.proposer;
   waiting_for_ = "etcd has not confirmed the change of owner";
   if (!proposer.ready()) return proposer.wake();

@@ -62,6 +62,7 @@ class Export {
   Wake Poll(std::string_view verb);
   Wake Commit();
   void Enter(Stage stage);
+  void NoteProgress();
   void Tell(std::initializer_list<std::string_view> words);
   int64_t now() const;
   int64_t give_up_at() const;
@@ -70,11 +71,12 @@ class Export {
   const Move move_;
   const int64_t term_;
   const int64_t patience_;
-  NodeLink link_;
+  std::optional<NodeLink> link_;  // until it commits
   Stage stage_ = Stage::kOpening;
   bool holding_ = false;
   int64_t progress_at_;
   std::string waiting_for_;
+  size_t changed_at_progress_ = 0;
 
   int64_t poll_at_ = 0;
   bool target_is_ready_ = false;

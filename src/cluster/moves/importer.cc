@@ -1,6 +1,7 @@
 #include "cluster/moves/importer.h"
 
 #include <utility>
+#include <vector>
 
 #include "base/text.h"
 
@@ -123,7 +124,7 @@ Status Importer::Seal(Args args) {
   KeyTable& table = engine_.keyspace().db(0).store().table();
   size_t keys = 0;
   for (int i = 0; i < count; ++i) keys += table.OfSlot(move.slots[i]).size();
-  if (!arrival_->intake.ends_with_whole_command() || ParseUnsigned(args[1]) != keys) {
+  if (!arrival_->intake.unfinished().empty() || ParseUnsigned(args[1]) != keys) {
     return Error(kOutOfStep);
   }
   Status received = feeds_.Receive(args[2], move.home);
@@ -140,7 +141,10 @@ Status Importer::CheckMayWrite(const Call& call) const {
   if (!commons_.view.in_office()) return Error("CLUSTERDOWN it is not sure of its lease");
   Command as_write = call.command;
   as_write.flags |= kWrite;
-  KB_TRY(engine_.Admit(call.client, as_write, call.args));
+  // The log needs room for all that these bytes may complete.
+  std::vector<std::string_view> words(call.args.begin(), call.args.end());
+  if (arrival_) words.push_back(arrival_->intake.unfinished());
+  KB_TRY(engine_.Admit(call.client, as_write, words));
   return engine_.keyspace().overdue() == Overdue::kExpire ? Ok()
                                                           : Error("ERR its writes are paused");
 }

@@ -18,7 +18,8 @@ class Intake {
   // Takes the next bytes of a CommandQueue. After an error it is only good to destroy.
   Status Take(std::string_view bytes);
   uint64_t received() const { return received_; }
-  bool ends_with_whole_command() const { return input_.empty(); }
+  // The start of a command, whose end has yet to come.
+  std::string_view unfinished() const { return input_.view(); }
   // Whether a snapshot is reading the value that the next bytes may add to. It resumes deferred
   // commands when it has done.
   bool AwaitsSnapshot() const;

@@ -115,8 +115,8 @@ Result<Etcd::Transaction> TransactionFor(const RebalanceRequest& request, const 
     goal = {.drained = {drained.begin(), drained.end()}, .moved = last.moved};
   } else {
     KB_TRY(goal, GoalFor(request, topology, last));
-    if (goal.shards == last.shards) return transaction;
-    if (!last.shards.empty()) {
+    if (CountSlotsToMove(topology.slots, last.shards) > 0) {
+      if (goal.shards == last.shards && goal.drained == last.drained) return transaction;
       return Error(
           "ERR a rebalance with another goal is under way. Wait for it, or end it with CLUSTER "
           "REBALANCE STOP");

@@ -19,6 +19,7 @@ void SlotCopier::Start(Stretch slots) {
 void SlotCopier::Stop() {
   keyspace_.observers().Listen(*this, {});
   pieces_.reset();
+  // With no size at all, eviction would pause until they are freed.
   for (Keys* keys : {&due_, &changed_}) {
     if (!keys->empty()) keyspace_.disposer().Dispose(std::make_shared<Keys>(std::move(*keys)), 1);
     keys->clear();

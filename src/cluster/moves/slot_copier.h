@@ -34,6 +34,7 @@ class SlotCopier final : private KeyspaceObserver {
   void StartRound();
   // About what the next round would take; 0 if nothing has changed.
   size_t changed_bytes() const { return changed_bytes_; }
+  size_t changed_keys() const { return changed_.size(); }
   // If so, what has been copied is void.
   bool flushed() const { return flushed_; }
 
