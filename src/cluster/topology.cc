@@ -39,6 +39,7 @@ Status ReadRecord(std::string_view key, const Etcd::Record& record, Topology& to
     KB_TRY(const Fields fields, Fields::Parse(record.value));
     Member member = MemberAt(fields, key.substr(kMembers.size()), fields.Text("shard"));
     member.lease = record.lease;
+    member.stands = fields.Number("stands") != 0;
     topology.members.emplace(key.substr(kMembers.size()), std::move(member));
   } else if (key.starts_with(kShards)) {
     KB_TRY(const Fields fields, Fields::Parse(record.value));
@@ -62,7 +63,9 @@ std::string MemberKey(std::string_view id) { return fmt::format("{}{}", kMembers
 std::string ShardKey(std::string_view shard) { return fmt::format("{}{}", kShards, shard); }
 std::string LeaderKey(std::string_view shard) { return fmt::format("leaders/{}", shard); }
 
-std::string Member::Format() const { return AddressFields(*this).Set("shard", shard).Format(); }
+std::string Member::Format() const {
+  return AddressFields(*this).Set("shard", shard).Set("stands", int64_t{stands}).Format();
+}
 
 std::string Shard::Format() const {
   Fields fields = AddressFields(primary);

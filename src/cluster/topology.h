@@ -30,6 +30,7 @@ struct Member {
   int port = 0;          // 0 if it has none
   int tls_port = 0;
   int64_t lease = 0;
+  bool stands = true;  // whether it takes over unasked
 };
 
 struct Shard {

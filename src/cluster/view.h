@@ -31,7 +31,9 @@ class View {
   // must not go on in another.
   int64_t term() const { return term_; }
   // Whether it is the primary, and sure of its lease. Nothing may be written otherwise.
-  bool in_office() const { return in_office_; }
+  bool in_office() const { return term_ != 0 && has_lease_; }
+  // Without it, the topology may be out of date.
+  bool has_lease() const { return has_lease_; }
   // Makes a transaction happen only while this node leads in its present term.
   void RequireTerm(Etcd::Transaction& transaction) const {
     transaction.Require(LeaderKey(self_.shard), term_ != 0 ? shard()->leader_revision : -1);
@@ -48,7 +50,7 @@ class View {
   Member self_;
   Topology topology_;
   int64_t term_ = 0;
-  bool in_office_ = false;
+  bool has_lease_ = false;
   std::vector<std::function<void()>> listeners_;
 };
 

@@ -318,7 +318,8 @@ bool Engine::ServeWhileBusy(Client& running) {
   }
   if (stopping_) return false;
   was_busy_ = busy_ = true;
-  const bool signalled = busy_turn_(running, all_logged);
+  // A lease cannot be renewed meanwhile, so that output waits for its check.
+  const bool signalled = busy_turn_(running, all_logged && !lease_check_);
   busy_ = false;
   return signalled;
 }

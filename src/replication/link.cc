@@ -81,8 +81,10 @@ void Link::Halt(const Status& cause) {
   last_error_ = cause.message();
   Log(LogLevel::kWarning,
       "Replication has STOPPED at offset {} of the primary {}:{}: {}. This server's data now grows "
-      "stale. Remove the cause, then send REPLICAOF again, which syncs in full",
-      history_.offset(), options_.primary->host, options_.primary->port, cause.message());
+      "stale. {}, which syncs in full",
+      history_.offset(), options_.primary->host, options_.primary->port, cause.message(),
+      options_.supervisor != nullptr ? "It will soon connect again"
+                                     : "Remove the cause, then send REPLICAOF again");
   if (!applier_.torn()) return;
   storage_.MarkTorn();
   replicas_.DropAll("a transaction from the primary could not be applied");

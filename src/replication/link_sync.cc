@@ -134,12 +134,15 @@ Status Link::Install() {
   replicas_.ForgetSparedFeeds();
   history_.Clear();
   const Result<RdbHeader> header = storage_.Replace(download.file(), [this] { ServeClients(); });
-  if (!is_wanted()) return Ok();
-  if (!header.ok()) return Error(header.message());
-  KB_TRY(const int db, StreamDatabase(*header, engine_.keyspace()));
-  applier_.set_db(db);
+  if (engine_.stopping()) return Ok();
+  const Result<int> db =
+      header.ok() ? StreamDatabase(*header, engine_.keyspace()) : Error(header.message());
+  if (!db.ok()) return is_wanted() ? Error(db.message()) : Ok();
+  // Also if the primary has gone meanwhile: an election goes by this offset.
+  applier_.set_db(*db);
   history_.Begin(offered_.id, offered_.offset);
   must_sync_in_full_ = false;
+  if (!is_wanted()) return Ok();
   failed_syncs_ = 0;
   // If the new log could not be started, the link waits for it, and then goes on from this offset.
   KB_TRY(CheckLogHasRoom(0));

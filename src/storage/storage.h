@@ -62,6 +62,7 @@ class Storage final : private Gate {
   void SetFollower(Follower& follower) { follower_ = &follower; }
   // What the follower gave at a stop, if start-up has loaded exactly the data of that moment.
   const std::string& bookmark() const { return bookmark_; }
+  bool loading() const { return !started_; }
   bool can_take_snapshot() { return started_ && !busy() && !torn_; }
   // All that it holds is in the log by then.
   Status TakeSnapshot(Snapshot::Plan plan);

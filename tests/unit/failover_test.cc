@@ -128,6 +128,47 @@ TEST_F(Failover, APrimaryThatComesBackEmptyDoesNotWipeItsReplica) {
   EXPECT_EQ(first.Run("GET k"), "v");
 }
 
+TEST_F(Failover, NorOneThatDoesNotStand) {
+  Host& first = Join({{"appendonly", "no"}, {"save", ""}});
+  Host& second = Join({{"replica-priority", "0"}});
+  EXPECT_EQ(WriteAndWait(first, "k", 1), "OK | 1");
+  Kill(first);
+  Start(first);
+  Pass(10'000);
+  EXPECT_EQ(primary(), nullptr);
+  EXPECT_EQ(second.Run("GET k"), "v");
+}
+
+TEST_F(Failover, WaitDoesNotCountAReplicaThatWouldLetAStalerOneTakeOver) {
+  Join();
+  Join({{"replica-priority", "0"}});
+  Join().link_stalls = true;
+  EXPECT_EQ(WriteAndWait(hosts[0], "k", 1), "OK | 0");
+}
+
+TEST_F(Failover, ARestartedReplicaThatHasMoreBeatsOneThatLags) {
+  for (int i = 0; i < 3; ++i) Join();
+  hosts[2].link_stalls = true;
+  EXPECT_EQ(WriteAndWait(hosts[0], "k", 1), "OK | 1");
+  Stop(hosts[1]);
+  Kill(hosts[0]);
+  Start(hosts[1]);
+  Pass(5000);
+  EXPECT_EQ(primary(), &hosts[1]);
+}
+
+TEST_F(Failover, ASecondClaimDoesNotInheritTheFirstOnesHandover) {
+  for (int i = 0; i < 3; ++i) Join();
+  hosts[2].link_stalls = true;
+  EXPECT_EQ(WriteAndWait(hosts[0], "k", 1), "OK | 1");
+  hosts[1].Run("CLUSTER FAILOVER");
+  while (hosts[0]->view.term() != 0) Step();
+  hosts[2].Run("CLUSTER FAILOVER");
+  Pass(2000);
+  ASSERT_NE(primary(), nullptr);
+  EXPECT_EQ(primary()->Run("GET k"), "v");
+}
+
 TEST_F(Failover, StoppingAllNodesLosesNothingWhicheverComesBackFirst) {
   Host& first = Join();
   Host& second = Join();

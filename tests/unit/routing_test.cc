@@ -70,6 +70,14 @@ TEST_F(Routing, ACommandRunsWhereItsOneSlotIs) {
   EXPECT_EQ(hosts[1].Run("GET b"), "-MOVED 3300 host:1");
 }
 
+TEST_F(Routing, AReplicaThatIsCutOffFromEtcdSaysThatItIsDown) {
+  Host& replica = Join();
+  EXPECT_EQ(replica.Run("GET b"), "-MOVED 3300 host:1");
+  replica->etcd.cut_off = true;
+  Pass(3000);
+  EXPECT_EQ(replica.Run("GET b"), kDown);
+}
+
 TEST_F(Routing, ThereIsOneDatabase) {
   EXPECT_EQ(Run("SELECT 0"), "OK");
   EXPECT_EQ(Run("SELECT 1"), "-ERR SELECT is not allowed in cluster mode");

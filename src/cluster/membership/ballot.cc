@@ -18,11 +18,12 @@ bool Stands(const Voter& voter) {
   return voter.ballot->data >= kStored && voter.ballot->priority != 0;
 }
 
-// A primary's log has all that it sent, although after a crash it cannot name the offset.
-auto MeritOf(const Voter& voter) {
+// A primary's log has all that it sent, although after a crash it cannot name the offset. But a
+// power cut may have taken its end, so that counts only where all have restarted.
+auto MeritOf(const Voter& voter, bool all_restarted) {
   const Ballot& ballot = *voter.ballot;
-  return std::tuple(ballot.data, ballot.data != kCurrent && voter.was_primary, ballot.offset,
-                    voter.was_primary, -ballot.priority, voter.id);
+  return std::tuple(ballot.data >= kStored, all_restarted && voter.was_primary, ballot.offset,
+                    ballot.data, voter.was_primary, -ballot.priority, voter.id);
 }
 
 }  // namespace
@@ -42,23 +43,28 @@ std::string Ballot::Format(int64_t epoch) const {
 }
 
 const Voter* ChooseSuccessor(std::span<const Voter> voters, bool patient) {
+  const bool all_restarted = std::ranges::none_of(
+      voters, [](const Voter& voter) { return Stands(voter) && voter.ballot->data == kCurrent; });
   const Voter* best = nullptr;
   for (const Voter& voter : voters) {
-    if (voter.alive && !voter.ballot) return nullptr;
-    if (Stands(voter) && (best == nullptr || MeritOf(voter) > MeritOf(*best))) best = &voter;
+    if (!Stands(voter)) continue;
+    if (best == nullptr || MeritOf(voter, all_restarted) > MeritOf(*best, all_restarted))
+      best = &voter;
   }
-  if (best == nullptr || best->ballot->data == kCurrent) return best;
-  const auto may_be_better = [patient](const Voter& voter) {
-    return voter.ballot ? voter.ballot->data == kLoading : patient;
+  if (best == nullptr) return nullptr;
+  const auto may_have_more = [&](const Voter& voter) {
+    if (!voter.ballot) return voter.alive || (all_restarted && patient);
+    if (voter.ballot->data == kLoading) return all_restarted || !voter.was_primary;
+    return voter.ballot->data >= kStored && best->ballot->data == kDoubtful;
   };
-  return std::ranges::any_of(voters, may_be_better) ? nullptr : best;
+  return std::ranges::any_of(voters, may_have_more) ? nullptr : best;
 }
 
 std::vector<std::string> FollowersOf(const Voter& successor, std::span<const Voter> voters) {
   std::vector<std::string> followers;
   for (const Voter& voter : voters) {
     if (&voter != &successor && voter.ballot && voter.ballot->data == kCurrent &&
-        successor.ballot->data == kCurrent && voter.ballot->offset <= successor.ballot->offset) {
+        successor.ballot->data >= kStored && voter.ballot->offset <= successor.ballot->offset) {
       followers.push_back(voter.id);
     }
   }

@@ -15,10 +15,6 @@ std::string BallotKey(std::string_view id) { return fmt::format("ballots/{}", id
 
 Election::Election(const Seat& seat) : seat_(seat), proposer_(seat.etcd, seat.engine.clock()) {}
 
-bool Election::stands() const {
-  return !seat_.options.no_failover && seat_.replication.options().priority != 0;
-}
-
 std::vector<Voter> Election::VotersOf(const Shard& shard) const {
   const Etcd::Records& records = *seat_.etcd.records();
   std::vector<Voter> voters = {{shard.primary.id, true}};
@@ -42,18 +38,22 @@ Wake Election::Run(int64_t now, Ballot::Data data, bool forced) {
     explained_ = false;
   }
 
-  // A shard without keys has nothing to lose.
-  if (data != Ballot::Data::kLoading && (forced || (view.holding().empty() && stands()))) {
+  const std::vector<Voter> voters = VotersOf(shard);
+  // It has nothing to lose, unless a node that is there knows better than etcd.
+  const bool is_vacant =
+      view.holding().empty() && std::ranges::none_of(voters, [](const Voter& voter) {
+        return voter.alive && (!voter.ballot || voter.ballot->data != Ballot::Data::kDoubtful);
+      });
+  if (data != Ballot::Data::kLoading && (forced || (is_vacant && self.stands))) {
     Etcd::Transaction claim = NextEpoch(shard, self, {});
     claim.Require(std::string(kSlotsKey), view.topology().slots_revision);
     proposer_.Propose(std::move(claim));
     return proposer_.wake();
   }
 
-  const std::vector<Voter> voters = VotersOf(shard);
   const auto own = std::ranges::find(voters, self.id, &Voter::id);
   const Ballot ballot{data, static_cast<int64_t>(seat_.replication.history().offset()),
-                      stands() ? seat_.replication.options().priority : 0};
+                      self.stands ? seat_.replication.options().priority : 0};
   const std::string text = ballot.Format(shard.epoch);
   const bool patient = now < patient_until_;
   const Voter* successor = ChooseSuccessor(voters, patient);

@@ -17,8 +17,6 @@ class Election {
 
   // Call while this node is a member and stands by. With `forced`, it takes over whatever it has.
   Wake Run(int64_t now, Ballot::Data data, bool forced);
-  // Whether this node may become a primary unasked.
-  bool stands() const;
 
  private:
   std::vector<Voter> VotersOf(const Shard& shard) const;

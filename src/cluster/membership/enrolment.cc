@@ -22,12 +22,11 @@ bool Enrolment::Belongs(const Topology& topology) const {
   return !identity_.cluster_id.empty() && identity_.cluster_id == topology.cluster_id;
 }
 
-Result<bool> Enrolment::Advance(const Topology& topology, const Member& self, bool loaded,
-                                bool may_found) {
+Result<bool> Enrolment::Advance(const Topology& topology, const Member& self, bool loaded) {
   if (identity_.cluster_id.empty()) {
     if (!loaded) return false;
     if (topology.cluster_id.empty()) {
-      if (may_found && proposer_.ready()) Found(self);
+      if (self.stands && proposer_.ready()) Found(self);
       return false;
     }
     KB_TRY(Join(topology));
@@ -79,7 +78,7 @@ bool Enrolment::Register(const Topology& topology, const Member& self) {
     proposer_.Propose(std::move(entry));
     return known != nullptr;
   }
-  if (known->Format() != self.Format()) {
+  if (known->host != self.host || known->port != self.port || known->tls_port != self.tls_port) {
     Complain(
         fmt::format("Waiting for the lease of a node with this ID at {} to end. If that node "
                     "still runs, this folder is a copy of its folder",

@@ -22,7 +22,7 @@ class Enrolment {
 
   // Takes the next step towards the cluster having `self` as a member, under its lease. Returns
   // whether it has. An error is the end of this server.
-  Result<bool> Advance(const Topology& topology, const Member& self, bool loaded, bool may_found);
+  Result<bool> Advance(const Topology& topology, const Member& self, bool loaded);
   Wake wake() const { return proposer_.wake(); }
 
  private:

@@ -23,6 +23,11 @@ bool Followers::IsListed(std::string_view id) const {
   return std::ranges::count(seat_.view.shard()->followers, id) > 0;
 }
 
+bool Followers::Stands(std::string_view id) const {
+  const Member* member = seat_.view.topology().FindMember(id);
+  return member != nullptr && member->stands;
+}
+
 // Once the record has changed, no proposal that was made on the old one can land.
 void Followers::Refresh(int64_t now) {
   if (term_ != seat_.view.term()) {
@@ -150,7 +155,7 @@ Result<std::string> Followers::Welcome(std::string_view introduction) const {
 }
 
 // What all heirs have, the next primary has. What only some have counts once etcd says that this
-// node still led afterwards: their ballots will then show it.
+// node still led afterwards: their ballots will then show it, and win if they stand.
 void Followers::Vouch(bool anyone_waits) {
   // The others' reports usually come sooner than etcd's answer.
   constexpr int64_t kGraceMicros = 2 * kMicrosPerMilli;
@@ -167,10 +172,11 @@ void Followers::Vouch(bool anyone_waits) {
       Replica* replica = Find(id);
       if (replica == nullptr) continue;
       replica->vouched = std::max(replica->vouched, all_have);
-      needs_confirming |= anyone_waits && replica->applied > replica->vouched;
+      needs_confirming |= anyone_waits && replica->applied > replica->vouched && Stands(id);
     }
   }
-  confirm_at_ = needs_confirming ? std::min(confirm_at_, now + kGraceMicros) : kNever;
+  if (!needs_confirming || confirm_at_ == kNever)
+    confirm_at_ = needs_confirming ? now + kGraceMicros : kNever;
   if (now >= confirm_at_ && !confirming_) Confirm();
 }
 
@@ -178,7 +184,7 @@ void Followers::Confirm() {
   constexpr int64_t kRetryMicros = 100 * kMicrosPerMilli;
   std::map<uint64_t, int64_t> applied_by_client_id;
   for (const std::string& id : seat_.view.shard()->followers) {
-    if (const Replica* replica = Find(id))
+    if (const Replica* replica = Find(id); replica != nullptr && Stands(id))
       applied_by_client_id[replica->client.id] = replica->applied;
   }
   Etcd::Transaction still_leads;

@@ -47,6 +47,7 @@ class Followers final : public Safekeeping, public Supervisor {
   void Refresh(int64_t now);
   Etcd::Transaction Listing(std::vector<std::string> ids) const;
   bool IsListed(std::string_view id) const;
+  bool Stands(std::string_view id) const;
   void Confirm();
   void Hurry();
 

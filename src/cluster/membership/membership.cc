@@ -1,5 +1,7 @@
 #include "cluster/membership/membership.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "replication/replication.h"
 
@@ -46,7 +48,7 @@ void Membership::Leave(const std::function<void()>& done) {
 }
 
 bool Membership::loaded() const {
-  return seat_.replication.started() && seat_.engine.keyspace().overdue() != Overdue::kKeep;
+  return seat_.replication.started() && !seat_.replication.storage().loading();
 }
 
 void Membership::ReadRecords() {
@@ -59,7 +61,7 @@ void Membership::ReadRecords() {
 }
 
 void Membership::CheckLease() {
-  if (view_.in_office_ && seat_.engine.clock().SteadyMicros() >= lease_.sure_until()) Settle(false);
+  if (view_.has_lease_ && seat_.engine.clock().SteadyMicros() >= lease_.sure_until()) Settle(false);
 }
 
 // The one place where the role changes.
@@ -71,23 +73,24 @@ void Membership::Settle(bool records_changed) {
                         shard->leader_lease == lease_.id();
   const bool has_resigned = shard != nullptr && succession_.has_resigned(shard->epoch);
   const int64_t term = is_named && !has_resigned && loaded() ? shard->epoch : 0;
-  const bool in_office = term != 0 && seat_.engine.clock().SteadyMicros() < lease_.sure_until();
-  if (!records_changed && term == view_.term_ && in_office == view_.in_office_) return;
+  const bool has_lease = seat_.engine.clock().SteadyMicros() < lease_.sure_until();
+  if (!records_changed && term == view_.term_ && has_lease == view_.has_lease_) return;
+  const bool in_office = term != 0 && has_lease;
 
-  if (view_.in_office_ && !in_office && !has_resigned) {
+  if (view_.in_office() && !in_office && !has_resigned) {
     fence_.Silence();
     fence_.Set(true);
   }
   if (term != view_.term_) {
     TakeRole(term);
-  } else if (term != 0 && in_office != view_.in_office_) {
+  } else if (term != 0 && in_office != view_.in_office()) {
     Log(LogLevel::kWarning, "{}",
         in_office ? "The lease is renewed: serving again"
                   : "The lease could not be renewed in time: serving nothing until it is");
   }
   fence_.Set(term != 0 && !in_office);
   view_.term_ = term;
-  view_.in_office_ = in_office;
+  view_.has_lease_ = has_lease;
   Follow();
   for (const auto& changed : view_.listeners_) changed();
 }
@@ -117,16 +120,27 @@ void Membership::Follow() {
   wanted ? seat_.replication.Follow(wanted->second) : seat_.replication.StandBy();
 }
 
+// A link that has halted syncs in full when it is started again, which costs the primary.
+Wake Membership::WatchLink(int64_t now) {
+  constexpr int64_t kRestMicros = 10 * kMicrosPerSecond;
+  const Link& link = seat_.replication.link();
+  // Loading after start-up is a full sync, which gives it an offset if it succeeds.
+  has_followed_ |= link.up() || (!loaded() && seat_.replication.started());
+  relink_at_ = link.halted() ? std::min(relink_at_, now + kRestMicros) : kNever;
+  if (now >= relink_at_) followed_.reset();
+  return {.steady = relink_at_};
+}
+
 Ballot::Data Membership::OwnData() const {
   using enum Ballot::Data;
   if (!loaded()) return kLoading;
   const Shard* shard = view_.shard();
   if (shard != nullptr && last_term_ == shard->epoch) return kCurrent;
-  if (seat_.replication.history().active())
-    return has_followed_ || last_term_ != 0 ? kCurrent : kStored;
+  const bool has_offset = seat_.replication.history().active();
+  if (has_offset && (has_followed_ || last_term_ != 0)) return kCurrent;
   // An empty log may be a new one, in place of one that was lost.
   Storage& storage = seat_.replication.storage();
-  return storage.log().complete() && storage.HasData() ? kStored : kDoubtful;
+  return storage.log().complete() && (has_offset || storage.HasData()) ? kStored : kDoubtful;
 }
 
 // Returns whether this node is a member, under its present lease.
@@ -138,12 +152,12 @@ bool Membership::Enrol(int64_t now) {
   if (now >= next_look_ || announced_.lease != lease_.id()) {
     next_look_ = now + kMicrosPerSecond;
     addressing_.locate(announced_);
+    announced_.stands = !options_.no_failover && seat_.replication.options().priority != 0;
   }
   announced_.lease = lease_.id();
   const bool belonged = enrolment_.Belongs(*found_);
   Result<bool> enrolled =
-      lease_.id() != 0 ? enrolment_.Advance(*found_, announced_, loaded(), election_.stands())
-                       : false;
+      lease_.id() != 0 ? enrolment_.Advance(*found_, announced_, loaded()) : false;
   enrolled_ = enrolled.ok() && *enrolled;
   if (!enrolled.ok()) seat_.engine.Fail(std::move(enrolled).status());
   view_.self_ = announced_;
@@ -158,14 +172,14 @@ Wake Membership::Run(int64_t now) {
   if (seat_.engine.stopping()) return {};
   Settle(false);
   Follow();
-  has_followed_ |= seat_.replication.link().up();
+  wake = Earlier(wake, WatchLink(now));
 
   wake = Earlier(wake, Earlier(enrolment_.wake(), followers_.Run(now)));
   wake = Earlier(wake, succession_.Run(now));
   if (const Shard* shard = view_.shard(); enrolled && (shard == nullptr || !shard->has_leader())) {
     wake = Earlier(wake, election_.Run(now, OwnData(), succession_.forced()));
   }
-  return Earlier(wake, {.steady = view_.in_office_ ? lease_.sure_until() : kNever});
+  return Earlier(wake, {.steady = view_.has_lease_ ? lease_.sure_until() : kNever});
 }
 
 }  // namespace keybell::cluster

@@ -46,6 +46,7 @@ class Membership {
   void Settle(bool records_changed);
   void TakeRole(int64_t term);
   void Follow();
+  Wake WatchLink(int64_t now);
   bool loaded() const;
   Ballot::Data OwnData() const;
 
@@ -69,6 +70,7 @@ class Membership {
 
   // The epoch and the address of the primary that this node follows.
   std::optional<std::pair<int64_t, Address>> followed_;
+  int64_t relink_at_ = kNever;
   int64_t last_term_ = 0;
   bool has_followed_ = false;
 };

@@ -83,7 +83,7 @@ Wake Succession::Run(int64_t now) {
   const bool led = shard != nullptr && shard->has_leader();
   const Member* claimant = led && seat_.view.term() != 0 ? Claimant(*shard) : nullptr;
   if (led && has_resigned(shard->epoch)) {
-    if (seat_.view.term() == 0) Transfer(*shard, Claimant(*shard));
+    if (seat_.view.term() == 0) Transfer(*shard);
     if (now >= gives_up_at_) EndPause();
     return Earlier(proposer_.wake(), {.steady = now < gives_up_at_ ? gives_up_at_ : kNever});
   }
@@ -118,14 +118,16 @@ Wake Succession::CatchUp(const Shard& shard, const Member& claimant, int64_t now
     return {.steady = gives_up_at_};
   }
   resigned_epoch_ = shard.epoch;
+  heir_ = claimant.id;
   // Until there is a primary to send them to.
   pause_.Begin(Pause::Scope::kAll);
   return Wake::Now();
 }
 
-void Succession::Transfer(const Shard& shard, const Member* claimant) {
+// If the heir has gone, or another has claimed since, an election follows.
+void Succession::Transfer(const Shard& shard) {
   Etcd::Transaction transfer;
-  if (claimant != nullptr) {
+  if (const Member* claimant = Claimant(shard); claimant != nullptr && claimant->id == heir_) {
     std::vector<std::string> followers = shard.followers;
     std::erase(followers, claimant->id);
     followers.push_back(seat_.view.self().id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "cluster/membership/followers.h"
 #include "cluster/membership/seat.h"
@@ -28,7 +29,7 @@ class Succession {
   Status FailOver(Call& call);
   const Member* Claimant(const Shard& shard) const;
   Wake CatchUp(const Shard& shard, const Member& claimant, int64_t now);
-  void Transfer(const Shard& shard, const Member* claimant);
+  void Transfer(const Shard& shard);
   void EndPause();
 
   Seat seat_;
@@ -37,6 +38,7 @@ class Succession {
   Pause pause_;
   int64_t gives_up_at_ = kNever;
   int64_t resigned_epoch_ = -1;
+  std::string heir_;  // that had caught up by then
   int64_t forced_epoch_ = -1;
 };
 

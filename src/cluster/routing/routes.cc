@@ -83,6 +83,7 @@ void Routes::ReadOwners() {
 Routes::Standing Routes::ReadStanding() const {
   if (view_.topology().cluster_id.empty()) return Standing::kOutside;
   if (view_.term() != 0) return view_.in_office() ? Standing::kLeading : Standing::kOutOfOffice;
+  if (!view_.has_lease()) return Standing::kLeaderless;
   const Member* leader = view_.topology().LeaderOf(view_.self().shard);
   return leader != nullptr && !IsSameNode(*leader, view_.self()) ? Standing::kFollowing
                                                                  : Standing::kLeaderless;
