@@ -1,6 +1,8 @@
 #include "base/memory.h"
 
 #include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
 #include <uv.h>
 
 #include <atomic>
@@ -64,6 +66,20 @@ size_t CgroupLimit() {
   size_t limit = uv_get_constrained_memory();
   if (limit == 0) std::ifstream("/sys/fs/cgroup/memory.max") >> limit;
   return limit;
+}
+
+// What `ulimit -v` leaves. The allocator maps up to twice what it hands out, and keeps mapped what
+// has been freed, so each of the two figures can be too low.
+size_t AddressSpaceLeft() {
+  constexpr size_t kCodeAndStacks = 64 * kMiB;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
+  const auto left_by = [&limit](size_t taken) {
+    return limit.rlim_cur - std::min(limit.rlim_cur, taken);
+  };
+  size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  return std::max(left_by(pages * getpagesize()), left_by(kCodeAndStacks + 2 * UsedMemory()) / 2);
 }
 
 }  // namespace
@@ -132,7 +148,7 @@ size_t AvailableMemory() {
   if (const size_t limit = CgroupLimit(); limit != 0) reach = std::min(reach, limit);
   // Pages that are allocated and not yet touched are spoken for, though the kernel counts them
   // free.
-  return reach - std::min(reach, std::max(resident, UsedMemory()));
+  return std::min(reach - std::min(reach, std::max(resident, UsedMemory())), AddressSpaceLeft());
 }
 
 }  // namespace keybell

@@ -10,6 +10,10 @@ namespace keybell {
 // Whether a value may grow from `held` bytes to `size`, both as the allocator rounds them.
 bool HasRoomToGrow(const Call& call, size_t held, size_t size);
 
+// These refuse what the machine has no memory for, whatever `maxmemory` is.
+Status CheckIsFree(size_t size);
+Status CheckCanCopy(const Value& value, size_t copies = 1);
+
 // Refuses a value that has been built and that no eviction could make room for.
 Status CheckFits(const Call& call, OwnedValue& value);
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/acl/user.h"
+#include "engine/output_ceiling.h"
 
 namespace keybell {
 namespace {
@@ -95,9 +96,7 @@ const OutputLimit& Clients::LimitOf(const Client& client) const {
 }
 
 void Clients::ApplyLimit(Client& client) const {
-  static const size_t ceiling = std::min(OutputQueue::kDefaultLimit, AvailableMemory() / 2);
-  const size_t hard = LimitOf(client).hard;
-  client.output.set_limit(hard == 0 ? ceiling : hard);
+  client.output.set_limit(OutputCeiling(LimitOf(client).hard));
 }
 
 void Clients::SetRole(Client& client, Client::Role role) {

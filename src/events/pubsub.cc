@@ -23,6 +23,15 @@ bool IsClosing(const Client& client) {
   return client.state == Client::State::kFinishing || client.state == Client::State::kDropped;
 }
 
+// About the bytes that a subscription takes. The index keeps a node for each star, and a table for
+// each character of a pattern that has sets.
+size_t WeightOf(TopicKind kind, std::string_view name) {
+  constexpr size_t kEntry = 256;
+  if (kind != kPattern) return kEntry + 2 * name.size();
+  const bool has_sets = name.find_first_of("?[") != std::string_view::npos;
+  return kEntry * (1 + std::ranges::count(name, '*')) + name.size() * (has_sets ? 100 : 10);
+}
+
 }  // namespace
 
 // A message on its way. It is encoded once, and only if there is someone to send it to.
@@ -118,6 +127,15 @@ int64_t PubSub::PublishToShard(std::string_view channel, std::string_view payloa
   return message.sent();
 }
 
+Status PubSub::CheckRoom(const Client& client, TopicKind kind,
+                         std::span<const std::string_view> names) const {
+  const auto held = weights_.find(&client);
+  size_t weight = held == weights_.end() ? 0 : held->second;
+  for (const std::string_view name : names) weight += WeightOf(kind, name);
+  if (weight <= clients_.max_input_size()) return Ok();
+  return Error("ERR this client's subscriptions would pass client-query-buffer-limit");
+}
+
 void PubSub::Subscribe(Client& client, TopicKind kind, std::string_view name) {
   Topic* topic = topics(kind).Join(client, name);
   if (topic == nullptr) return;
@@ -125,6 +143,7 @@ void PubSub::Subscribe(Client& client, TopicKind kind, std::string_view name) {
     topic->head = HeadOf(kind, name);
     if (kind == kPattern) KB_CHECK(patterns_.Insert(name, topic).ok());
   }
+  weights_[&client] += WeightOf(kind, name);
   Recount(client);
   TellWatchers(kind, name, +1);
   if (relay_ != nullptr && kind != kShardChannel) relay_->Joined(client, kind, *topic);
@@ -138,6 +157,7 @@ void PubSub::Unsubscribe(Client& client, TopicKind kind, std::string_view name) 
     if (relay_ != nullptr && kind != kShardChannel) relay_->Ending(*topic);
   }
   if (!topics(kind).Leave(client, *topic)) return;
+  if ((weights_[&client] -= WeightOf(kind, name)) == 0) weights_.erase(&client);
   Recount(client);
   TellWatchers(kind, name, -1);
 }

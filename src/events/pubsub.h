@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "events/pattern_index.h"
@@ -46,6 +48,10 @@ class PubSub {
 
   Topics& topics(TopicKind kind) { return topics_[static_cast<size_t>(kind)]; }
 
+  // Refuses names that would take the client's subscriptions past the limit on its requests.
+  Status CheckRoom(const Client& client, TopicKind kind,
+                   std::span<const std::string_view> names) const;
+
  private:
   class Message;
 
@@ -56,6 +62,7 @@ class PubSub {
   Relay* relay_ = nullptr;
   std::array<Topics, 3> topics_;
   PatternIndex<Topic> patterns_;
+  std::unordered_map<const Client*, size_t> weights_;  // of each subscriber's topics
   Scratch frame_;
   std::vector<Watcher> watchers_;
 };

@@ -59,6 +59,7 @@ Status Subscribe(Call& call) {
   if (kKind == kShardChannel && call.client.in_transaction) {
     return Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
   }
+  KB_TRY(PubSubOf(call).CheckRoom(call.client, kKind, call.args_from(1)));
   if (kKind == kPattern) {
     for (const std::string_view pattern : call.args_from(1)) KB_TRY(CheckPattern(pattern));
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "engine/acl/user.h"
 #include "engine/statistics/statistics.h"
@@ -104,6 +105,8 @@ Status ScriptRunner::Run(Call& call, const Script& script, Sandbox& sandbox,
   script_ = &script;
   read_only_ = call.command.Has(kReadOnly) || (script.flags & kNoWrites) != 0;
   busy_ = killed_ = false;
+  unchecked_bytes_ = 0;
+  memory_before_ = SIZE_MAX;
   started_at_ = kNever;
   counted_error_.clear();
   random_.ForgetSeed();
@@ -180,6 +183,26 @@ Status ScriptRunner::TakeWords(lua_State* lua) {
   return Ok();
 }
 
+// One string can be any number of arguments, of any number of calls. The data and the journal then
+// hold each copy, and the journal doubles as it grows.
+Status ScriptRunner::CheckMemory() {
+  constexpr size_t kBytesPerCheck = 4 * kMiB;
+  size_t size = 0;
+  for (const std::string_view word : words_) size += word.size();
+  unchecked_bytes_ += size;
+  if (unchecked_bytes_ < kBytesPerCheck) [[likely]] {
+    return Ok();
+  }
+  if (size > memory_limit_) return Error("ERR the arguments of a call pass lua-memory-limit");
+  const size_t used = UsedMemory();
+  memory_before_ = std::min(memory_before_, used);
+  if (3 * (size + used - memory_before_) > AvailableMemory()) {
+    return Error("OOM the script's writes do not fit in the memory that is free");
+  }
+  unchecked_bytes_ = 0;
+  return Ok();
+}
+
 Status ScriptRunner::AdmitCall(const Command* command) {
   if (command == nullptr) {
     return Unresolved("ERR Unknown Redis command called from script",
@@ -234,7 +257,8 @@ bool ScriptRunner::CallCommand(lua_State* lua) {
   Status admitted = TakeWords(lua);
   if (admitted.ok()) {
     command = engine_.commands().Resolve(words_);
-    admitted = AdmitCall(command);
+    admitted = CheckMemory();
+    if (admitted.ok()) admitted = AdmitCall(command);
   }
   if (!admitted.ok()) [[unlikely]] {
     CountRefusal(command, admitted.message());

@@ -62,6 +62,7 @@ class ScriptRunner final : private Gate {
   Status ReplyWithResult(Call& call);
   void CountFailure(const Command& command, std::string_view error);
   Status Unresolved(std::string_view unknown, std::string_view wrong_arity);
+  Status CheckMemory();
   Status Supervise();
 
   Engine& engine_;
@@ -78,6 +79,8 @@ class ScriptRunner final : private Gate {
   const Script* script_ = nullptr;
   std::string counted_error_;       // the last of a call, which the statistics already have
   std::optional<CommonSlot> used_;  // if it must keep to one slot
+  size_t unchecked_bytes_ = 0;      // of its calls' arguments
+  size_t memory_before_ = 0;        // in use at the first check
   bool read_only_ = false;
   bool busy_ = false;
   bool killed_ = false;

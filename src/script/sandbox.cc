@@ -26,14 +26,16 @@ uintptr_t CStackPosition() { return reinterpret_cast<uintptr_t>(__builtin_frame_
 
 // The text for the error on top.
 std::string Describe(lua_State* lua) {
+  constexpr size_t kLongest = kMiB;
+  const auto top = [lua] { return std::string_view(lua_tostring(lua, -1)).substr(0, kLongest); };
   const int error = lua_gettop(lua);
   switch (lua_type(lua, error)) {
     case LUA_TTABLE:
       PushRawField(lua, error, "err");
-      return lua_isstring(lua, -1) != 0 ? lua_tostring(lua, -1) : "ERR unknown error";
+      return lua_isstring(lua, -1) != 0 ? std::string(top()) : "ERR unknown error";
     case LUA_TSTRING:
     case LUA_TNUMBER:
-      return fmt::format("ERR {}", lua_tostring(lua, error));
+      return fmt::format("ERR {}", top());
     case LUA_TBOOLEAN:
       return lua_toboolean(lua, error) != 0 ? "ERR true" : "ERR false";
     default:

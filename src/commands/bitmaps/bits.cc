@@ -157,6 +157,7 @@ Status BitOperation(Call& call) {
   }
 
   if (size > 0) {
+    KB_TRY(CheckIsFree(size));
     OwnedValue result(Type::kString);
     CombineBits(op, sources, String(result.value()).ExtendForOverwrite(size));
     if (!IsClassic(op)) call.LogAs({"SET", call.args[2], String(result.value()).view()});

@@ -11,6 +11,8 @@ namespace {
 Status Dump(Call& call) {
   const Entry* entry = call.db.Find(call.key());
   if (entry == nullptr) return call.reply.Null();
+  // The payload, as it doubles while it grows, and the reply.
+  KB_TRY(CheckCanCopy(entry->value(), 3));
   const int64_t hidden_before = call.db.hidden_before();
   if (entry->element_deadline() >= hidden_before) {
     return call.reply.Bulk(WritePayload(entry->type(), entry->value()));

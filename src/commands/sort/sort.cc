@@ -223,6 +223,7 @@ Status Sort(Call& call) {
   call.reply.Array(elements.size() * options.gets.size());
   for (const std::string_view element : elements) {
     for (KeyPattern& get : options.gets) call.reply.BulkOrNull(get.Find(call.db, element));
+    if (call.client.output.overflowed()) break;
   }
   return Ok();
 }

@@ -150,9 +150,9 @@ Status ReadGroup(Call& call) {
     KB_TRY(ToGroupPosition(request.ids[i]).status());
   }
 
-  StreamsReply reply(call.reply, request.keys.size());
+  StreamsReply reply(call, request.keys.size());
   int64_t next_claim_at = kNever;
-  for (size_t i = 0; i < request.keys.size(); ++i) {
+  for (size_t i = 0; i < request.keys.size() && !reply.overflowed(); ++i) {
     const std::string_view key = request.keys[i];
     KB_TRY(auto stream, call.db.Edit<Stream>(key));
     Delivery delivery(call, key, stream, request);

@@ -69,8 +69,8 @@ Status Read(Call& call) {
     KB_TRY(positions[i], ToPosition(request.ids[i], stream));
   }
 
-  StreamsReply reply(call.reply, positions.size());
-  for (size_t i = 0; i < positions.size(); ++i) {
+  StreamsReply reply(call, positions.size());
+  for (size_t i = 0; i < positions.size() && !reply.overflowed(); ++i) {
     KB_TRY(const auto stream, call.db.Read<Stream>(request.keys[i]));
     if (!stream) continue;
     const auto range = stream->records().After(positions[i], request.count);

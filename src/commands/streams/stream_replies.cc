@@ -1,5 +1,8 @@
 #include "commands/streams/stream_replies.h"
 
+#include "engine/engine.h"
+#include "engine/output_ceiling.h"
+
 namespace keybell {
 
 [[gnu::flatten]] Replied ReplyRecord(Reply reply, const StreamRecord& record, size_t extra) {
@@ -17,6 +20,14 @@ Replied ReplyRecords(Reply reply, const StreamRecords::Range& range) {
   reply.Array(range.size);
   range.ForEach([reply](const StreamRecord& record) { ReplyRecord(reply, record); });
   return {};
+}
+
+StreamsReply::StreamsReply(const Call& call, size_t key_count)
+    : reply_(call.reply), direct_(key_count == 1) {
+  if (direct_) return;
+  const bool is_normal = call.client.caller == nullptr && !call.client.subscribed;
+  const size_t hard_limit = is_normal ? call.engine.clients().output_limits().normal.hard : 0;
+  aside_.set_limit(OutputCeiling(hard_limit));
 }
 
 Reply StreamsReply::Add(std::string_view key) {

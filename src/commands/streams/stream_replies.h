@@ -8,6 +8,8 @@
 
 namespace keybell {
 
+struct Call;
+
 inline Replied ReplyId(Reply reply, StreamId id) { return reply.Bulk(StreamIdText(id).view()); }
 
 inline Replied ReplyIds(Reply reply, std::span<const StreamId> ids) {
@@ -23,9 +25,11 @@ Replied ReplyRecords(Reply reply, const StreamRecords::Range& range);
 // The reply of XREAD and XREADGROUP, which names only the streams that have something to give.
 class StreamsReply {
  public:
-  StreamsReply(Reply reply, size_t key_count) : reply_(reply), direct_(key_count == 1) {}
+  StreamsReply(const Call& call, size_t key_count);
 
   bool empty() const { return count_ == 0; }
+  // It has passed the limit on output, so nothing of it will be sent.
+  bool overflowed() const { return aside_.overflowed(); }
   // Returns where that stream's array of records goes.
   Reply Add(std::string_view key);
   Replied Finish();
