@@ -15,6 +15,11 @@ void EndSilence(Keyspace& keyspace) {
   if (keyspace.observers().muted()) keyspace.observers().Mute(false);
 }
 
+// An inline command would not be read back from the log.
+void Keep(Journal& journal, int db, Args args, std::string_view encoded) {
+  encoded.starts_with('*') ? journal.Repeat(db, encoded) : journal.Append(db, args);
+}
+
 }  // namespace
 
 Applier::Applier(Engine& engine, Backlog& backlog)
@@ -175,11 +180,7 @@ Status Applier::Run(const Request& request, std::string_view encoded) {
   }
 
   KB_TRY(replayer_.Run(command, args));
-  if (command != select_) {
-    // An inline command would not be read back from the log.
-    encoded.starts_with('*') ? engine_.journal().Repeat(db(), encoded)
-                             : engine_.journal().Append(db(), args);
-  }
+  if (command != select_) Keep(engine_.journal(), db(), args, encoded);
   return Ok();
 }
 
@@ -191,7 +192,7 @@ Status Applier::RunPing(Args args, std::string_view encoded) {
   }
   if (args[1] == kSilenceNote) engine_.keyspace().observers().Mute(true);
   KB_TRY(replayer_.Run(ping_, args));
-  engine_.journal().Repeat(db(), encoded);
+  Keep(engine_.journal(), db(), args, encoded);
   return Ok();
 }
 
