@@ -156,6 +156,23 @@ def test_rewritten_settings_survive_a_restart(start_server, conf, tmp_path):
     assert settings(client, "timeout", "hz") == {"timeout": "0", "hz": "5"}
 
 
+def test_rewriting_knows_that_save_lines_add_up(start_server, conf, tmp_path):
+    (tmp_path / "part").write_text("save 900 1\n")
+    text = f"include {tmp_path}/part\nsave 60 100\n"
+    conf.write_text(text)
+    server = start_server(config=conf)
+    client = server.connect()
+    client("CONFIG", "REWRITE")
+    assert conf.read_text().startswith(text)
+    for points in ("10 5", "20 6"):
+        client("CONFIG", "SET", "save", points)
+        client("CONFIG", "REWRITE")
+
+    server.stop()
+    server.start()
+    assert settings(server.connect(), "save") == {"save": "20 6"}
+
+
 def test_rewriting_keeps_the_link_and_the_mode(start_server, conf, tmp_path):
     target = tmp_path / "target"
     target.touch()

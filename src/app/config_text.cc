@@ -43,7 +43,9 @@ bool GivePresentValue(const Settings::Row& setting, std::span<const Directive* c
   if (directives.empty()) return present == setting.default_value;
   // Only the setting can say whether 1gb is 1073741824.
   bool valid = setting.value.set(setting.default_value).ok();
-  for (const Directive* directive : directives) valid = valid && Assign(setting, *directive).ok();
+  for (const Directive* directive : directives) {
+    valid = valid && Assign(setting, *directive, directive != directives.front()).ok();
+  }
   const bool same = valid && setting.value.get() == present;
   return setting.value.set(present).ok() && same;
 }
@@ -137,7 +139,14 @@ std::string RewriteConfig(std::string_view text, const std::string& file,
       continue;
     }
     const std::string value = SpellValue(setting, setting.value.get());
-    if (!given.empty() && given.back()->file == file) {
+    const bool adds_to_included =
+        setting.Has(kAddsUp) && !setting.value.get().empty() &&
+        std::ranges::any_of(given, [&](const Directive* line) { return line->file != file; });
+    if (adds_to_included) {
+      if (given.back()->file == file) changes[given.back()->line] = "";
+      additions.push_back(fmt::format("{} \"\"", setting.name));
+      additions.push_back(fmt::format("{} {}", setting.name, value));
+    } else if (!given.empty() && given.back()->file == file) {
       changes[given.back()->line] = fmt::format("{} {}", given.back()->name, value);
     } else {
       additions.push_back(fmt::format("{} {}", setting.name, value));

@@ -31,7 +31,7 @@ Status Directive::Refuse(std::string_view cause) const {
   return Error("{}: {}{}: {}", place, file.empty() ? "--" : "", name, cause);
 }
 
-Status Assign(const Settings::Row& setting, const Directive& directive) {
+Status Assign(const Settings::Row& setting, const Directive& directive, bool repeated) {
   const std::vector<std::string>& values = directive.values;
   // In a `user` line, # begins a password's hash.
   for (size_t i = 1; i < values.size() && !setting.Has(kFileOnly); ++i) {
@@ -41,7 +41,8 @@ Status Assign(const Settings::Row& setting, const Directive& directive) {
     return directive.Refuse(values.empty() ? "the value is missing"
                                            : "takes one value; put quotes around one with spaces");
   }
-  std::string joined;
+  const bool adds = repeated && setting.Has(kAddsUp) && !values.empty() && !values[0].empty();
+  std::string joined = adds ? setting.value.get() : "";
   for (const std::string& value : values) joined.append(joined.empty() ? "" : " ").append(value);
   const Status set = setting.value.set(joined);
   return set.ok() ? Ok() : directive.Refuse(set.message());
@@ -52,12 +53,7 @@ Status Configure(const Settings& settings, std::span<const Directive> directives
   for (const Directive& directive : directives) {
     const Settings::Row* setting = settings.Find(directive.name);
     if (setting == nullptr) return RefuseUnknown(directive);
-    Directive whole = directive;
-    if (setting->Has(kAddsUp) && last.contains(setting) && !whole.values.empty() &&
-        !whole.values[0].empty()) {
-      whole.values.insert(whole.values.begin(), setting->value.get());
-    }
-    KB_TRY(Assign(*setting, whole));
+    KB_TRY(Assign(*setting, directive, last.contains(setting)));
     last[setting] = &directive;
   }
   for (const auto& [setting, directive] : last) {

@@ -22,8 +22,9 @@ struct Directive {
   size_t line = 0;   // from 1
 };
 
-// Gives the setting's variable the directive's value, without putting that into effect.
-Status Assign(const Settings::Row& setting, const Directive& directive);
+// Gives the setting's variable the directive's value, without putting that into effect. It is
+// `repeated` if an earlier directive has set it.
+Status Assign(const Settings::Row& setting, const Directive& directive, bool repeated);
 
 // Assigns them all, in order, and then puts each setting's last value into effect.
 Status Configure(const Settings& settings, std::span<const Directive> directives);
