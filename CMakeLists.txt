@@ -58,6 +58,9 @@ add_library(keybell STATIC ${sources})
 target_link_libraries(keybell PUBLIC keybell-dependencies)
 set_source_files_properties(src/base/version.cc PROPERTIES COMPILE_DEFINITIONS
                             KEYBELL_VERSION="${PROJECT_VERSION}")
+# Clang and GCC name fmt 9's vformat_to differently, so the system's library lacks clang's.
+set_source_files_properties(src/base/log.cc PROPERTIES COMPILE_DEFINITIONS
+                            $<$<CXX_COMPILER_ID:Clang>:FMT_HEADER_ONLY>)
 if(KEYBELL_TSAN)
   # Unoptimised, a file's time goes mostly to these. The other builds notice a missing #include.
   target_precompile_headers(keybell PRIVATE <algorithm> <array> <bitset> <cmath> <deque>

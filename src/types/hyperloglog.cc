@@ -45,7 +45,7 @@ struct Summary {
 };
 
 KB_WIDE Summary Summarize(const HyperLogLog::Registers& registers) {
-  Summary summary;
+  Summary summary{};  // clang emits no constructor that only a cloned function calls
   for (const uint8_t value : registers) {
     summary.empty += value == 0;
     summary.full += value == kRankBits + 1;
@@ -164,7 +164,7 @@ std::optional<int64_t> HyperLogLog::Count() const {
     MergeDense(body(), registers);
     return Count(registers);
   }
-  Summary summary;
+  Summary summary{};  // clang emits no constructor that only a cloned function calls
   const auto add = [&](sparse::Run run, size_t) { summary.Add(run.value, run.length); };
   return ForEachRun(body(), add) ? std::optional(Estimate(summary)) : std::nullopt;
 }
