@@ -1,7 +1,6 @@
 // Any bytes, read as a log, give an error, or the same commands as they do once their damage is
 // cut off.
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -9,20 +8,20 @@
 #include "base/checksum.h"
 #include "storage/batch_line.h"
 #include "storage/log_reader.h"
+#include "support/target.h"
 
 namespace keybell {
 namespace {
 
 // No fuzzer guesses a checksum, so what stands between two of these becomes a batch.
-constexpr char kBatchMark = '|';
+constexpr std::string_view kBatchMark = "|";
 
 std::string MakeLog(std::string_view input) {
   std::string log;
   for (bool in_batch = false; !input.empty(); in_batch = !in_batch) {
-    const std::string_view piece = input.substr(0, input.find(kBatchMark));
+    const std::string_view piece = TakeUntil(input, kBatchMark);
     if (in_batch) log += BatchLine{log.size(), piece.size(), Crc64(piece), log.size()}.Format();
     log += piece;
-    input.remove_prefix(std::min(input.size(), piece.size() + 1));
   }
   return log;
 }
@@ -41,7 +40,7 @@ struct Replay {
   Result<std::optional<LogReader::Damage>> end;
 };
 
-void Check(std::string_view log) {
+void CheckLog(std::string_view log) {
   const Replay whole(log);
   if (!whole.end.ok() || !*whole.end) return;
   const uint64_t offset = (*whole.end)->offset;
@@ -53,10 +52,11 @@ void Check(std::string_view log) {
   KB_CHECK(cut.end.ok() && !*cut.end && cut.commands == whole.commands);
 }
 
+struct LogTarget final : FuzzTarget {
+  void Check(std::string_view input) override { CheckLog(MakeLog(input)); }
+};
+
+const bool kAdded = AddTarget<LogTarget>("log", 3000);
+
 }  // namespace
 }  // namespace keybell
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  keybell::Check(keybell::MakeLog({reinterpret_cast<const char*>(data), size}));
-  return 0;
-}

@@ -1,13 +1,20 @@
 // Any bytes give each of Lua's decoders an error, or a value that survives a round trip.
 
-#include <cstddef>
-#include <cstdint>
+#include <gtest/gtest.h>
 
-#include "base/check.h"
 #include "support/bare_lua.h"
+#include "support/target.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static keybell::BareLua lua;
-  KB_CHECK(lua.Run(keybell::kDecodeAnything, {reinterpret_cast<const char*>(data), size}) == "ok");
-  return 0;
-}
+namespace keybell {
+namespace {
+
+struct LuaCodecsTarget final : FuzzTarget {
+  void Check(std::string_view input) override { EXPECT_EQ(lua.Run(kDecodeAnything, input), "ok"); }
+
+  BareLua lua;
+};
+
+const bool kAdded = AddTarget<LuaCodecsTarget>("lua_codecs", 2000);
+
+}  // namespace
+}  // namespace keybell

@@ -1,13 +1,20 @@
 // Any bytes, read as a snapshot, give an error or sound values.
 
-#include <cstddef>
-#include <cstdint>
 #include <tuple>
 
 #include "support/rdb_checks.h"
+#include "support/target.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  keybell::RdbContents contents;
-  std::ignore = contents.Read(keybell::ByteReader({reinterpret_cast<const char*>(data), size}));
-  return 0;
-}
+namespace keybell {
+namespace {
+
+struct RdbTarget final : FuzzTarget {
+  void Check(std::string_view input) override {
+    std::ignore = RdbContents().Read(ByteReader(input));
+  }
+};
+
+const bool kAdded = AddTarget<RdbTarget>("rdb", 1500);
+
+}  // namespace
+}  // namespace keybell

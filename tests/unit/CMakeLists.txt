@@ -5,7 +5,8 @@ include(GoogleTest)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cc)
 add_executable(keybell-tests ${test_sources})
 target_include_directories(keybell-tests PRIVATE .)
-target_link_libraries(keybell-tests PRIVATE keybell GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(keybell-tests PRIVATE keybell fuzz-tests GTest::gmock GTest::gtest_main
+                      rapidcheck)
 # Optimising the test bodies would triple their build time and gain nothing.
 target_compile_options(keybell-tests PRIVATE -O0)
 gtest_discover_tests(keybell-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)

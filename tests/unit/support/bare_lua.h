@@ -84,7 +84,9 @@ inline constexpr std::string_view kDecodeAnything = R"(
     local packed = cmsgpack.pack(value)
     ok, value = pcall(cmsgpack.unpack, packed)
     assert(ok or value:find('table index is nil'), value)
-    assert(not ok or #cmsgpack.pack(value) <= #packed, 'MessagePack grew')
+    -- So do elements, which can turn an array into a map. From then on nothing changes.
+    packed = ok and cmsgpack.pack(value)
+    assert(not ok or #cmsgpack.pack(cmsgpack.unpack(packed)) == #packed, 'MessagePack changed')
   end
 
   local format, bytes = input:match('^([^\n]*)\n(.*)$')

@@ -81,17 +81,18 @@ inline Description Describe(Type type, const Value& value) {
 }
 
 // Stops the process unless the value can be walked, and written and read back as the same.
-inline void CheckSound(OwnedValue& value) {
-  KB_CHECK(!IsVacant(value.type(), value.value()));
-  Result<OwnedValue> copy = ReadPayload(WritePayload(value.type(), value.value()));
+inline void CheckSound(Type type, const Value& value) {
+  KB_CHECK(!IsVacant(type, value));
+  Result<OwnedValue> copy = ReadPayload(WritePayload(type, value));
   KB_CHECK(copy.ok());
-  Description before = Describe(value.type(), value.value());
+  Description before = Describe(type, value);
   Description after = Describe(copy->type(), copy->value());
   // The copy may have a smaller encoding, with an order of its own.
   std::ranges::sort(before);
   std::ranges::sort(after);
   KB_CHECK(before == after);
 }
+inline void CheckSound(OwnedValue& value) { CheckSound(value.type(), value.value()); }
 
 // The contents of a file, each value checked.
 struct RdbContents final : RdbSink {
