@@ -66,6 +66,23 @@ def _descriptors(server):
     return len(os.listdir(f"/proc/{server.process.pid}/fd"))
 
 
+def _data_memory(client):
+    info = client.info()
+    return int(info["used_memory"]) - int(info["mem_not_counted_for_evict"])
+
+
+def _check_nothing_is_left(client, at_start):
+    """Eviction hides a leak that counts as data: the size stays, and ever fewer keys fit."""
+    client.pipeline([["FEED.DROP", records.TIMEOUTS], ["FEED.DROP", records.CHANGES]])
+    client.pipeline([["FLUSHALL", "SYNC"], ["SCRIPT", "FLUSH", "SYNC"]])
+    with contextlib.suppress(TimeoutError):
+        wait_until(lambda: _data_memory(client) <= at_start + MB)
+    left = _data_memory(client) - at_start
+    figure = f"primary: {left / MB:.2f} MB more in use than at the start, once emptied"
+    assert left <= MB, figure
+    print(figure)
+
+
 def _await_sync(primary, replica):
     """With writes, expiry and trimming paused, the two must come to hold the same."""
     with primary.connect() as leader, replica.connect() as follower:
@@ -135,6 +152,7 @@ def soak(start_server, seconds, flags=()):
     records.create_feeds(client)
     _await_sync(primary, replica)
     at_rest = {server: _descriptors(server) for server in (primary, replica)}
+    at_start = _data_memory(client)
     load.fill(client, _MAXMEMORY)
 
     sizes, ledger = _apply_load(primary, replica, seconds)
@@ -152,6 +170,7 @@ def soak(start_server, seconds, flags=()):
     print(", ".join(f"{name} {count:,}" for name, count in counts.items()))
     assert all(counts.values()), "a part of the load has not happened"
     assert info["aof_last_bgrewrite_status"] == info["rdb_last_bgsave_status"] == "ok"
+    _check_nothing_is_left(client, at_start)
 
 
 def _is_flag(word):

@@ -32,7 +32,7 @@ extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // The test servers report some faults as failed expectations.
-  GTEST_FLAG_SET(break_on_failure, true);
+  GTEST_FLAG_SET(throw_on_failure, true);
   keybell::Target().Check({reinterpret_cast<const char*>(data), size});
   return 0;
 }
