@@ -288,7 +288,16 @@ def capped():
 
 @pytest.fixture
 def start(start_server, capped):
-    return lambda *flags: start_server("--save", "", "--appendfsync", "no", *flags, **capped)
+    """Its servers are killed in the end, since a stop may need more than the cap has left."""
+    quiet = ["--save", "", "--appendfsync", "no", "--auto-aof-rewrite-percentage", 0]
+    with contextlib.ExitStack() as kills:
+
+        def start_capped(*flags):
+            server = start_server(*quiet, *flags, **capped)
+            kills.callback(server.kill)
+            return server
+
+        yield start_capped
 
 
 def cases(table):

@@ -1,4 +1,4 @@
-// A replica takes any bytes from its primary. It ends with sound values, which a restart finds too.
+// A replica takes any bytes from its primary. It ends with sound values, and can start again.
 // The input may hold <cut> where a read ends, and <wait> where a second passes. One that starts
 // with no reply is taken as the stream after an empty snapshot.
 

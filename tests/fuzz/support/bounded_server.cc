@@ -83,6 +83,8 @@ void BoundedServer::CheckRestart() {
   // A replica, so that it expires nothing.
   StoredServer next(clock_, *disk, {{"replicaof", "primary 7000"}});
   EXPECT_EQ(next.Start(), "");
+  // A replica logs what it is sent, even if the outcome depends on time or chance.
+  if (!ValueOf(engine(), "replicaof").empty()) return;
   EXPECT_EQ(DigestOf(next.engine().keyspace()), DigestOf(engine().keyspace()));
 }
 

@@ -27,7 +27,7 @@ class BoundedServer {
 
   // Each value can be walked, and survives DUMP and RESTORE.
   void CheckValues();
-  // If the log is on, a server that starts on it after a kill has the same data.
+  // If the log is on, a server starts on it after a kill, and has a primary's data.
   void CheckRestart();
 
  private:
