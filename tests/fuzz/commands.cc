@@ -149,7 +149,7 @@ struct CommandsTarget final : FuzzTarget {
   std::vector<std::string> Examples() const override { return WrittenCommands(); }
 };
 
-const bool kAdded = AddTarget<CommandsTarget>("commands", 20);
+const bool kAdded = AddTarget<CommandsTarget>("commands", 40);
 
 }  // namespace
 }  // namespace keybell

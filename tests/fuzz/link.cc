@@ -54,7 +54,7 @@ struct LinkTarget final : FuzzTarget {
   }
 };
 
-const bool kAdded = AddTarget<LinkTarget>("link", 25);
+const bool kAdded = AddTarget<LinkTarget>("link", 40);
 
 }  // namespace
 }  // namespace keybell

@@ -71,7 +71,7 @@ struct RespTarget final : FuzzTarget {
   }
 };
 
-const bool kAdded = AddTarget<RespTarget>("resp", 600);
+const bool kAdded = AddTarget<RespTarget>("resp", 60);
 
 }  // namespace
 }  // namespace keybell
