@@ -87,7 +87,7 @@ class Conversation {
     Client* client = server_.engine().clients().Find(ids_[speaker]);
     if (client != nullptr) return *client;
     // There may be no room for it, which is not what is being tested.
-    KB_CHECK(server_.engine().settings().Find("maxclients")->value.set("100").ok());
+    KB_CHECK(server_.engine().settings().Find("maxclients")->value.set("10000").ok());
     client = &server_.stored().Connect().client();
     ids_[speaker] = client->id;
     return *client;
