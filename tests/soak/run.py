@@ -95,8 +95,10 @@ def _await_sync(primary, replica):
             )
 
         wait_until(is_level, "the replica to catch up")
-        for question in (["DBSIZE"], ["DEBUG", "DIGEST"], ["FUNCTION", "LIST", "WITHCODE"]):
+        for question in (["DBSIZE"], ["FUNCTION", "LIST", "WITHCODE"]):
             assert follower(*question) == leader(*question), f"the replica differs in {question}"
+        # A digest leaves out overdue keys, and one may fall due between the two.
+        wait_until(lambda: follower("DEBUG", "DIGEST") == leader("DEBUG", "DIGEST"), "equal data")
         leader("CLIENT", "UNPAUSE")
 
 
