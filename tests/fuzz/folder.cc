@@ -13,8 +13,8 @@ namespace {
 struct FolderTarget final : FuzzTarget {
   void Check(std::string_view input) override {
     BoundedServer server;
-    for (const std::string name : {"manifest", "1.base.rdb", "1.incr.aof"}) {
-      server.disk().Put("appendonlydir/appendonly.aof." + name,
+    for (const char* name : {"manifest", "1.base.rdb", "1.incr.aof"}) {
+      server.disk().Put(std::string("appendonlydir/appendonly.aof.") + name,
                         std::string(TakeUntil(input, "<file>")));
     }
     if (!server.stored().Start().empty()) return;

@@ -59,7 +59,7 @@ std::vector<std::string> WrittenCommands() {
       if (line.starts_with("==")) {
         if (texts.back().size() > kEnough) texts.emplace_back();
         if (!texts.back().empty()) {
-          texts.back() += "SELECT " + std::to_string(++cases % kDatabases) + "\n";
+          texts.back().append("SELECT ").append(std::to_string(++cases % kDatabases)).append("\n");
         }
       } else if (!line.empty() && !line.starts_with('#')) {
         texts.back().append(line.substr(0, line.find(" =>"))).append("\n");
