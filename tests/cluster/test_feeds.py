@@ -126,6 +126,16 @@ def test_the_definitions_have_a_limit_together(cluster):
     assert node("FEED.CREATE", "f32", "MATCH", "x" * 64000) == "OK"
 
 
+def test_etcd_keeps_only_the_latest_drops(cluster):
+    (node,) = cluster.start("a")
+    for number in range(110):
+        cluster.etcd.put(f"{cluster.prefix}dropped-feeds/{number:016x}", f"old-{number}")
+    node("FEED.CREATE", "f")
+    assert node("FEED.DROP", "nothing") == 0
+    kept = [name for key, name in cluster.records().items() if key.startswith("dropped-feeds/")]
+    assert kept == [f"old-{number}" for number in range(10, 110)]
+
+
 def test_a_partition_is_in_its_shard_whatever_the_name(cluster):
     a, _ = cluster.start("a", "b")
     client, slots = cluster.client(), cluster.slots()

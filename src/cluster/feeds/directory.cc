@@ -12,7 +12,7 @@
 namespace keybell::cluster {
 namespace {
 
-// Parses only what has changed. Returns the size of the values.
+// Parses only what has changed. Returns the size of the records.
 template <typename T, typename Parse>
 size_t Restock(FeedDirectory::Shelf<T>& shelf, const Etcd::Records& records, std::string_view keys,
                const Parse& parse) {
@@ -22,7 +22,7 @@ size_t Restock(FeedDirectory::Shelf<T>& shelf, const Etcd::Records& records, std
        ++at) {
     const auto& [key, record] = *at;
     const std::string_view name = std::string_view(key).substr(keys.size());
-    size += record.value.size();
+    size += key.size() + record.value.size();
     if (const auto same = old.find(name);
         same != old.end() && same->second.revision == record.revision) {
       shelf.insert(shelf.end(), old.extract(same));

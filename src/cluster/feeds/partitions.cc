@@ -29,6 +29,11 @@ int64_t FloorAfter(const Feed& feed) {
   return std::max(last + 1, feed.partition()->floor);
 }
 
+Status CheckIsPartOf(const Feed& feed, const FeedRecord& record) {
+  if (feed.partition() && feed.partition()->feed == record.name) return Ok();
+  return Error("key {} is another feed", Quote(feed.name()));
+}
+
 std::string AsProblem(const Status& error) {
   constexpr size_t kLongest = 300;
   std::string_view text = error.message();
@@ -162,9 +167,7 @@ Status Partitions::Follow(const FeedRecord& record, std::string_view home, Outco
     return Ok();
   }
   if (feed == nullptr) return Add(record, key, 0).status();
-  if (!feed->partition() || feed->partition()->feed != record.name) {
-    return Error("key {} is another feed", Quote(key));
-  }
+  KB_TRY(CheckIsPartOf(*feed, record));
   if (record.version >= feed->partition()->version) Update(*feed, record);
   // Only after etcd has been restored can a home be a shard's own again.
   Partition recording = *feed->partition();
@@ -208,7 +211,7 @@ Status Partitions::Succeed(const FeedRecord& record, int64_t floor, std::string_
   if (feed == nullptr) {
     KB_TRY(feed, Add(record, key, 0));
   }
-  if (!feed->partition()) return Error("key {} is another feed", Quote(key));
+  KB_TRY(CheckIsPartOf(*feed, record));
   if (floor <= static_cast<int64_t>(feed->stream().records().last_id().time)) return Ok();
   Partition raised = *feed->partition();
   raised.floor = std::max(raised.floor, floor);

@@ -84,6 +84,7 @@ void FeedRequests::Send() {
   } else {
     PlanDrop(request, transaction);
   }
+  ForgetOldDrops(transaction);
   sends_at_ = kNever;
   commons_.etcd.Commit(std::move(transaction),
                        [this](const Result<bool>& outcome) { AfterCommit(outcome); });
@@ -165,11 +166,14 @@ void FeedRequests::PlanDrop(Request& request, Etcd::Transaction& transaction) co
   request.id = feed->id;
   transaction.Delete(KeyIn(kFeedKeys, request.name));
   transaction.Put(KeyIn(kDroppedFeedKeys, feed->id), request.name);
+}
 
-  std::map<int64_t, std::string_view> by_age;
+void FeedRequests::ForgetOldDrops(Etcd::Transaction& transaction) const {
+  if (directory_.dropped().size() <= kDropsKept) return;
+  const int64_t followed = directory_.FollowedByAll();
+  std::multimap<int64_t, std::string_view> by_age;
   for (const auto& [id, drop] : directory_.dropped()) by_age.emplace(drop.revision, id);
-  size_t excess =
-      std::min(by_age.size() - std::min(by_age.size(), kDropsKept - 1), kMostDropsForgottenAtOnce);
+  size_t excess = std::min(by_age.size() - kDropsKept, kMostDropsForgottenAtOnce);
   for (auto at = by_age.begin(); excess > 0 && at->first <= followed; ++at, --excess) {
     transaction.Delete(KeyIn(kDroppedFeedKeys, at->second));
   }

@@ -54,6 +54,7 @@ class FeedRequests {
   void PlanCreations(const std::string& name, Etcd::Transaction& transaction);
   Result<FeedRecord> Plan(const Request& request, const FeedRecord* existing) const;
   void PlanDrop(Request& request, Etcd::Transaction& transaction) const;
+  void ForgetOldDrops(Etcd::Transaction& transaction) const;
   void AfterCommit(const Result<bool>& outcome);
 
   bool Answer(Request& request, int64_t now);
