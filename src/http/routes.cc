@@ -117,7 +117,11 @@ Response Routes::OfFeed(const Visit& visit, std::string_view name, const Glob* t
   KB_REFUSE(kBadRequest, place);
   // An EventSource gives up on any error, so one that comes while data loads is made to wait.
   if (backend_.readable() && place->Find() == nullptr) {
-    return Response::Text(kNotFound, fmt::format("Database {} has no feed {}.", db, Quote(name)));
+    const std::string_view hint = backend_.engine().keyspace().by_slot()
+                                      ? " A node serves its own partitions; see FEED.PARTITIONS."
+                                      : "";
+    return Response::Text(kNotFound,
+                          fmt::format("Database {} has no feed {}.{}", db, Quote(name), hint));
   }
   return {kOk,
           kEventsType,

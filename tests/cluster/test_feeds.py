@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import urllib.error
 import urllib.parse
 import urllib.request
 
@@ -262,6 +263,9 @@ def test_info_metrics_and_the_event_stream_show_a_partition(cluster):
     with get(f"/feeds/{urllib.parse.quote(name)}/events?after=0") as stream:
         record = next(line for line in stream if line.startswith(b"data:") and b"seq" in line)
     assert json.loads(record[5:])["key"] == "k"
+    with pytest.raises(urllib.error.HTTPError) as missing:
+        get("/feeds/f/events")
+    assert b"FEED.PARTITIONS" in missing.value.read()
 
 
 @pytest.mark.parametrize("backup", ["before it", "of an older definition", "of an older feed"])
