@@ -209,6 +209,17 @@ def test_the_answer_waits_for_a_replica_that_could_take_over(cluster):
     assert client.read() == "OK"
 
 
+def test_a_node_that_is_cut_off_from_etcd_lists_no_partitions(cluster):
+    (a,) = cluster.start("a")
+    a("FEED.CREATE", "f")
+    cluster.lease = 2
+    node = cluster.add("b", relay=True)
+    node.relay.cut()
+    wait_until(lambda: str(node.call("FEED.PARTITIONS", "f")).startswith("CLUSTERDOWN"))
+    node.relay.heal()
+    wait_until(lambda: node.call("FEED.PARTITIONS", "f") == a("FEED.PARTITIONS", "f"))
+
+
 def test_a_message_is_recorded_once_wherever_it_is_published(cluster):
     cluster.start("a", "b", replicas=1)
     cluster.add("slotless")
@@ -230,6 +241,8 @@ def test_a_message_is_recorded_once_wherever_it_is_published(cluster):
     client = cluster.client()
     recorded = [event for name in partitions(client, "f") for event in events(client, name)]
     assert sorted(recorded) == [f"message {number}" for number in range(5)]
+    for listener in listeners:
+        assert sorted(int(listener.read()[2]) for _ in range(5)) == list(range(5))
 
 
 def test_each_partition_fills_and_is_flushed_by_itself(cluster):

@@ -59,6 +59,7 @@ class ClusterFeeds::Parts final : private FeedAuthority, private Annex {
   Status CheckStreamKeys(const Call& call) override;
   Status CheckLoaded() override;
 
+  Status CheckCurrent() const;
   Result<const FeedRecord*> Find(std::string_view name) const;
 
   Commons& commons_;
@@ -69,15 +70,22 @@ class ClusterFeeds::Parts final : private FeedAuthority, private Annex {
   PublisherGate publishers_;
 };
 
-Result<const FeedRecord*> ClusterFeeds::Parts::Find(std::string_view name) const {
+// A worker that believed a node which is cut off from etcd would never learn of a new partition.
+Status ClusterFeeds::Parts::CheckCurrent() const {
   KB_TRY(directory_.CheckKnown());
+  return commons_.view.has_lease() ? Ok()
+                                   : Error("CLUSTERDOWN This node is out of touch with etcd");
+}
+
+Result<const FeedRecord*> ClusterFeeds::Parts::Find(std::string_view name) const {
+  KB_TRY(CheckCurrent());
   const FeedRecord* feed = directory_.Find(name);
   if (feed == nullptr) return Error(kNoSuchFeed);
   return feed;
 }
 
 Status ClusterFeeds::Parts::List(Call& call) {
-  KB_TRY(directory_.CheckKnown());
+  KB_TRY(CheckCurrent());
   call.reply.Array(directory_.feeds().size());
   for (const auto& [name, feed] : directory_.feeds()) call.reply.Bulk(name);
   return Ok();
