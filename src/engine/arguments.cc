@@ -31,6 +31,19 @@ Result<int64_t> ToTimeout(std::string_view seconds, int64_t now) {
   return static_cast<int64_t>(millis);
 }
 
+Result<int64_t> ToMillisTimeout(std::string_view text, int64_t now) {
+  KB_TRY(const int64_t timeout, ToInteger(text, "ERR timeout is not an integer or out of range"));
+  if (timeout < 0) return Error("ERR timeout is negative");
+  if (timeout > INT64_MAX - now) return Error("ERR timeout is out of range");
+  return timeout;
+}
+
+Status UnknownUse(std::string_view container, std::string_view subcommand) {
+  constexpr size_t kLongestEcho = 128;
+  return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
+               subcommand.substr(0, kLongestEcho), container);
+}
+
 void ArgReader::Fail(std::string_view message) { Fail(Error(message)); }
 
 void ArgReader::Fail(Status error) {

@@ -29,6 +29,11 @@ Result<int64_t> ToCount(std::string_view text,
 Result<double> ToDouble(std::string_view text, std::string_view error = kNotAFloat);
 // A blocking command's time-out in seconds, with a fraction, as milliseconds.
 Result<int64_t> ToTimeout(std::string_view seconds, int64_t now);
+// One that is given in whole milliseconds.
+Result<int64_t> ToMillisTimeout(std::string_view text, int64_t now);
+
+// For words after a subcommand that make no sense. `container` is in capitals.
+Status UnknownUse(std::string_view container, std::string_view subcommand);
 
 // Reads options from left to right. The first error sticks and ends the reading, so a command
 // checks once:

@@ -16,11 +16,6 @@ using Policy = Libraries::Policy;
 
 constexpr std::string_view kEngineName = "LUA";
 
-Status TooManyArguments(const Call& call) {
-  return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try FUNCTION HELP.",
-               call.args[1]);
-}
-
 void Describe(Reply reply, const Function& function) {
   reply.Map(3);
   reply.Bulk("name");
@@ -123,7 +118,7 @@ Status FunctionCommands::Delete(Call& call) {
 
 // FUNCTION FLUSH [ASYNC | SYNC]
 Status FunctionCommands::Flush(Call& call) {
-  if (call.args.size() > 3) return TooManyArguments(call);
+  if (call.args.size() > 3) return UnknownUse("FUNCTION", call.args[1]);
   if (!AreFlushOptions(call.args_from(2))) {
     return Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   }
@@ -164,7 +159,7 @@ Status FunctionCommands::Dump(Call& call) {
 
 // FUNCTION RESTORE payload [FLUSH | APPEND | REPLACE]
 Status FunctionCommands::Restore(Call& call) {
-  if (call.args.size() > 4) return TooManyArguments(call);
+  if (call.args.size() > 4) return UnknownUse("FUNCTION", call.args[1]);
   const std::string choice = call.args.size() == 4 ? ToUpper(call.args[3]) : "APPEND";
   if (choice != "APPEND" && choice != "REPLACE" && choice != "FLUSH") {
     return Error(

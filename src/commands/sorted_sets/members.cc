@@ -103,9 +103,7 @@ Status Scores(Call& call) {
 // ZRANK key member [WITHSCORE]
 template <Direction kDirection>
 Status Rank(Call& call) {
-  if (call.args.size() > 4) {
-    return Error("ERR wrong number of arguments for '{}' command", call.command.name);
-  }
+  if (call.args.size() > 4) return WrongArity(call.command.name);
   ArgReader reader(call.args_from(3));
   const bool with_score = reader.Accept("withscore");
   KB_TRY(reader.Finish());

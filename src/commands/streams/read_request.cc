@@ -1,16 +1,6 @@
 #include "commands/streams/read_request.h"
 
 namespace keybell {
-namespace {
-
-Result<int64_t> ToMillisTimeout(std::string_view text, int64_t now) {
-  KB_TRY(const int64_t timeout, ToInteger(text, "ERR timeout is not an integer or out of range"));
-  if (timeout < 0) return Error("ERR timeout is negative");
-  if (timeout > INT64_MAX - now) return Error("ERR timeout is out of range");
-  return timeout;
-}
-
-}  // namespace
 
 Result<ReadRequest> ToReadRequest(const Call& call, bool for_group) {
   ArgReader reader(call.args_from(1));

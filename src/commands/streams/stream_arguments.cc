@@ -81,8 +81,7 @@ bool AcceptReferences(ArgReader& reader, std::optional<References>& references) 
 }
 
 Status SubcommandSyntaxError(const Call& call) {
-  return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
-               call.args[1], ToUpper(call.args[0]));
+  return UnknownUse(ToUpper(call.args[0]), call.args[1]);
 }
 
 }  // namespace keybell

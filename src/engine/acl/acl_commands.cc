@@ -14,8 +14,7 @@ Users& UsersOf(const Call& call) { return call.engine.acl().users(); }
 // For a subcommand that takes one argument or none.
 Result<bool> HasArgument(const Call& call) {
   if (call.args.size() <= 3) return call.args.size() == 3;
-  return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try ACL HELP.",
-               call.args[1]);
+  return UnknownUse("ACL", call.args[1]);
 }
 
 // ACL SETUSER name [rule ...]

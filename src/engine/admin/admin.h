@@ -38,10 +38,4 @@ inline void AddAdministration(Engine& engine) {
 // The name under which Redis has Bloom filters.
 inline constexpr std::string_view kBloomModule = "bf";
 
-inline Status UnknownUse(std::string_view container, std::string_view subcommand) {
-  constexpr size_t kLongestEcho = 128;
-  return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
-               subcommand.substr(0, kLongestEcho), container);
-}
-
 }  // namespace keybell

@@ -80,10 +80,7 @@ class TimedPause {
     if (reader.more() && !reader.Accept("all")) {
       return Error("ERR CLIENT PAUSE mode must be WRITE or ALL");
     }
-    KB_TRY(const int64_t millis,
-           ToInteger(call.args[2], "ERR timeout is not an integer or out of range"));
-    if (millis < 0) return Error("ERR timeout is negative");
-    if (millis > INT64_MAX - call.now()) return Error("ERR timeout is out of range");
+    KB_TRY(const int64_t millis, ToMillisTimeout(call.args[2], call.now()));
 
     // A further pause neither shortens nor weakens the one that holds.
     if (millis > 0) end_ = std::max(end_, SteadyTimeAfter(engine_.clock(), millis));
