@@ -71,7 +71,6 @@ class Engine {
   Blocking& blocking() { return *blocking_; }
   MemoryLimit& memory_limit() { return *memory_limit_; }
   Statistics& statistics() { return *statistics_; }
-  Transactions& transactions() { return *transactions_; }
 
   void AddJob(Job job) { jobs_.push_back(std::move(job)); }
   // One job that runs after all others and after all commands of a turn, before output leaves.
