@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "base/bytes.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "engine/acl/acl.h"
 #include "engine/blocking.h"
@@ -37,21 +37,6 @@ void SettleReply(Client& client, uint64_t start) {
 }
 
 }  // namespace
-
-Random& Call::random() const { return engine.random(); }
-size_t Call::max_string_size() const {
-  // A log may have been written under the highest setting.
-  if (engine.keyspace().overdue() == Overdue::kKeep) return UINT32_MAX;
-  return engine.clients().max_bulk_size();
-}
-size_t Call::memory_left(size_t held) const {
-  return std::min(AvailableMemory(), engine.memory_limit().RoomFor(client, held));
-}
-void Call::LogAs(Args effect) const {
-  if (logging()) journal->Describe(db.index(), effect);
-}
-bool Call::may_block() const { return !client.in_transaction && client.caller == nullptr; }
-Status Call::Block(const Wait& wait) const { return engine.blocking().Block(*this, wait); }
 
 Engine::Engine(const Clock& clock, uint64_t random_seed)
     : clock_(clock), random_(random_seed), keyspace_(clock), clients_(clock, settings_, info_) {
