@@ -14,7 +14,7 @@ void AddSlowLogCommands(CommandTable& table);
 void AddLatencyCommands(CommandTable& table);
 void AddMonitor(Engine& engine);
 void AddDebugCommand(Engine& engine);
-void AddAbsentFeatures(Engine& engine);
+void AddModuleCommands(Engine& engine);
 void AddCallInfo(Engine& engine);
 void AddServerInfo(Engine& engine);
 void AddKeyspaceInfo(Engine& engine);
@@ -32,7 +32,7 @@ inline void AddAdministration(Engine& engine) {
   AddLatencyCommands(engine.commands());
   AddMonitor(engine);
   AddDebugCommand(engine);
-  AddAbsentFeatures(engine);
+  AddModuleCommands(engine);
 }
 
 // The name under which Redis has Bloom filters.

@@ -45,7 +45,7 @@ constexpr CommandRow kRows[] = {
 
 }  // namespace
 
-void AddAbsentFeatures(Engine& engine) {
+void AddModuleCommands(Engine& engine) {
   engine.commands().Add(Group::kServer, kRows);
   engine.info().Add("Modules", [](InfoWriter& out) {
     out.Field("module", fmt::format("name={},ver={},api=1,filters=0,usedby=[],using=[],options=[]",
