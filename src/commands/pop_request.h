@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "engine/call.h"
@@ -28,6 +29,18 @@ inline Result<PopRequest> ToPopRequest(Args args, std::string_view front, std::s
   }
   KB_TRY(reader.Finish());
   return request;
+}
+
+// Gives `serve` the first of the keys that exists, with a handle to its value. If none does, it
+// waits for one or replies null.
+template <typename T, typename Serve>
+Status ServeFirst(Call& call, Args keys, std::optional<int64_t> timeout, const Serve& serve) {
+  for (const std::string_view key : keys) {
+    KB_TRY(auto value, call.db.Edit<T>(key));
+    if (value) return serve(key, value);
+  }
+  if (!timeout || !call.may_block()) return call.reply.NullArray();
+  return call.Block({keys, T::kType, *timeout});
 }
 
 }  // namespace keybell

@@ -36,22 +36,17 @@ Status Pop(Call& call) {
   return count ? PopSeveral(call, list, kEnd, *count) : PopOne(call, list, kEnd);
 }
 
-// Replies with the first of the keys that holds a list, and with what is popped from it. If there
-// is none and there is a time-out, it waits.
+// Replies with the first of the keys that holds a list, and with what is popped from it.
 Status PopFromFirst(Call& call, Args keys, End end, std::optional<int64_t> count,
                     std::optional<int64_t> timeout) {
-  for (const std::string_view key : keys) {
-    KB_TRY(auto list, call.db.Edit<List>(key));
-    if (!list) continue;
+  return ServeFirst<List>(call, keys, timeout, [&](std::string_view key, Handle<List>& list) {
     if (call.logging()) {
       call.LogAs({end == End::kFront ? "LPOP" : "RPOP", key, NumberText(count.value_or(1))});
     }
     call.reply.Array(2);
     call.reply.Bulk(key);
     return count ? PopSeveral(call, list, end, *count) : PopOne(call, list, end);
-  }
-  if (timeout && call.may_block()) return call.Block({keys, Type::kList, *timeout});
-  return call.reply.NullArray();
+  });
 }
 
 Status PopFromFirst(Call& call, const PopRequest& request, std::optional<int64_t> timeout) {

@@ -23,19 +23,6 @@ void LogPop(const Call& call, std::string_view key, Direction direction, int64_t
   call.LogAs({direction == kAscending ? "ZPOPMIN" : "ZPOPMAX", key, NumberText(count)});
 }
 
-// Gives `serve` the first of the keys that exists. If none does, it waits for one or replies null.
-template <typename Serve>
-Status ServeFirst(Call& call, Args keys, std::optional<int64_t> timeout, const Serve& serve) {
-  for (const std::string_view key : keys) {
-    KB_TRY(auto set, call.db.Edit<SortedSet>(key));
-    if (!set) continue;
-    serve(key, set);
-    return Ok();
-  }
-  if (!timeout || !call.may_block()) return call.reply.NullArray();
-  return call.Block({keys, Type::kSortedSet, *timeout});
-}
-
 // ZPOPMIN key [count]
 template <Direction kDirection>
 Status Pop(Call& call) {
@@ -56,7 +43,7 @@ template <Direction kDirection>
 Status BlockingPop(Call& call) {
   KB_TRY(const int64_t timeout, ToTimeout(call.args.back(), call.now()));
   const Args keys = call.args.subspan(1, call.args.size() - 2);
-  return ServeFirst(call, keys, timeout, [&](std::string_view key, Handle<SortedSet>& set) {
+  const auto serve = [&](std::string_view key, Handle<SortedSet>& set) {
     LogPop(call, key, kDirection, 1);
     Take(set, kDirection, 1, [&](ScoredMember member) {
       call.reply.Array(3);
@@ -64,18 +51,22 @@ Status BlockingPop(Call& call) {
       call.reply.Bulk(member.name);
       call.reply.Double(member.score);
     });
-  });
+    return Ok();
+  };
+  return ServeFirst<SortedSet>(call, keys, timeout, serve);
 }
 
 Status ServeRequest(Call& call, const PopRequest& request, std::optional<int64_t> timeout) {
-  return ServeFirst(call, request.keys, timeout, [&](std::string_view key, Handle<SortedSet>& set) {
+  const auto serve = [&](std::string_view key, Handle<SortedSet>& set) {
     const size_t count = std::min<size_t>(request.count, set->size());
     call.reply.Array(2);
     call.reply.Bulk(key);
     const Direction direction = request.from_front ? kAscending : kDescending;
     LogPop(call, key, direction, request.count);
     Take(set, direction, count, MemberWriter(call.reply, count, Form::kPairs));
-  });
+    return Ok();
+  };
+  return ServeFirst<SortedSet>(call, request.keys, timeout, serve);
 }
 
 // ZMPOP numkeys key [key ...] MIN | MAX [COUNT count]
