@@ -1,9 +1,9 @@
 """COMMAND DOCS, the page that is made from it, and the commands that Keybell leaves out."""
 
-import os
 import re
 import subprocess
 
+from support.generated_docs import assert_current
 from support.paths import ROOT, program, require_peer
 from support.resp import as_dict
 
@@ -128,6 +128,4 @@ def test_the_command_reference_is_current(client):
         groups.setdefault(doc[b"group"].decode(), []).append(line)
     prose = page.read_text().partition("\n## ")[0]
     current = prose + "".join(f"\n## {name}\n\n{''.join(groups[name])}" for name in sorted(groups))
-    if os.environ.get("UPDATE_DOCS"):
-        page.write_text(current)
-    assert page.read_text() == current, "run: UPDATE_DOCS=1 ./dev test -k command_reference"
+    assert_current(page, current)

@@ -10,7 +10,7 @@ import pytest
 
 from persistence.folders import run_all
 from support.feeds import feed_info, is_drained
-from support.paths import ROOT
+from support.paths import ROOT, require
 from support.waiting import PATIENCE, wait_until
 
 
@@ -110,8 +110,8 @@ class Cache:
 @pytest.fixture
 def server_and_cache(start_server, socket_path, tmp_path):
     """The cache holds user:1 and user:2."""
-    if not shutil.which("node") or not (ROOT / "node_modules/redis").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Node.js and npm ci")
+    require(shutil.which("node"), "needs Node.js")
+    require((ROOT / "node_modules/redis").exists(), "needs npm ci")
     server = start_server("--unixsocket", socket_path)
     server.connect()("MSET", "user:1", "Ada", "user:2", "Bob")
     words = ["node", ROOT / "examples/cache_invalidation.js", f"unix://{socket_path}"]

@@ -1,12 +1,12 @@
 """/metrics, its alert rules, and /healthz."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from support.generated_docs import assert_current
 from support.paths import ROOT
 from support.resp import encode
 from support.server import free_port
@@ -77,9 +77,7 @@ def test_the_list_in_the_docs_is_current(web):
     head = "| `keybell_`... | type | meaning |\n| --- | --- | --- |\n"
     rows = ["| `{0}` | {2} | {1} |\n".format(*row) for row in families(web.get("/metrics").text)]
     current = page.read_text().partition(head)[0] + head + "".join(rows)
-    if os.environ.get("UPDATE_DOCS"):
-        page.write_text(current)
-    assert page.read_text() == current, "run: UPDATE_DOCS=1 ./dev test -k list_in_the_docs"
+    assert_current(page, current)
 
 
 def test_promtool_accepts_the_metrics_and_the_rules(with_all, used):

@@ -16,11 +16,15 @@ def program(name):
     return ROOT / ".peers" / name / "bin" / f"{name}-server"
 
 
-def require_peer(name):
-    """Skips the test without that peer, except in CI, where the test fails."""
-    if not program(name).exists():
+def require(present, otherwise):
+    """Skips the test without something that ./dev installs, except in CI, where the test fails."""
+    if not present:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"{name} is not installed; ./dev peers installs it")
+        give_up(otherwise)
+
+
+def require_peer(name):
+    require(program(name).exists(), f"{name} is not installed; ./dev peers installs it")
 
 
 def shared_data(name):
