@@ -11,16 +11,7 @@ namespace keybell {
 class Gate {
  public:
   // Gates are asked in this order.
-  enum class Stage : uint8_t {
-    kAccess,
-    kBusy,
-    kLoading,
-    kRouting,
-    kReplication,
-    kDisk,
-    kMemory,
-    kFeeds
-  };
+  enum class Stage : uint8_t { kAccess, kBusy, kRouting, kReplication, kDisk, kMemory, kFeeds };
 
   Stage stage() const { return stage_; }
   virtual Status Admit(const Client& client, const Command& command, Args args) = 0;
