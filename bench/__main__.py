@@ -17,6 +17,7 @@ from bench.outcome import KEYBELL, Outcome
 from bench.processes import Program, RunFailed
 from bench.replication import REPLICATION
 from bench.report import FORMATS, Report
+from bench.scale import SCALE
 from bench.sweep import runner
 from bench.sweep.cases import CASES, Case
 from bench.targets import CLIENTS, CORE, STORAGE, TYPES
@@ -25,6 +26,7 @@ from bench.workload import Row
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = {"core": CORE, "types": TYPES, "storage": STORAGE, "feeds": FEEDS}
 PARTS |= {"clients": CLIENTS, "replication": REPLICATION, "threads": (threads.ROW,)}
+PARTS |= {"scale": SCALE}
 SERVERS = (KEYBELL, "redis", "valkey")
 # With their default limit, the peers cut subscribers that fall behind in a burst.
 PEER_FLAGS = ("--client-output-buffer-limit", "pubsub 0 0 0")

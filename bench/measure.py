@@ -25,6 +25,7 @@ from bench.workload import (
     Row,
     SnapshotMemory,
     StartUp,
+    Upkeep,
 )
 
 # Lets a server finish growing its tables and free the old ones before its size is read.
@@ -103,6 +104,8 @@ class Rig:
                     case FullSync():
                         seconds = replication.seconds_to_sync(server, program, measure.keys)
                         return Sample(seconds * 1e6)
+                    case Upkeep():
+                        return self._upkeep(server, measure)
                 assert_never(measure)
 
     def fill(self, server: Server, fill: Fill) -> None:
@@ -186,6 +189,21 @@ class Rig:
             figures = generator.figures()
         return replace(per_command(0, figures), figure=extra)
 
+    def _upkeep(self, server: Server, upkeep: Upkeep) -> Sample:
+        generator = self.traffic(server, upkeep.traffic, 2 * storage.PATIENCE_SECONDS)
+        try:
+            time.sleep(SETTLE_SECONDS)
+            start = time.monotonic()
+            server.ask(upkeep.command)
+            for _ in storage.polls(upkeep.command, storage.POLL_SECONDS):
+                if int(server.info()[upkeep.field]) <= upkeep.goal:
+                    break
+            seconds = time.monotonic() - start
+        finally:
+            generator.terminate()
+            figures = generator.figures()
+        return replace(per_command(0, figures), figure=seconds * 1e6)
+
     def _memory(self, server: Server, memory: Memory, purge: str | None) -> Sample:
         self.fill(server, Fill("PING"))  # a server listens before it has finished starting
         before = server.resident_bytes()
@@ -202,7 +220,8 @@ class Rig:
 
     def _mass_expiry(self, server: Server, expiry: MassExpiry) -> Sample:
         figures = self._expiry(server, "mass-expiry", "--keys", expiry.keys)
-        return Sample(figures["last_event_us"], p99_us=figures["p99_us"])
+        waits = {"p99_us": figures["p99_us"], "longest_us": figures["max_us"]}
+        return Sample(figures["last_event_us"], **waits)
 
     def _expiry(self, server: Server, mode: str, *flags: object) -> dict[str, float]:
         patience = ["--patience-ms", PATIENCE_SECONDS * 1000]

@@ -44,7 +44,7 @@ class Outcome:
         if self.failures:
             return "no result"
         row, own, ratio = self.row, self.median(KEYBELL), self.ratio()
-        if own is None or (row.ratio is None and row.p99_ms is None):
+        if own is None or not (row.ratio or row.p99_ms or row.longest_ms):
             return ""
         for bound_ms, waited_us in ((row.p99_ms, own.p99_us), (row.longest_ms, own.longest_us)):
             if bound_ms is None:

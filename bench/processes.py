@@ -62,6 +62,10 @@ class Server:
             raise RunFailed(f"{command} got {line[1:] or 'no reply'}")
         return text
 
+    def info(self, section: str = "") -> dict[str, str]:
+        lines = self.ask(f"INFO {section}").splitlines()
+        return dict(line.split(":", 1) for line in lines if ":" in line)
+
     def children(self) -> list[int]:
         found = []
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):

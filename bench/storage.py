@@ -13,11 +13,6 @@ PATIENCE_SECONDS = 300
 POLL_SECONDS = 0.05
 
 
-def _persistence(server: Server) -> dict[str, str]:
-    lines = server.ask("INFO persistence").splitlines()
-    return dict(line.split(":", 1) for line in lines if ":" in line)
-
-
 def polls(what: str, pause: float) -> Iterator[None]:
     give_up_at = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < give_up_at:
@@ -30,7 +25,7 @@ def _while_saving(server: Server) -> Iterator[None]:
     """Yields now and then, until no snapshot or rewrite is under way."""
     for _ in polls("saving", POLL_SECONDS):
         yield
-        info = _persistence(server)
+        info = server.info("persistence")
         if "err" in (info["rdb_last_bgsave_status"], info["aof_last_bgrewrite_status"]):
             raise RunFailed("a snapshot or a rewrite failed")
         busy = ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled")

@@ -133,6 +133,16 @@ class FullSync:
     keys: int
 
 
+@dataclass(frozen=True)
+class Upkeep:
+    """The time from `command` until a field of INFO is down to `goal`, in microseconds."""
+
+    traffic: Cost
+    command: str
+    field: str
+    goal: int
+
+
 Measure = (
     Cost
     | CostWithRewrite
@@ -147,6 +157,7 @@ Measure = (
     | FeedLateness
     | Replicated
     | FullSync
+    | Upkeep
 )
 
 

@@ -234,7 +234,8 @@ Result<Figures> MeasureMassExpiry(const Options& options) {
   return Figures{{"messages", keys.events()},
                  {"last_event_us", keys.Finish().Percentile(100)},
                  {"p50_us", round_trips.Percentile(50)},
-                 {"p99_us", round_trips.Percentile(99)}};
+                 {"p99_us", round_trips.Percentile(99)},
+                 {"max_us", round_trips.Percentile(100)}};
 }
 
 }  // namespace keybell::load
