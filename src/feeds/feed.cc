@@ -153,7 +153,13 @@ bool Feed::Trim() {
 }
 
 void Feed::KeepWithinBound() {
-  while (stream().records().bytes() > bound()) {
+  constexpr size_t kMostExcess = 256 * kKiB;
+  const size_t bytes = stream().records().bytes();
+  size_t goal = bound();
+  if (bytes > kMostExcess && bytes - kMostExcess > goal) {
+    goal = std::max(goal, bytes - std::min(bytes, kMostExcess + stream().records().Last().bytes()));
+  }
+  while (stream().records().bytes() > goal) {
     if (!Trim()) return;
   }
   SetRejecting(false);

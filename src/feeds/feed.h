@@ -89,7 +89,8 @@ class Feed {
   // Trims some of what is due by age or size, and settles whether the feed is full. Returns
   // whether more is due. Only on a primary.
   bool Trim();
-  // Trims until the feed is within its bound, or full.
+  // Trims until the feed is within its bound, or full. Of a large excess it takes only a part,
+  // more than the newest record has added, and leaves the rest to the job.
   void KeepWithinBound();
   // These two tell that groups may need less than before.
   void Acknowledged(StreamId id) { retention_.Release(id); }
