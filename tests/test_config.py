@@ -1,10 +1,10 @@
 """Config files, flags and CONFIG REWRITE, with real processes."""
 
-import os
 import stat
 
 import pytest
 
+from support.generated_docs import assert_current
 from support.paths import ROOT, program, require_peer
 from support.server import run_keybell
 
@@ -207,7 +207,4 @@ def test_rewriting_never_leaves_a_file_that_would_not_start(start_server, conf, 
 def test_the_settings_reference_is_current():
     page = ROOT / "docs" / "configuration.md"
     prose = page.read_text().partition("```text\n")[0]
-    current = f"{prose}```text\n{run_keybell('--help').stdout}```\n"
-    if os.environ.get("UPDATE_DOCS"):
-        page.write_text(current)
-    assert page.read_text() == current, "run: UPDATE_DOCS=1 ./dev test -k settings_reference"
+    assert_current(page, f"{prose}```text\n{run_keybell('--help').stdout}```\n")

@@ -112,13 +112,6 @@ const Member* Topology::LeaderOf(std::string_view shard) const {
   return found != nullptr && found->has_leader() ? FindMember(found->primary.id) : nullptr;
 }
 
-const Shard* Topology::OwnerOf(Slot slot) const {
-  for (const auto& [name, holding] : slots) {
-    if (holding.slots[slot]) return FindShard(name);
-  }
-  return nullptr;
-}
-
 const Holding& Topology::HoldingOf(std::string_view shard) const {
   static const Holding kNothing;
   const Holding* holding = FindIn(slots, shard);

@@ -64,7 +64,6 @@ struct Topology {
   const Member* FindMember(std::string_view id) const;
   const Shard* FindShard(std::string_view name) const;
   const Member* LeaderOf(std::string_view shard) const;
-  const Shard* OwnerOf(Slot slot) const;
 
   // Empty if it has nothing.
   const Holding& HoldingOf(std::string_view shard) const;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "cluster/topology.h"
 
 namespace keybell::cluster {
+
+inline constexpr std::string_view kClusterDown = "CLUSTERDOWN The cluster is down";
 
 // What this node knows of the cluster and of its own part in it. Only Membership changes that.
 class View {

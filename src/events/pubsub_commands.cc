@@ -108,10 +108,7 @@ Status PublishToShard(Call& call) {
 // PUBSUB CHANNELS [pattern]
 template <TopicKind kKind>
 Status ListChannels(Call& call) {
-  if (call.args.size() > 3) {
-    return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try PUBSUB HELP.",
-                 call.args[1]);
-  }
+  if (call.args.size() > 3) return UnknownUse("PUBSUB", call.args[1]);
   const bool filtered = call.args.size() == 3;
   KB_TRY(const Glob glob, Glob::Compile(filtered ? call.args[2] : "*"));
   std::vector<std::string_view> names;

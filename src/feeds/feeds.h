@@ -28,7 +28,6 @@ class Feeds final : private CommandWatcher {
   FeedCatalog& catalog() { return catalog_; }
   Recorder& recorder() { return recorder_; }
   FeedEditor& editor() { return editor_; }
-  Unsynced& unsynced() { return unsynced_; }
   const StoredFeeds& stored() const { return stored_; }
   // Null unless this server is part of a cluster.
   FeedAuthority* authority() const { return authority_; }

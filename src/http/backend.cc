@@ -14,7 +14,10 @@ Backend::Health Backend::ReadHealth() const {
   // Without a key, so that a node of a cluster answers for itself.
   static constexpr std::string_view kWords[] = {"xread"};
   const Status admitted = engine_.Admit(reader_, xread_, kWords);
-  if (admitted.ok()) return Health::kReady;
+  if (admitted.ok()) {
+    return engine_.keyspace().IsPausedFor(Keyspace::Pause::kLease) ? Health::kStale
+                                                                   : Health::kReady;
+  }
   return admitted.message().starts_with("MASTERDOWN") ? Health::kStale : Health::kLoading;
 }
 

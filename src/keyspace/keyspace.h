@@ -48,8 +48,7 @@ class Keyspace {
     kReplica = 4,
     kFailover = 8,
     kStop = 16,
-    kLease = 32,
-    kHandover = 64
+    kLease = 32
   };
   void PauseExpiry(Pause reason, bool paused);
   bool IsPausedFor(Pause reason) const { return (pauses_ & static_cast<uint8_t>(reason)) != 0; }

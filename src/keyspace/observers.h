@@ -16,7 +16,7 @@ class Observers {
   // Adds the observer, or changes what it hears. It must outlive all writes.
   void Listen(KeyspaceObserver& observer, Interest interest);
 
-  // While stored data is loaded, nobody hears of single keys.
+  // While data is loaded or moved, only BeforeChange tells of single keys.
   void Mute(bool muted);
   bool muted() const { return muted_; }
 

@@ -10,13 +10,6 @@ namespace {
 constexpr std::string_view kNoLogToWaitFor =
     "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.";
 
-Result<int64_t> ToMillis(const Call& call, std::string_view text) {
-  KB_TRY(const int64_t timeout, ToInteger(text, "ERR timeout is not an integer or out of range"));
-  if (timeout < 0) return Error("ERR timeout is negative");
-  if (timeout > INT64_MAX - call.now()) return Error("ERR timeout is out of range");
-  return timeout;
-}
-
 }  // namespace
 
 Waits::Waits(Engine& engine, AppendLog& log, const ReplicationOptions& options, Replicas& replicas)
@@ -41,7 +34,7 @@ Status Waits::WaitForReplicas(Call& call) {
         "just local and are not propagated.");
   }
   KB_TRY(const int64_t replicas, ToInteger(call.args[1]));
-  KB_TRY(const int64_t timeout, ToMillis(call, call.args[2]));
+  KB_TRY(const int64_t timeout, ToMillisTimeout(call.args[2], call.now()));
   return Begin(call, false, false, replicas, timeout);
 }
 
@@ -49,7 +42,7 @@ Status Waits::WaitForReplicas(Call& call) {
 Status Waits::WaitForLogs(Call& call) {
   KB_TRY(const int64_t local, ToIntegerIn(call.args[1], 0, 1));
   KB_TRY(const int64_t replicas, ToCount(call.args[2]));
-  KB_TRY(const int64_t timeout, ToMillis(call, call.args[3]));
+  KB_TRY(const int64_t timeout, ToMillisTimeout(call.args[3], call.now()));
   if (options_.primary) {
     return Error(
         "ERR WAITAOF cannot be used with replica instances. Please also note that writes to "

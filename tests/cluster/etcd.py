@@ -10,10 +10,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
-
 from cluster.ports import lasting_port
-from support.paths import ROOT
+from support.paths import ROOT, require
 from support.resp import to_bytes
 from support.waiting import PATIENCE, wait_until
 
@@ -21,10 +19,7 @@ PROGRAM = ROOT / os.environ.get("KEYBELL_ETCD", "build/etcd/usr/bin/etcd")
 
 
 def require_etcd():
-    """Skips the test without etcd, except in CI, where the test fails."""
-    if not PROGRAM.exists():
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("etcd is absent; ./dev test unpacks it, and KEYBELL_ETCD names another")
+    require(PROGRAM.exists(), "./dev test unpacks etcd, and KEYBELL_ETCD names another")
 
 
 def encoded(text):

@@ -227,12 +227,33 @@ TEST_F(Failover, AHandoverToAReplicaThatLagsIsCalledOff) {
 
 TEST_F(Failover, AnEtcdThatHasLostItsDataIsNotFoundedAnew) {
   Host& host = Join();
-  etcd.Wipe();
+  etcd.Restore({});
   Pass(10'000);
   EXPECT_EQ(primary(), nullptr);
   EXPECT_TRUE(etcd.records().empty());
   EXPECT_THAT(log.Take(), testing::Contains(HasSubstr("restore etcd")));
   EXPECT_THAT(host.Run("SET k v"), StartsWith("-"));
+}
+
+TEST_F(Failover, ABackupOfEtcdServesOnlyIfNoSlotHasMovedSince) {
+  Host& host = Join();
+  const Etcd::Records before_the_move = etcd.records();
+  const SlotSet kept = *ParseSlots("0-99");
+  Etcd::Transaction move;
+  move.Put(std::string(kSlotsKey), FormatSlotMap({{"a", {kept}}, {"b", {~kept}}}));
+  ASSERT_TRUE(*etcd.Commit(move));
+  Step();
+  const Etcd::Records after_the_move = etcd.records();
+
+  Kill(host);
+  etcd.Restore(before_the_move);
+  Start(host);
+  Pass(2000);
+  EXPECT_EQ(primary(), nullptr);
+  EXPECT_THAT(log.Take(), testing::Contains(HasSubstr("older than this node's keys")));
+  etcd.Restore(after_the_move);
+  Pass(2000);
+  EXPECT_EQ(primary(), &host);
 }
 
 TEST_F(Failover, OnlyTheFirstNodeMayBringData) {

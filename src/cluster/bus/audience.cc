@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "events/pubsub.h"
 #include "events/pubsub_commands.h"
+#include "replication/history.h"
 
 namespace keybell::cluster {
 namespace {
@@ -18,12 +19,6 @@ using enum TopicKind;
 
 // A node speaks every second.
 constexpr int64_t kLongestSilence = 30 * kMicrosPerSecond;
-
-bool IsNodeId(std::string_view text) {
-  constexpr size_t kLongest = 64;
-  return !text.empty() && text.size() <= kLongest &&
-         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
 
 }  // namespace
 
@@ -51,7 +46,7 @@ Status Audience::Listen(Call& call) {
   if (node.role != Client::Role::kOrdinary) return Error("ERR a replica's link cannot listen");
 
   if (is("as")) {
-    if (!IsNodeId(name)) return Error("ERR that is no node's ID");
+    if (!IsReplicationId(name)) return Error("ERR that is no node's ID");
     node.name = fmt::format("cluster-node-{}", name);
     node.protocol = Protocol::kResp3;
     node.subscribed = true;

@@ -32,7 +32,7 @@ class FeedDirectory {
 
   // Whether this node has joined, and so knows the feeds.
   bool known() const { return known_; }
-  Status CheckKnown() const { return known_ ? Ok() : Error("CLUSTERDOWN The cluster is down"); }
+  Status CheckKnown() const { return known_ ? Ok() : Error(kClusterDown); }
   // Of the latest definition or drop.
   int64_t revision() const { return revision_; }
   size_t total_size() const { return total_size_; }

@@ -27,7 +27,7 @@ bool FeedKeeper::IsPaused() const {
   using enum Keyspace::Pause;
   const Keyspace& keyspace = commons_.engine.keyspace();
   return keyspace.IsPausedFor(kClients) || keyspace.IsPausedFor(kFailover) ||
-         keyspace.IsPausedFor(kStop) || keyspace.IsPausedFor(kHandover);
+         keyspace.IsPausedFor(kStop);
 }
 
 void FeedKeeper::Reconcile() {

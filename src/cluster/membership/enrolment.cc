@@ -19,7 +19,16 @@ Result<std::string> Enrolment::Open() {
 }
 
 bool Enrolment::Belongs(const Topology& topology) const {
-  return !identity_.cluster_id.empty() && identity_.cluster_id == topology.cluster_id;
+  return !identity_.cluster_id.empty() && identity_.cluster_id == topology.cluster_id &&
+         topology.slots_revision >= identity_.slots_revision;
+}
+
+void Enrolment::Remember(const Topology& topology) {
+  const SlotSet& slots = topology.HoldingOf(identity_.shard).slots;
+  if (!Belongs(topology) || std::exchange(remembered_, slots) == slots) return;
+  identity_.slots_revision = topology.slots_revision;
+  if (const Status stored = identity_.Store(files_); !stored.ok())
+    Complain(std::string(stored.message()));
 }
 
 Result<bool> Enrolment::Advance(const Topology& topology, const Member& self, bool loaded) {
@@ -32,6 +41,14 @@ Result<bool> Enrolment::Advance(const Topology& topology, const Member& self, bo
     KB_TRY(Join(topology));
   }
   if (Belongs(topology)) return Register(topology, self);
+  if (topology.cluster_id == identity_.cluster_id) {
+    Complain(fmt::format(
+        "etcd's slot map is older than this node's keys, so it serves nothing. Restore etcd from a "
+        "backup made after the last rebalance, or accept this one: set slots-revision in {} to 0, "
+        "and restart",
+        Identity::kFile));
+    return false;
+  }
   // Founding it anew would give one shard all slots, and hide the others' keys.
   Complain(fmt::format(
       "etcd has {} cluster under the name {}, so this node serves nothing. Check cluster-etcd and "

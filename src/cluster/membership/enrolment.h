@@ -17,8 +17,10 @@ class Enrolment {
 
   // Takes the data folder, and gives the node's ID.
   Result<std::string> Open();
-  // Whether that is the cluster that this node has joined.
+  // Whether that is the cluster that this node has joined, and not as it was before a move.
   bool Belongs(const Topology& topology) const;
+  // Call before acting on it.
+  void Remember(const Topology& topology);
 
   // Takes the next step towards the cluster having `self` as a member, under its lease. Returns
   // whether it has. An error is the end of this server.
@@ -35,6 +37,7 @@ class Enrolment {
   FileSystem& files_;
   Proposer proposer_;
   Identity identity_;
+  SlotSet remembered_;
   int64_t revoked_lease_ = 0;
   std::string complaint_;
 };

@@ -2,14 +2,10 @@
 
 #include <utility>
 
+#include "cluster/view.h"
 #include "engine/blocking.h"
 
 namespace keybell::cluster {
-namespace {
-
-constexpr std::string_view kDown = "CLUSTERDOWN The cluster is down";
-
-}  // namespace
 
 void Fence::Set(bool up) {
   if (std::exchange(up_, up) == up) return;
@@ -19,12 +15,12 @@ void Fence::Set(bool up) {
   // Or workers would wait here for ever, while another primary has their records.
   for (auto& [id, client] : engine_.clients().all()) {
     if (Blocking::IsInterruptible(client)) {
-      engine_.blocking().Unblock(client, Error(kDown));
+      engine_.blocking().Unblock(client, Error(kClusterDown));
     }
   }
 }
 
-void Fence::Silence() {
+void Fence::WithholdReplies() {
   for (auto& [id, client] : engine_.clients().all()) {
     if (client.role == Client::Role::kOrdinary &&
         (client.output_end() > client.earlier_output_end || !client.holds.empty())) {
@@ -35,7 +31,7 @@ void Fence::Silence() {
 
 Status Fence::Admit(const Client& /*client*/, const Command& command, Args /*args*/) {
   const bool promises = command.name == "wait" || command.name == "waitaof";
-  return promises || command.Has(kWrite | kMayReplicate) ? Error(kDown) : Ok();
+  return promises || command.Has(kWrite | kMayReplicate) ? Error(kClusterDown) : Ok();
 }
 
 }  // namespace keybell::cluster

@@ -12,7 +12,7 @@ class Fence final : private Gate {
   // Only between commands.
   void Set(bool up);
   // Closes the connections whose new or held replies may confirm changes that a successor lacks.
-  void Silence();
+  void WithholdReplies();
 
  private:
   Status Admit(const Client& client, const Command& command, Args args) override;

@@ -24,7 +24,8 @@ Result<Identity> Identity::Open(FileSystem& files, const Options& options) {
   if (!fields.ok() || !IsReplicationId(fields->Text("node"))) {
     return Error("{} is damaged: it names no node", kFile);
   }
-  Identity identity{fields->Text("node"), fields->Text("cluster"), fields->Text("shard")};
+  Identity identity{fields->Text("node"), fields->Text("cluster"), fields->Text("shard"),
+                    fields->Number("slots-revision")};
   if (!identity.shard.empty() && identity.shard != options.shard) {
     return Error(
         "this folder holds data of the shard {}, as {} says; to join {}, start with an empty one",
@@ -46,6 +47,7 @@ Status Identity::CheckAbsent(FileSystem& files) {
 Status Identity::Store(FileSystem& files) const {
   Fields fields;
   fields.Set("node", node).Set("cluster", cluster_id).Set("shard", shard);
+  fields.Set("slots-revision", slots_revision);
   return ReplaceFile(files, kFile, fields.Format() + '\n');
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/files.h"
@@ -22,6 +23,8 @@ struct Identity {
   // These are empty until it has joined.
   std::string cluster_id;
   std::string shard;
+  // Of the slot map in which its shard's slots last changed.
+  int64_t slots_revision = 0;
 };
 
 }  // namespace keybell::cluster

@@ -66,6 +66,7 @@ void Membership::CheckLease() {
 
 // The one place where the role changes.
 void Membership::Settle(bool records_changed) {
+  if (records_changed && found_) enrolment_.Remember(*found_);
   if (records_changed)
     view_.topology_ = found_ && enrolment_.Belongs(*found_) ? *found_ : Topology();
   const Shard* shard = view_.shard();
@@ -78,7 +79,7 @@ void Membership::Settle(bool records_changed) {
   const bool in_office = term != 0 && has_lease;
 
   if (view_.in_office() && !in_office && !has_resigned) {
-    fence_.Silence();
+    fence_.WithholdReplies();
     fence_.Set(true);
   }
   if (term != view_.term_) {

@@ -164,7 +164,7 @@ Status Routes::Refusal(const Client& client, Verdict verdict, Slot slot) const {
     case Verdict::kNotServed:
       return Error("CLUSTERDOWN Hash slot not served");
     case Verdict::kDown:
-      return Error("CLUSTERDOWN The cluster is down");
+      return Error(kClusterDown);
     case Verdict::kOnlyReads:
       return Error("CLUSTERDOWN The cluster is down and only accepts read commands");
     default:

@@ -98,8 +98,7 @@ Status DescribeSlots(Call& call) {
   KB_TRY(ViewOf(call).CheckEnabled());
   const bool by_range = call.args.size() == 5 && EqualsIgnoringCase(call.args[2], "slotsrange");
   if (!by_range && !EqualsIgnoringCase(call.args[2], "orderby")) {
-    return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try CLUSTER HELP.",
-                 call.args[1]);
+    return UnknownUse("CLUSTER", call.args[1]);
   }
   KB_TRY(const std::vector<Slot> slots, by_range ? SlotsInRange(call) : SlotsInOrder(call));
   call.reply.Array(slots.size());

@@ -58,8 +58,9 @@ class SimulatedEtcd {
       if (lease.ends_at <= clock_.SteadyMicros()) Revoke(id);
     }
   }
-  void Wipe() {
-    records_.clear();
+  void Restore(Etcd::Records backup) {
+    records_ = std::move(backup);
+    std::erase_if(records_, [](const auto& keyed) { return keyed.second.lease != 0; });
     leases_.clear();
     ++revision_;
   }
