@@ -102,10 +102,13 @@ def _on_core(index: int, *command: object) -> list[str]:
     return [str(word) for word in ("taskset", "--cpu-list", core, *command)]
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """A port that a server can listen on, and that the kernel gives to nobody else meanwhile."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def _is_listening(port: int) -> bool:
@@ -122,8 +125,8 @@ def serve(
     core: int = -1,
 ) -> Iterator[Server]:
     """Runs a server with persistence off, which is empty unless it is given a snapshot."""
-    with tempfile.TemporaryDirectory(prefix="keybell-bench-") as folder:
-        port, path, log = free_port(), Path(folder, "socket"), Path(folder, "log")
+    with tempfile.TemporaryDirectory(prefix="keybell-bench-") as folder, reserved_port() as port:
+        path, log = Path(folder, "socket"), Path(folder, "log")
         command = _on_core(core, program.binary, "--port", port, "--bind", "127.0.0.1")
         command += ["--dir", folder, "--save", "", "--appendonly", "no", *program.flags, *flags]
         if unix_socket:

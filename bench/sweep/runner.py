@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench.measure import Rig, Sample, per_command
 from bench.outcome import KEYBELL, Outcome
-from bench.processes import Program, RunFailed, Server, free_port, profile, serve
+from bench.processes import Program, RunFailed, Server, profile, reserved_port, serve
 from bench.sweep.cases import MOST_COST, Case
 from bench.sweep.server import LIBRARY, SCRIPTS
 from bench.sweep.table import Once, expand
@@ -122,7 +122,7 @@ class _Servers:
     @contextmanager
     def _filled(self, case: Case, program: Program) -> Iterator[Server]:
         rig, size, is_own = self._sweep.rig, case.size, program.name == KEYBELL
-        tls_port, http_port = free_port(), free_port()
+        tls_port, http_port = (self._stack.enter_context(reserved_port()) for _ in range(2))
         flags = ["--tls-port", str(tls_port), *_certificate(rig.scratch)]
         if is_own and case.table.feeds:
             flags += ["--http-port", str(http_port), "--http-tls", "no"]
