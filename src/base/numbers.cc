@@ -1,11 +1,14 @@
 #include "base/numbers.h"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+
+#include "base/bytes.h"
 
 namespace keybell {
 namespace {
@@ -23,6 +26,31 @@ std::optional<Float> ParseWithLibc(std::string_view text, Float (*parse)(const c
   if (end != terminated.c_str() + terminated.size() || std::isnan(value)) return std::nullopt;
   if (errno == ERANGE && (std::isinf(value) || value == 0)) return std::nullopt;
   return value;
+}
+
+// The eight digits of a number below 10^8, one to a byte and the first in the lowest. Each step
+// halves all parts at once, dividing by multiplication.
+uint64_t DigitsOf(uint64_t number) {
+  const uint64_t fours = number / 10'000 | number % 10'000 << 32;
+  const uint64_t hundreds = (fours * 10'486 >> 20) & 0x0000007f0000007f;
+  const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+  const uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
+  return tens | (twos - 10 * tens) << 8;
+}
+
+constexpr uint64_t kZeros = 0x3030303030303030;
+
+char* WriteGroup(char* to, uint64_t number) {
+  Store(to, DigitsOf(number) + kZeros);
+  return to + 8;
+}
+
+// Without leading zeros. It may touch eight bytes all the same.
+char* WriteFirstGroup(char* to, uint64_t number) {
+  const uint64_t digits = DigitsOf(number);
+  const int skipped = std::countr_zero(digits | uint64_t{1} << 56) / 8;
+  Store(to, (digits + kZeros) >> 8 * skipped);
+  return to + 8 - skipped;
 }
 
 // A quick way with the likes of prices. Null if `value`, which is positive and not whole, needs
@@ -79,7 +107,15 @@ std::optional<long double> ParseLongDouble(std::string_view text) {
 }
 
 char* WriteInteger(char* to, int64_t value) {
-  return std::to_chars(to, to + kMaxNumberSize, value).ptr;
+  constexpr uint64_t kGroup = 100'000'000;
+  *to = '-';
+  to += value < 0 ? 1 : 0;
+  const uint64_t magnitude = value < 0 ? 0 - static_cast<uint64_t>(value) : value;
+  if (magnitude < kGroup) return WriteFirstGroup(to, magnitude);
+  const uint64_t upper = magnitude / kGroup;
+  to = upper < kGroup ? WriteFirstGroup(to, upper)
+                      : WriteGroup(WriteFirstGroup(to, upper / kGroup), upper % kGroup);
+  return WriteGroup(to, magnitude % kGroup);
 }
 
 char* WriteDouble(char* to, double value) {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <string>
 
 #include "base/bytes.h"
 #include "base/numbers.h"
@@ -21,6 +22,22 @@ TEST(Numbers, IntegersParseOnlyInTheirCanonicalForm) {
                           "-9223372036854775809", "18446744073709551617"}) {
     EXPECT_EQ(ParseInteger(bad), std::nullopt) << bad;
   }
+}
+
+TEST(Numbers, IntegersOfEveryLengthAreWritten) {
+  const auto check = [](int64_t number) {
+    ASSERT_EQ(NumberText(number).view(), std::to_string(number));
+  };
+  check(INT64_MIN);
+  check(INT64_MAX);
+  // Every half of a group of eight digits, in both places.
+  for (int64_t half = 0; half < 10'000; ++half) check(half * 10'001);
+  for (uint64_t power = 1; power < INT64_MAX; power *= 10) {
+    const auto number = static_cast<int64_t>(power);
+    for (const int64_t near : {number - 1, number, -number}) check(near);
+  }
+  Random random(1);
+  for (int i = 0; i < 10'000; ++i) check(static_cast<int64_t>(random.Next()) >> i % 64);
 }
 
 TEST(Numbers, DoublesTakeInfinityButNotOverflow) {
