@@ -35,6 +35,7 @@ std::vector<std::string_view> CategoriesOf(const Command& command) {
       {"bloom", in(Group::kBloom)},
   };
   std::vector<std::string_view> categories;
+  categories.reserve(std::size(memberships));
   for (const auto& [category, member] : memberships) {
     if (member) categories.push_back(category);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 namespace keybell {
@@ -21,8 +22,11 @@ std::vector<std::pair<std::string_view, std::string_view>> InfoLine::Parts() con
 void InfoWriter::Add(std::string_view name, std::string value) {
   const auto breaks_line = [](char c) { return c == '\r' || c == '\n'; };
   InfoLine& field = fields_.emplace_back(InfoLine{std::string(name), std::move(value)});
-  std::ranges::replace_if(field.name, breaks_line, ' ');
-  std::ranges::replace_if(field.value, breaks_line, ' ');
+  for (std::string* text : {&field.name, &field.value}) {
+    if (text->find('\r') != std::string::npos || text->find('\n') != std::string::npos) {
+      std::ranges::replace_if(*text, breaks_line, ' ');
+    }
+  }
 }
 
 // Redis's sections come in Redis's order.
@@ -56,11 +60,13 @@ std::vector<InfoSection> Info::Collect(Args sections) const {
   };
   const bool all = named("all") || named("everything");
   const bool usual = sections.empty() || named("default");
+  constexpr size_t kUsualFields = 48;
   std::vector<InfoSection> found;
   for (const Section& section : sections_) {
     const bool wanted = all || (usual && section.by_default) || named(section.name);
     if (!wanted || section.writers.empty()) continue;
     InfoWriter writer(found.emplace_back(InfoSection{section.name}).fields);
+    found.back().fields.reserve(kUsualFields);
     for (const auto& write : section.writers) write(writer);
   }
   return found;
@@ -70,8 +76,13 @@ std::string Info::Render(Args sections) const {
   std::string text;
   for (const auto& [heading, fields] : Collect(sections)) {
     text.append(text.empty() ? "# " : "\r\n# ").append(heading).append("\r\n");
-    for (const auto& [name, value] : fields)
-      text.append(name).append(":").append(value).append("\r\n");
+    size_t size = 0;
+    for (const auto& [name, value] : fields) size += name.size() + value.size() + 3;
+    text.resize(text.size() + size);
+    char* to = text.data() + text.size() - size;
+    for (const auto& [name, value] : fields) {
+      to = CopyTo(CopyTo(CopyTo(CopyTo(to, name), ":"), value), "\r\n");
+    }
   }
   return text;
 }

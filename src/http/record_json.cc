@@ -1,5 +1,7 @@
 #include "http/record_json.h"
 
+#include <array>
+
 #include "base/bytes.h"
 
 namespace keybell::http {
@@ -35,12 +37,44 @@ void AppendWhole(Buffer& out, std::string_view bytes, const Form& form) {
   form.Close(out, base64);
 }
 
+// Whether each byte is ASCII that needs no escape, and so is the same in JSON.
+bool IsPlain(std::string_view bytes) {
+  static constexpr auto kSpecial = [] {
+    std::array<bool, 256> special{};
+    for (int c = 0; c < 256; ++c) special[c] = c < ' ' || c >= 0x80 || c == '"' || c == '\\';
+    return special;
+  }();
+  bool any = false;
+  for (const uint8_t byte : bytes) any |= kSpecial[byte];
+  return !any;
+}
+
+// Most records are short and plain, and are written in one pass.
+bool TryAppendPlain(Buffer& out, const StreamRecord& record) {
+  constexpr size_t kRoom = kKiB;
+  constexpr size_t kPunctuation = 7;
+  char* const start = out.Reserve(kRoom);
+  char* to = start;
+  bool plain = true;
+  record.ForEachField([&](std::string_view name, std::string_view value) {
+    plain = plain && (to - start) + name.size() + value.size() + kPunctuation <= kRoom &&
+            IsPlain(name) && IsPlain(value) && !name.starts_with("base64:");
+    if (!plain) return;
+    to = CopyTo(CopyTo(CopyTo(CopyTo(CopyTo(to, ",\""), name), "\":\""), value), "\"");
+  });
+  if (!plain || to == start) return false;
+  *start = '{';
+  out.Commit(CopyTo(to, "}") - start);
+  return true;
+}
+
 }  // namespace
 
 void AppendJsonName(Buffer& out, std::string_view bytes) { AppendWhole(out, bytes, kName); }
 void AppendJsonValue(Buffer& out, std::string_view bytes) { AppendWhole(out, bytes, kValue); }
 
 bool RecordJson::Write(const StreamRecord& record, Buffer& out, size_t enough) {
+  if (string_ == 0 && offset_ == 0 && TryAppendPlain(out, record)) return true;
   size_t index = 0;
   const auto visit = [&](std::string_view bytes) {
     if (index++ == string_ && WriteString(bytes, out, enough)) ++string_;

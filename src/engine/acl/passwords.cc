@@ -1,6 +1,7 @@
 #include "engine/acl/passwords.h"
 
 #include <openssl/crypto.h>
+#include <openssl/evp.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
@@ -15,8 +16,11 @@ namespace {
 constexpr std::string_view kDigits = "0123456789abcdef";
 
 std::string ToHex(std::span<const unsigned char> bytes) {
-  std::string hex;
-  for (const unsigned char byte : bytes) hex += {kDigits[byte >> 4], kDigits[byte & 15]};
+  std::string hex(2 * bytes.size(), '0');
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    hex[2 * i] = kDigits[bytes[i] >> 4];
+    hex[2 * i + 1] = kDigits[bytes[i] & 15];
+  }
   return hex;
 }
 
@@ -24,8 +28,10 @@ std::string ToHex(std::span<const unsigned char> bytes) {
 
 std::string HashPassword(std::string_view password) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  const auto* bytes = reinterpret_cast<const unsigned char*>(password.data());
-  const bool hashed = SHA256(bytes, password.size(), digest.data()) != nullptr;
+  // Looking the algorithm up takes longer than running it.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  const bool hashed =
+      EVP_Digest(password.data(), password.size(), digest.data(), nullptr, algorithm, nullptr) == 1;
   KB_CHECK(hashed);
   return ToHex(digest);
 }

@@ -111,7 +111,7 @@ std::string User::Describe() const {
 }
 
 bool User::Accepts(std::string_view password) const {
-  return (MatchesAnyHash(password, password_hashes) || needs_no_password) && enabled;
+  return (needs_no_password && enabled) || (MatchesAnyHash(password, password_hashes) && enabled);
 }
 
 Denial User::Check(const Command& command, Args args) const {

@@ -1,5 +1,8 @@
 #include "engine/admin/client_description.h"
 
+#include <type_traits>
+
+#include "base/numbers.h"
 #include "engine/acl/acl.h"
 #include "engine/memory/client_memory.h"
 #include "engine/tracker.h"
@@ -36,8 +39,15 @@ std::string FlagsOf(const Client& client, const Transactions::Figures& transacti
 std::string DescribeClient(const Client& client, int64_t now) {
   const Transactions::Figures transaction = Transactions::FiguresOf(client);
   std::string line;
-  const auto field = [&line](std::string_view name, const auto& value) {
-    line += fmt::format("{}={} ", name, value);
+  line.reserve(512);
+  const auto field = [&line]<typename T>(std::string_view name, const T& value) {
+    line.append(name).push_back('=');
+    if constexpr (std::is_integral_v<T>) {
+      line.append(NumberText(static_cast<int64_t>(value)));
+    } else {
+      line.append(value);
+    }
+    line.push_back(' ');
   };
   field("id", client.id);
   field("addr", client.peer.address);

@@ -55,6 +55,7 @@ static_assert(static_cast<size_t>(Group::kFeed) == std::size(kGroupNames) - 1);
 
 std::vector<std::string_view> NamesOf(uint32_t flags, std::span<const FlagName> names) {
   std::vector<std::string_view> found;
+  found.reserve(names.size());
   for (const auto& [flag, name] : names) {
     if ((flags & flag) != 0) found.push_back(name);
   }
@@ -63,7 +64,7 @@ std::vector<std::string_view> NamesOf(uint32_t flags, std::span<const FlagName> 
 
 void WriteNames(Reply reply, std::span<const std::string_view> names, std::string_view mark = {}) {
   reply.Set(names.size());
-  for (const std::string_view name : names) reply.Simple(fmt::format("{}{}", mark, name));
+  for (const std::string_view name : names) reply.Simple(std::string(mark).append(name));
 }
 
 std::span<const KeySpec> SpecsOf(const Command& command) {

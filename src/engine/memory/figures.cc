@@ -19,10 +19,23 @@ void MemoryWatch::Observe() {
   }
 }
 
+// One serves a burst of requests, unless much memory has come or gone meanwhile.
+const MemoryWatch::Reading& MemoryWatch::RecentReading() {
+  constexpr int64_t kFreshMicros = 10 * kMicrosPerMilli;
+  constexpr size_t kMuch = 4 * kMiB;
+  const int64_t now = engine_.clock().SteadyMicros();
+  if (!reading_ || now - reading_->time > kFreshMicros || UsedMemory() > reading_->used + kMuch ||
+      FreedMemory() > reading_->freed + kMuch) {
+    reading_ = {now, UsedMemory(), FreedMemory(), ResidentMemory(), PageUse::Now()};
+  }
+  return *reading_;
+}
+
 MemoryFigures MemoryWatch::Measure() {
   Observe();
-  MemoryFigures figures{UsedMemory(),     DataMemory(),   peak_,   peak_unix_seconds_,
-                        ResidentMemory(), PageUse::Now(), startup_};
+  const Reading& reading = RecentReading();
+  MemoryFigures figures{UsedMemory(),     DataMemory(),  peak_,   peak_unix_seconds_,
+                        reading.resident, reading.pages, startup_};
   figures.peak = peak_ = std::max(peak_, figures.used);
   for (const auto& [id, client] : engine_.clients().all()) {
     (client.role == Client::Role::kReplica ? figures.replicas : figures.clients) +=

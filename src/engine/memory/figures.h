@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/allocator.h"
 #include "engine/engine.h"
@@ -39,13 +40,27 @@ class MemoryWatch {
   // Call at each turn of the loop.
   void Observe();
   MemoryFigures Measure();
+  // Call when pages have been given back.
+  void Forget() { reading_.reset(); }
 
  private:
+  // What only the kernel and the allocator know, and are slow to tell.
+  struct Reading {
+    int64_t time;
+    size_t used;
+    uint64_t freed;
+    size_t resident;
+    PageUse pages;
+  };
+
+  const Reading& RecentReading();
+
   Engine& engine_;
   bool started_ = false;
   size_t startup_;
   size_t peak_ = 0;
   int64_t peak_unix_seconds_ = 0;
+  std::optional<Reading> reading_;
 };
 
 }  // namespace keybell

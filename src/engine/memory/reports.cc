@@ -27,6 +27,7 @@ std::string Percent(size_t part, size_t whole) { return Ratio(100 * part, whole)
 int64_t Excess(size_t amount, size_t level) { return static_cast<int64_t>(amount - level); }
 
 void WriteInfo(InfoWriter& out, Engine& engine, const MemoryFigures& figures) {
+  static const size_t machine_memory = MachineMemory();
   const size_t used = figures.used;
   const PageUse& pages = figures.pages;
   const size_t not_counted = used - std::min(used, figures.data);
@@ -42,7 +43,7 @@ void WriteInfo(InfoWriter& out, Engine& engine, const MemoryFigures& figures) {
   out.Field("allocator_allocated", pages.allocated);
   out.Field("allocator_active", pages.active);
   out.Field("allocator_resident", pages.resident);
-  WriteBytes(out, "total_system_memory", MachineMemory());
+  WriteBytes(out, "total_system_memory", machine_memory);
   WriteBytes(out, "maxmemory", engine.memory_limit().limit());
   out.Field("maxmemory_policy", engine.memory_limit().policy_name());
   out.Field("allocator_frag_ratio", Ratio(pages.active, pages.allocated));
@@ -162,6 +163,7 @@ Status Usage(Call& call) {
 // MEMORY PURGE
 Status Purge(Call& call) {
   ReleasePagesNow();
+  static_cast<MemoryWatch*>(call.command.owner)->Forget();
   return call.reply.Ok();
 }
 
