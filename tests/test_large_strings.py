@@ -98,7 +98,7 @@ def test_every_way_to_store_one_survives_a_restart(start_server):
     client = server.connect()
     a, b, c = (HUGE[start : start + MB + start] for start in (0, 1, 2))
     for command in [
-        ["SET", "plain", a],
+        ["APPEND", "plain", a],
         ["APPEND", "plain", b],
         ["SET", "timed", a, "EX", 1000],
         ["SET", "timed", b, "KEEPTTL"],

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+
+#include "base/bytes.h"
 
 // Compiles a function, with all that it calls, once for each instruction set that speeds it up.
 #if defined(__SANITIZE_THREAD__)
@@ -20,5 +23,20 @@ namespace keybell {
 // instruction set.
 typedef uint64_t Vector __attribute__((vector_size(32), aligned(1), may_alias));
 inline constexpr size_t kVectorSize = sizeof(Vector);
+
+[[gnu::always_inline]] inline const Vector& VectorAt(const void* at) {
+  return *static_cast<const Vector*>(at);
+}
+
+// For a loop that is about to read `size` bytes of a long row. The processor's own prefetching
+// stops at the end of each page, and is slow to start on the next; this starts it early.
+[[gnu::always_inline]] inline void PrimePageAhead(const char* at, size_t size) {
+  constexpr uintptr_t kPage = 4096;
+  const auto address = reinterpret_cast<uintptr_t>(at);
+  if (address % kPage >= size) return;
+  const uintptr_t page = address / kPage * kPage + 2 * kPage;
+  Prefetch(std::bit_cast<const void*>(page));
+  Prefetch(std::bit_cast<const void*>(page + 64));
+}
 
 }  // namespace keybell

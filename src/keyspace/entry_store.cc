@@ -13,6 +13,11 @@ Entry::Shape ShapeFor(const Value& value, int64_t deadline) {
   return {value.packed().size(), value.boxed(), timer};
 }
 
+// Its blocks are few, and freed here they serve the next value while they are still in the cache.
+bool IsQuickToFree(const Object& object, size_t bytes) {
+  return bytes <= 4 * kMiB && (object.encoding() == "raw" || object.encoding() == "quicklist");
+}
+
 }  // namespace
 
 // This may run on the disposer's thread, so it leaves the commons alone.
@@ -147,7 +152,8 @@ char* EntryStore::Resize(void*& block, size_t size, size_t keep, bool boxed) {
 void EntryStore::Discard(std::unique_ptr<Object> object) {
   if (Freezer* freezer = object->freezer()) {
     freezer->Adopt(std::move(object));
-  } else if (const size_t bytes = object->memory(); bytes >= kLargeValue) {
+  } else if (const size_t bytes = object->memory();
+             bytes >= kLargeValue && !IsQuickToFree(*object, bytes)) {
     commons_.disposer.Dispose(std::move(object), bytes);
   }
 }

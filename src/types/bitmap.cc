@@ -11,10 +11,6 @@
 namespace keybell {
 namespace {
 
-[[gnu::always_inline]] inline const Vector& VectorAt(const char* at) {
-  return *reinterpret_cast<const Vector*>(at);
-}
-
 [[gnu::always_inline]] inline uint64_t OnesIn(const Vector& vector) {
   return std::popcount(vector[0]) + std::popcount(vector[1]) + std::popcount(vector[2]) +
          std::popcount(vector[3]);
@@ -45,6 +41,7 @@ KB_WIDE uint64_t CountOnes(std::string_view bytes) {
   if (bytes.size() >= kStride) {
     Vector digits[kDigits] = {};
     for (; bytes.size() >= kStride; bytes.remove_prefix(kStride)) {
+      PrimePageAhead(bytes.data(), kStride);
       Vector carry;
       Tally<kDigits>(&bytes.front(), digits, carry);
       ones += OnesIn(carry) << kDigits;
@@ -64,6 +61,7 @@ KB_WIDE size_t CountLeading(std::string_view bytes, uint8_t filler) {
   const uint64_t word = filler * uint64_t{0x0101010101010101};
   size_t at = 0;
   for (; at + kStride <= bytes.size(); at += kStride) {
+    PrimePageAhead(bytes.data() + at, kStride);
     const Vector* vectors = &VectorAt(bytes.data() + at);
     const Vector other =
         (vectors[0] ^ word) | (vectors[1] ^ word) | (vectors[2] ^ word) | (vectors[3] ^ word);
@@ -86,6 +84,8 @@ template <typename Visit>
 [[gnu::always_inline]] inline void ForEachVector(std::string_view bytes, size_t count,
                                                  const Visit& visit) {
   const size_t whole = std::min(bytes.size() / kVectorSize, count);
+  if (bytes.size() > 2 * kBlockSize) PrimePageAhead(bytes.data(), kBlockSize);
+#pragma GCC unroll 4
   for (size_t i = 0; i < whole; ++i) visit(i, VectorAt(bytes.data() + i * kVectorSize));
   if (whole == count) return;
   Vector rest = {};

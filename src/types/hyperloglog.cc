@@ -45,20 +45,29 @@ struct Summary {
 };
 
 KB_WIDE Summary Summarize(const HyperLogLog::Registers& registers) {
+  constexpr size_t kStretch = 256;
   Summary summary{};  // clang emits no constructor that only a cloned function calls
-  for (const uint8_t value : registers) {
-    summary.empty += value == 0;
-    summary.full += value == kRankBits + 1;
-  }
   Vector weights = {};
-  for (size_t i = 0; i < kRegisterCount; i += kVectorSize) {
-    const Vector values = *reinterpret_cast<const Vector*>(&registers[i]);
+  for (size_t start = 0; start < kRegisterCount; start += kStretch) {
+    const uint8_t* const stretch = &registers[start];
+    Vector any = {};
+    for (size_t i = 0; i < kStretch / kVectorSize; ++i) any |= VectorAt(&stretch[i * kVectorSize]);
+    if ((any[0] | any[1] | any[2] | any[3]) == 0) {
+      summary.Add(0, kStretch);
+      continue;
+    }
+    for (size_t i = 0; i < kStretch; ++i) {
+      summary.empty += stretch[i] == 0;
+      summary.full += stretch[i] == kRankBits + 1;
+    }
+    for (size_t i = 0; i < kStretch / kVectorSize; ++i) {
 #pragma GCC unroll 8
-    for (int shift = 0; shift < 64; shift += 8) {
-      weights += Summary::kWeightOfEmpty >> (values >> shift & 0xff);
+      for (int shift = 0; shift < 64; shift += 8) {
+        weights += Summary::kWeightOfEmpty >> (VectorAt(&stretch[i * kVectorSize]) >> shift & 0xff);
+      }
     }
   }
-  summary.weight = weights[0] + weights[1] + weights[2] + weights[3];
+  summary.weight += weights[0] + weights[1] + weights[2] + weights[3];
   return summary;
 }
 
@@ -198,6 +207,7 @@ HyperLogLog::Outcome HyperLogLog::Add(std::string_view element, size_t max_spars
 void HyperLogLog::RaiseTo(const Registers& registers, bool make_dense, size_t max_sparse_size) {
   sparse::Position from;
   for (size_t i = 0; i < kRegisterCount && !make_dense; ++i) {
+    if (i % 8 == 0 && Load<uint64_t>(&registers[i]) == 0) i += 7;
     if (registers[i] == 0) continue;
     Raise(i, registers[i], max_sparse_size, from);
     make_dense = dense();

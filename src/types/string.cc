@@ -6,12 +6,29 @@
 #include "base/compactor.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/wide.h"
 
 namespace keybell {
+namespace {
+
+// Long strings all start at the start of a page, and memcpy then copies backwards, more slowly.
+KB_WIDE void CopyLong(char* to, std::string_view bytes) {
+  constexpr size_t kStride = 8 * kVectorSize;
+  for (; bytes.size() >= kStride; bytes.remove_prefix(kStride), to += kStride) {
+    PrimePageAhead(bytes.data(), kStride);
+#pragma GCC unroll 8
+    for (size_t at = 0; at < kStride; at += kVectorSize) {
+      *reinterpret_cast<Vector*>(to + at) = VectorAt(bytes.data() + at);
+    }
+  }
+  CopyTo(to, bytes);
+}
+
+}  // namespace
 
 LongString::LongString(std::string_view bytes, size_t capacity)
     : data_(AllocateBytes(capacity)), size_(bytes.size()) {
-  CopyTo(data_, bytes);
+  CopyLong(data_, bytes);
   capacity_ = AllocatedSize(data_);
 }
 
@@ -36,7 +53,7 @@ SharedBlock LongString::Share() const {
 void LongString::Unshare() {
   if (!is_shared()) return shared_.Disown();
   char* copy = AllocateBytes(capacity_);
-  CopyTo(copy, view());
+  CopyLong(copy, view());
   CountAsBuffer(std::exchange(data_, copy));
   shared_ = {};
 }

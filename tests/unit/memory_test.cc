@@ -361,10 +361,11 @@ TEST_F(Memory, BuffersEvictNothing) {
 TEST_F(Memory, GarbageCausesNoRefusal) {
   Limit("noeviction", 4);
   for (const char* removal : {"DEL a", "FLUSHALL ASYNC"}) {
-    ASSERT_EQ(Set(session_, "a", {}, 4 * kValue), "OK");
+    ASSERT_EQ(session_.RunWords({"SADD", "a", std::string(4 * kValue - 16, 'v')}), "1");
     {
       const DisposerJam jam(engine().keyspace().disposer());
       Run(removal);
+      ASSERT_EQ(engine().keyspace().disposer().pending(), 2) << removal;
       EXPECT_EQ(Set(session_, "b", {}, 4 * kValue), "OK") << removal;
     }
     EXPECT_EQ(Set("c"), kOom);

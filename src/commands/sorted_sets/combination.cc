@@ -1,8 +1,10 @@
 #include "commands/sorted_sets/combination.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include "types/hash_table.h"
 
@@ -66,6 +68,30 @@ void Combination::Walk(const Operand& operand, Visitor visit) {
   });
 }
 
+void Combination::WalkBeside(const Operand& operand, const Operand& other, Visitor visit) {
+  const Value& value =
+      std::visit([](const auto& set) -> const Value& { return set.value(); }, other.members);
+  if (!value.boxed() || &operand == &other) return Walk(operand, visit);
+  constexpr size_t kBatch = 32;
+  constexpr int kSteps = 2;  // the bucket, and the member
+  std::array<ScoredMember, kBatch> batch;
+  size_t count = 0;
+  const auto visit_batch = [&] {
+    const auto members = std::span(batch).first(std::exchange(count, 0));
+    uint64_t memos[kBatch];
+    for (int step = 0; step < kSteps; ++step) {
+      for (size_t i = 0; i < members.size(); ++i)
+        value.object().Prefetch(members[i].name, step, memos[i]);
+    }
+    return std::ranges::all_of(members, visit);
+  };
+  Walk(operand, [&](ScoredMember member) {
+    batch[count++] = member;
+    return count < kBatch || visit_batch();
+  });
+  visit_batch();
+}
+
 // This is also the order in which Redis adds scores, which shows in their rounding.
 void Combination::PutSmallestFirst() { std::ranges::stable_sort(operands_, {}, &Operand::size); }
 
@@ -91,7 +117,7 @@ void Combination::AddTo(Tally& tally, std::span<const Operand> operands) {
 
 void Combination::WalkCommon(Visitor visit) {
   PutSmallestFirst();
-  Walk(operands_[0], [&](ScoredMember member) {
+  WalkBeside(operands_[0], operands_[operands_.size() > 1 ? 1 : 0], [&](ScoredMember member) {
     double total = OrZero(Weighted(operands_[0], member.score));
     for (const Operand& other : std::span(operands_).subspan(1)) {
       const std::optional<double> score = other.ScoreOf(member.name);
@@ -135,7 +161,7 @@ Combination::Members Combination::Difference() {
   AddTo(pool, {pooled, operands_.end()});
 
   Members rest;
-  Walk(operands_[0], [&](ScoredMember member) {
+  WalkBeside(operands_[0], operands_[operands_.size() > 1 ? 1 : 0], [&](ScoredMember member) {
     const auto has_it = [&](const Operand& other) {
       return other.ScoreOf(member.name).has_value();
     };

@@ -45,8 +45,10 @@ class Combination {
   class Tally;
   using Visitor = FunctionRef<bool(ScoredMember)>;
 
-  // These two stop when `visit` returns false.
+  // These three stop when `visit` returns false.
   void Walk(const Operand& operand, Visitor visit);
+  // For a `visit` that looks each member up in `other`, whose cache misses this overlaps.
+  void WalkBeside(const Operand& operand, const Operand& other, Visitor visit);
   void WalkCommon(Visitor visit);
 
   void PutSmallestFirst();

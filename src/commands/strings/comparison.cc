@@ -1,6 +1,9 @@
 #include "commands/strings/comparison.h"
 
 #include <xxhash.h>
+#ifdef __x86_64__
+#include <xxh_x86dispatch.h>  // for the widest vectors that the processor has
+#endif
 
 namespace keybell {
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <span>
 #include <vector>
 
 #include "commands/strings/commands.h"
@@ -17,16 +18,20 @@ class LcsTable {
  public:
   LcsTable(std::string_view first, std::string_view second)
       : words_((second.size() + 63) / 64), rows_((first.size() + 1) * words_, UINT64_MAX) {
-    std::array<std::vector<uint64_t>, 256> places;
-    for (const uint8_t byte : first) places[byte].resize(words_);
+    // For each byte of the first string, a row of its places in the second. Row 0 is for others.
+    std::array<uint16_t, 256> row_of = {};
+    size_t rows = 1;
+    for (const uint8_t byte : first) {
+      if (row_of[byte] == 0) row_of[byte] = rows++;
+    }
+    std::vector<uint64_t> places(rows * words_);
     for (size_t j = 0; j < second.size(); ++j) {
-      std::vector<uint64_t>& place = places[static_cast<uint8_t>(second[j])];
-      if (!place.empty()) place[j / 64] |= uint64_t{1} << (j % 64);
+      places[row_of[static_cast<uint8_t>(second[j])] * words_ + j / 64] |= uint64_t{1} << (j % 64);
     }
     size_t above = 0;
     for (const uint8_t byte : first) {
       __uint128_t sum = 0;
-      for (const uint64_t matches : places[byte]) {
+      for (const uint64_t matches : std::span(places).subspan(row_of[byte] * words_, words_)) {
         const uint64_t level = rows_[above];
         sum = (sum >> 64) + level + (level & matches);
         rows_[words_ + above++] = static_cast<uint64_t>(sum) | (level & ~matches);

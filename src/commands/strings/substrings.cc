@@ -1,6 +1,7 @@
 #include "commands/index_range.h"
 #include "commands/string_growth.h"
 #include "commands/strings/commands.h"
+#include "commands/strings/whole_strings.h"
 #include "engine/call.h"
 #include "types/string.h"
 
@@ -26,6 +27,16 @@ Status Length(Call& call) {
 
 // APPEND key value
 Status Append(Call& call) {
+  if (const std::string_view bytes = call.args[2];
+      bytes.size() >= InputBuffer::kSmallestDiverted && bytes.size() <= call.max_string_size()) {
+    // A new key can take over the argument's block.
+    if (KeyHandle key = call.db.Open(call.key()); !key) {
+      KB_TRY(CheckRoomToGrow(call, 0, bytes.size()));
+      PutArgument(call, key, bytes);
+      key.Commit(Event::kAppend);
+      return call.reply.Integer(bytes.size());
+    }
+  }
   KB_TRY(auto string, call.db.EditOrCreate<String>(call.key()));
   return WriteAt(call, string, string->size(), call.args[2], Event::kAppend);
 }
