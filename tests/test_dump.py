@@ -46,13 +46,20 @@ VALUES = {
     "short list": [["RPUSH", "k", "a", "", "007", 5]],
     "long list": [["RPUSH", "k", *INTEGERS, *(NOISE(size) for size in SIZES)]],
     "integer set": [["SADD", "k", *INTEGERS]],
+    "narrow integer set": [["SADD", "k", *range(-256, 256)]],
+    "list of many blocks": [["RPUSH", "k", *pairs(3000, "", "e{}"), *pairs(9, "{}", "x" * 70)]],
+    "list of long elements": [["RPUSH", "k", *(NOISE(size) for size in range(100, 20_000, 500))]],
+    "fullest packed set": [["SADD", "k", *pairs(64, "m{}", "{}")]],
     "short set": [["SADD", "k", "x", 3, 1, "y"], ["SREM", "k", "x"]],
     "large set": [["SADD", "k", *pairs(1500, "{}", "m{}")]],
     "short sorted set": [["ZADD", "k", 1, "b", 1, "a", "-inf", "c", 0.1, 7, 1e30, "e"]],
     "large sorted set": [["ZADD", "k", *pairs(1500, "{}.5", "m{}"), "inf", "z", 0.5, "a"]],
     "short hash": [["HSET", "k", "z", 1, "a", "", 5, "x"]],
     "large hash": [["HSET", "k", *pairs(1500, "f{}", "{}")]],
+    "fullest packed hash": [["HSET", "k", *pairs(512, "f{}", "v{}")]],
+    "widest packed hash": [["HSET", "k", *pairs(512, "f{:063}", "v{:063}")]],
     "short timed hash": timed_hash(5),
+    "packed timed hash": timed_hash(100),
     "large timed hash": timed_hash(1500),
     "short stream": stream(8),
     "long stream": stream(700),
@@ -116,7 +123,7 @@ def test_a_value_arrives_whole(connect, route, value):
             target("RESTORE", "k", 0, source("DUMP", "k"))
         return
     target("RESTORE", "k", 0, source("DUMP", "k"))
-    ordered = value in ("integer set", "short set", "short hash")
+    ordered = value in ("integer set", "short set", "short hash") or "fullest" in value
     assert contents(target, ordered) == contents(source, ordered)
 
 

@@ -1,16 +1,15 @@
 #include "rdb/decoders.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <functional>
 #include <limits>
-#include <utility>
 #include <vector>
 
-#include "base/hash.h"
 #include "rdb/packings.h"
 #include "types/hash.h"
 #include "types/list.h"
+#include "types/name_index.h"
 #include "types/set.h"
 #include "types/sorted_set.h"
 #include "types/string.h"
@@ -22,6 +21,10 @@ using Views = std::span<const std::string_view>;
 
 constexpr std::string_view kRepeatedField = "a hash has a field twice";
 constexpr std::string_view kRepeatedMember = "a set has a member twice";
+// Strings that are put into a collection at once.
+constexpr size_t kBatch = 1024;
+// A count may be damaged, so it claims room for no more elements than this.
+constexpr size_t kMostReserved = size_t{1} << 20;
 constexpr double kNoScore = std::numeric_limits<double>::quiet_NaN();
 
 // Makes a `T` with `fill`.
@@ -33,12 +36,21 @@ OwnedValue Make(const Fill& fill) {
   return made;
 }
 
-// Reads a count and that many items of `width` strings, and gives them to `take` in batches.
-void ReadBatches(RdbInput& in, size_t width, Elements& room, FunctionRef<void(Views)> take) {
-  constexpr size_t kBatch = 1024;
-  for (size_t left = in.Count(); left > 0 && in.ok();) {
+// Reads `count` items of `width` strings, and gives them to `take` in batches.
+void ReadBatches(RdbInput& in, size_t count, size_t width, Elements& room,
+                 FunctionRef<void(Views)> take) {
+  constexpr size_t kFewInPlace = 16;
+  thread_local std::array<std::string_view, kBatch> in_place;
+  for (size_t left = count * width; left > 0 && in.ok();) {
+    const Views plain = in.PlainStrings(std::span(in_place).first(std::min(left, kBatch)), width);
+    left -= plain.size();
+    if (left == 0 || plain.size() >= kFewInPlace) {
+      take(plain);
+      continue;
+    }
     room.Clear();
-    for (; left > 0 && room.size() < kBatch && room.bytes() < kMiB; --left) {
+    for (const std::string_view string : plain) room.Add(string);
+    for (; left > 0 && room.size() < kBatch && room.bytes() < kMiB; left -= width) {
       for (size_t i = 0; i < width; ++i) room.Add(in.String());
     }
     if (in.ok()) take(room.Views());
@@ -50,34 +62,38 @@ Views ReadTuples(RdbInput& in, Packing packing, size_t width, Elements& room) {
   return in.Require(elements.size() % width == 0, "an element is missing") ? elements : Views();
 }
 
-void PushAll(List& list, Views elements) {
-  for (const std::string_view element : elements) list.Push(End::kBack, element);
-}
-
 void ReadList(RdbInput& in, RdbType type, Elements& room, List& list) {
   constexpr uint64_t kPlainNode = 1;
   constexpr uint64_t kPackedNode = 2;
 
+  if (type == RdbType::kList) {
+    return ReadBatches(in, in.Count(), 1, room, [&](Views elements) { list.Append(elements); });
+  }
   for (size_t left = type == RdbType::kListZiplist ? 1 : in.Count(); left > 0 && in.ok(); --left) {
-    if (type == RdbType::kListZiplist || type == RdbType::kListOfZiplists) {
-      PushAll(list, ReadPacking(in, Packing::kZiplist, room));
-    } else if (const uint64_t node = type == RdbType::kList ? kPlainNode : in.Length();
-               node == kPlainNode) {
+    if (type != RdbType::kListOfListpacks) {
+      list.Append(ReadPacking(in, Packing::kZiplist, room));
+    } else if (const uint64_t node = in.Length(); node == kPlainNode) {
       list.Push(End::kBack, in.String());
     } else if (in.Require(node == kPackedNode, "a list has an unknown kind of node")) {
-      PushAll(list, ReadPacking(in, Packing::kListpack, room));
+      list.Append(ReadPacking(in, Packing::kListpack, room));
     }
   }
 }
 
 void ReadSet(RdbInput& in, RdbType type, Elements& room, Set& set) {
-  const auto add = [&](Views members) {
-    in.Require(set.AddAll(members) == members.size(), kRepeatedMember);
-  };
-  if (type == RdbType::kSet) return ReadBatches(in, 1, room, add);
-  if (type == RdbType::kSetIntset) return add(ReadPacking(in, Packing::kIntset, room));
-  const Views members = ReadPacking(in, Packing::kListpack, room);
-  in.Require(set.FillInOrder(members) == members.size(), kRepeatedMember);
+  if (type == RdbType::kSetIntset) {
+    const std::vector<int64_t> numbers = ReadIntset(in);
+    in.Require(set.FillWithIntegers(numbers) == numbers.size(), kRepeatedMember);
+  } else if (type == RdbType::kSetListpack) {
+    const Views members = ReadPacking(in, Packing::kListpack, room);
+    in.Require(set.FillInOrder(members) == members.size(), kRepeatedMember);
+  } else {
+    const size_t count = in.Count();
+    set.Reserve(std::min(count, kMostReserved));
+    ReadBatches(in, count, 1, room, [&](Views members) {
+      in.Require(set.AddAll(members) == members.size(), kRepeatedMember);
+    });
+  }
 }
 
 void PutFields(RdbInput& in, Views pairs, Hash& hash) {
@@ -88,50 +104,65 @@ OwnedValue DecodePackedHash(RdbInput& in, Packing packing, Elements& room) {
   return Make<Hash>([&](Hash& hash) { PutFields(in, ReadTuples(in, packing, 2, room), hash); });
 }
 
+void ReadHash(RdbInput& in, Elements& room, Hash& hash) {
+  const size_t count = in.Count();
+  hash.Reserve(std::min(count, kMostReserved));
+  ReadBatches(in, count, 2, room, [&](Views pairs) { PutFields(in, pairs, hash); });
+}
+
 // A deadline of 0 is none.
-void PutTimedField(RdbInput& in, Views pair, uint64_t deadline, Hash& hash) {
+int64_t ToFieldDeadline(RdbInput& in, uint64_t deadline) {
   // Valkey has later ones, beyond the year 10,000. Redis would not load them from us.
   constexpr uint64_t kLatest = (uint64_t{1} << 48) - 1;
-  if (!in.Require(deadline <= INT64_MAX, "a field's deadline is not a time")) return;
-  const auto time = deadline == 0 ? kNever : static_cast<int64_t>(std::min(deadline, kLatest));
-  in.Require(hash.Put({pair[0], pair[1], time}), kRepeatedField);
+  in.Require(deadline <= INT64_MAX, "a field's deadline is not a time");
+  return deadline == 0 ? kNever : static_cast<int64_t>(std::min(deadline, kLatest));
+}
+
+void PutTimedFields(RdbInput& in, Views pairs, std::span<const int64_t> deadlines, Hash& hash) {
+  if (in.ok()) in.Require(hash.PutAll(pairs, deadlines) == deadlines.size(), kRepeatedField);
 }
 
 void ReadTimedHash(RdbInput& in, RdbType type, Elements& room, Hash& hash) {
   // Redis counts deadlines from just before the earliest.
   const uint64_t origin = type == RdbType::kTimedHash ? in.Fixed<uint64_t>() - 1 : 0;
-  for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
-    uint64_t deadline = in.from_valkey() ? 0 : in.Length();
-    if (deadline != 0) deadline += origin;
+  size_t left = in.Count();
+  hash.Reserve(std::min(left, kMostReserved));
+  std::vector<int64_t> deadlines;
+  deadlines.reserve(std::min(left, kBatch));
+  while (left > 0 && in.ok()) {
     room.Clear();
-    room.Add(in.String());
-    room.Add(in.String());
-    if (in.from_valkey()) {
-      const auto time = in.Fixed<int64_t>();
-      deadline = time == -1 ? 0 : std::max<int64_t>(time, 1);
+    room.Reserve(std::min(2 * left, kBatch));
+    deadlines.clear();
+    for (; left > 0 && room.size() < kBatch && room.bytes() < kMiB; --left) {
+      uint64_t deadline = in.from_valkey() ? 0 : in.Length();
+      if (deadline != 0) deadline += origin;
+      room.Add(in.String());
+      room.Add(in.String());
+      if (in.from_valkey()) {
+        const auto time = in.Fixed<int64_t>();
+        deadline = time == -1 ? 0 : std::max<int64_t>(time, 1);
+      }
+      deadlines.push_back(ToFieldDeadline(in, deadline));
     }
-    PutTimedField(in, room.Views(), deadline, hash);
+    PutTimedFields(in, room.Views(), deadlines, hash);
   }
 }
 
 void ReadPackedTimedHash(RdbInput& in, RdbType type, Elements& room, Hash& hash) {
   if (type == RdbType::kTimedHashListpack) in.Fixed<int64_t>();  // the earliest deadline
-  for (Views rest = ReadTuples(in, Packing::kListpack, 3, room); !rest.empty() && in.ok();
+  std::vector<std::string_view> pairs;
+  std::vector<int64_t> deadlines;
+  for (Views rest = ReadTuples(in, Packing::kListpack, 3, room); !rest.empty();
        rest = rest.subspan(3)) {
-    PutTimedField(in, rest, ParseInteger(rest[2]).value_or(-1), hash);
+    pairs.insert(pairs.end(), {rest[0], rest[1]});
+    deadlines.push_back(ToFieldDeadline(in, ParseInteger(rest[2]).value_or(-1)));
   }
+  PutTimedFields(in, pairs, deadlines, hash);
 }
 
 bool HasRepeatedName(std::span<const ScoredMember> members) {
-  std::vector<std::pair<uint64_t, const ScoredMember*>> by_hash;
-  by_hash.reserve(members.size());
-  for (const ScoredMember& member : members) by_hash.emplace_back(HashBytes(member.name), &member);
-  const auto before = [](const auto& left, const auto& right) {
-    if (left.first != right.first) return left.first < right.first;
-    return left.second->name < right.second->name;
-  };
-  std::sort(by_hash.begin(), by_hash.end(), before);
-  return std::adjacent_find(by_hash.begin(), by_hash.end(), std::not_fn(before)) != by_hash.end();
+  NameIndex index(members.size());
+  return !std::ranges::all_of(members, [&](ScoredMember each) { return index.Add(each.name); });
 }
 
 OwnedValue BuildSortedSet(RdbInput& in, std::span<ScoredMember> members) {
@@ -161,14 +192,13 @@ double ReadTextScore(RdbInput& in) {
 OwnedValue DecodeSortedSet(RdbInput& in, RdbType type, Elements& room) {
   std::vector<ScoredMember> members;
   const size_t count = in.Count();
-  members.reserve(std::min<size_t>(count, kKiB));
+  members.reserve(std::min<size_t>(count, kBatch));
   room.Clear();
   while (members.size() < count && in.ok()) {
-    room.Add(in.String());
-    members.push_back({{}, type == RdbType::kSortedSet ? in.Fixed<double>() : ReadTextScore(in)});
+    ScoredMember& member = members.emplace_back();
+    member.name = room.Copy(in.String());
+    member.score = type == RdbType::kSortedSet ? in.Fixed<double>() : ReadTextScore(in);
   }
-  const Views names = room.Views();
-  for (size_t i = 0; i < names.size(); ++i) members[i].name = names[i];
   return BuildSortedSet(in, members);
 }
 
@@ -211,9 +241,7 @@ OwnedValue DecodeValue(RdbInput& in, RdbType type, Elements& room) {
     case kSortedSetListpack:
       return DecodePackedSortedSet(in, Packing::kListpack, room);
     case kHash:
-      return Make<Hash>([&](Hash& hash) {
-        ReadBatches(in, 2, room, [&](Views pairs) { PutFields(in, pairs, hash); });
-      });
+      return Make<Hash>([&](Hash& hash) { ReadHash(in, room, hash); });
     case kHashZipmap:
       return DecodePackedHash(in, Packing::kZipmap, room);
     case kHashZiplist:

@@ -4,6 +4,7 @@
 
 #include "rdb/listpack_writer.h"
 #include "types/bloom_header.h"
+#include "types/packed_integers.h"
 
 namespace keybell {
 namespace {
@@ -32,10 +33,18 @@ void WriteShape(RdbOutput& out, const BloomLayer::Shape& shape) {
 }  // namespace
 
 bool ListEncoder::Continue(RdbOutput& out) {
+  List::Reader reader = reader_;  // which the bytes that are written cannot then alias
   do {
-    out.String(reader_.Next());
+    out.String(reader.Next());
   } while (--left_ > 0 && out.room() > 0);
+  reader_ = reader;
   return left_ == 0;
+}
+
+// Only in a listpack do integers keep the order in which they were added.
+RdbType SetEncoder::type() const {
+  if (set_.value().boxed()) return RdbType::kSet;
+  return PackedIntegers::IsFormOf(set_.value()) ? RdbType::kSetIntset : RdbType::kSetListpack;
 }
 
 void SetEncoder::Start(RdbOutput& out) const {
@@ -43,11 +52,19 @@ void SetEncoder::Start(RdbOutput& out) const {
 }
 
 bool SetEncoder::Continue(RdbOutput& out) {
+  if (type() == RdbType::kSetIntset) {
+    const PackedIntegers integers(set_.value());
+    out.Length(2 * sizeof(uint32_t) + integers.bytes().size());
+    out.Fixed(static_cast<uint32_t>(integers.width()));
+    out.Fixed(static_cast<uint32_t>(integers.size()));
+    out.Raw(integers.bytes());
+    return true;
+  }
   if (type() == RdbType::kSetListpack) {
     thread_local std::string room;
     ListpackWriter listpack(room);
     set_.ForEach([&](std::string_view member) { listpack.Add(member); });
-    out.String(listpack.Finish());
+    out.Packing(listpack.Finish());
     return true;
   }
   do {

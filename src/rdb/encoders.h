@@ -49,10 +49,7 @@ class SetEncoder {
  public:
   explicit SetEncoder(const Value& value) : set_(value) {}
 
-  // Only as a listpack do integers keep the order in which they were added.
-  RdbType type() const {
-    return set_.encoding() == "listpack" ? RdbType::kSetListpack : RdbType::kSet;
-  }
+  RdbType type() const;
   void Start(RdbOutput& out) const;
   bool Continue(RdbOutput& out);
 

@@ -24,6 +24,10 @@ std::string_view RdbInput::CutShort() {
   return {};
 }
 
+bool RdbInput::Await(size_t size) {
+  return ok() && size <= bytes_.remaining() && bytes_.Peek(size).size() >= size;
+}
+
 uint64_t RdbInput::LengthAfter(uint8_t prefix) {
   if (prefix < kLength14) return prefix;
   if (prefix < kLength32) return (prefix - kLength14) << 8 | Byte();
@@ -54,6 +58,28 @@ std::string_view RdbInput::StringAfter(uint8_t prefix, size_t max_size) {
       Require(size <= max_size, kTooLong);
       return Raw(size);
   }
+}
+
+std::span<std::string_view> RdbInput::PlainStrings(std::span<std::string_view> views,
+                                                   size_t width) {
+  const std::string_view ahead = ok() ? bytes_.Peek(0) : std::string_view();
+  size_t count = 0;
+  for (size_t at = 0; count < views.size() && at + 1 < ahead.size(); ++count) {
+    size_t size = static_cast<uint8_t>(ahead[at++]);
+    if (size >= kLength32) [[unlikely]] {
+      if (size != kLength32 || ahead.size() - at < sizeof(uint32_t)) break;
+      size = __builtin_bswap32(Load<uint32_t>(ahead.data() + at));
+      at += sizeof(uint32_t);
+    } else if (size >= kLength14) {
+      size = (size - kLength14) << 8 | static_cast<uint8_t>(ahead[at++]);
+    }
+    if (size > ahead.size() - at) break;
+    views[count] = {ahead.data() + at, size};
+    at += size;
+  }
+  count -= count % width;
+  if (count > 0) bytes_.Skip(views[count - 1].end() - ahead.begin());
+  return views.first(count);
 }
 
 std::string_view RdbInput::TextOf(int64_t number) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -37,11 +38,12 @@ class RdbInput {
   }
 
   std::string_view Raw(size_t size) {
-    if (!ok() || size > bytes_.remaining()) return CutShort();
-    const std::string_view ahead = bytes_.Peek(size);
-    if (ahead.size() < size) return CutShort();
+    if (!ok() || size > bytes_.Peek(0).size()) [[unlikely]] {
+      if (!Await(size)) return CutShort();
+    }
+    const char* const start = bytes_.Peek(0).data();
     bytes_.Skip(size);
-    return ahead.substr(0, size);
+    return {start, size};
   }
   // Little-endian.
   template <typename T>
@@ -57,6 +59,9 @@ class RdbInput {
     const uint8_t prefix = Byte();
     return prefix < kLength14 ? Raw(prefix) : StringAfter(prefix, max_size);
   }
+  // Reads as many of the next strings as fit into `views` and lie ready, needing no decoding, but
+  // only whole groups of `width`.
+  std::span<std::string_view> PlainStrings(std::span<std::string_view> views, size_t width);
 
   // Call before making `size` bytes out of fewer. A value that grows large in this way fails before
   // memory runs out. Returns ok().
@@ -70,6 +75,8 @@ class RdbInput {
 
  private:
   [[gnu::cold]] std::string_view CutShort();
+  // Whether so many bytes could be made to lie ready.
+  bool Await(size_t size);
   void CheckMemory();
   uint64_t LengthAfter(uint8_t prefix);
   std::string_view StringAfter(uint8_t prefix, size_t max_size);

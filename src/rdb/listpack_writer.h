@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "rdb/appender.h"
+
 namespace keybell {
 
 // Builds a listpack, a row of strings and integers, in a buffer that it first empties.
@@ -17,10 +19,10 @@ class ListpackWriter {
   std::string_view Finish();
 
  private:
-  void Put(uint64_t bytes, size_t size);
-  void EndElement(size_t start);
+  void EndElement(size_t size);
 
-  std::string& bytes_;
+  std::string& buffer_;
+  Appender bytes_;
   size_t count_ = 0;
 };
 

@@ -12,8 +12,6 @@
 namespace keybell {
 namespace {
 
-constexpr size_t kMaxInt32Digits = 11;
-constexpr size_t kMinCompressed = 21;
 constexpr size_t kShortString = 4 * kKiB;
 // The longer prefix takes about this much.
 constexpr size_t kMinSaving = 4;
@@ -24,19 +22,11 @@ size_t Compress(std::string_view text, char* to) {
 }
 
 // After a run of short strings that would not shrink, only a few are tried until one does.
-class Streak {
- public:
-  bool ShouldTry() {
-    ++misses_;
-    return misses_ <= kPatience || misses_ % kPatience == 0;
-  }
-  void End() { misses_ = 0; }
-
- private:
-  static constexpr size_t kPatience = 32;
-
-  size_t misses_ = 0;
-};
+bool ShouldTry(size_t& misses, size_t patience) {
+  constexpr size_t kOneIn = 32;
+  ++misses;
+  return misses <= patience || misses % kOneIn == 0;
+}
 
 }  // namespace
 
@@ -70,17 +60,19 @@ bool RdbOutput::TryAsInteger(std::string_view text) {
 }
 
 bool RdbOutput::TryCompressed(std::string_view text) {
-  thread_local Streak streak;
+  thread_local size_t misses_in_files = 0;
   thread_local const auto room = std::make_unique_for_overwrite<char[]>(kMaxCompressed);
 
+  const bool in_file = compression_ == Compression::kAdaptive;
+  size_t& misses = in_file ? misses_in_files : misses_;
   if (text.size() > kShortString) {
     if (Compress(text.substr(text.size() / 2, kKiB), room.get()) == 0) return false;
-  } else if (compression_ == Compression::kAdaptive && !streak.ShouldTry()) {
+  } else if (!ShouldTry(misses, in_file ? 32 : 4)) {
     return false;
   }
   const size_t size = Compress(text, room.get());
   if (size == 0) return false;
-  streak.End();
+  misses = 0;
   Byte(kCompressedText);
   Length(size);
   Length(text.size());
@@ -88,14 +80,13 @@ bool RdbOutput::TryCompressed(std::string_view text) {
   return true;
 }
 
-void RdbOutput::String(std::string_view text) {
+void RdbOutput::Encode(std::string_view text) {
   if (text.size() <= kMaxInt32Digits && TryAsInteger(text)) return;
   if (text.size() >= kMinCompressed && text.size() <= kMaxCompressed &&
       compression_ != Compression::kOff && TryCompressed(text)) {
     return;
   }
-  Length(text.size());
-  Raw(text);
+  Plain(text);
 }
 
 bool RdbOutput::StringFrom(std::string_view text, size_t& offset) {

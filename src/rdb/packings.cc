@@ -56,10 +56,10 @@ class Bytes {
 void TakeListpackElement(Bytes& bytes, Elements& elements) {
   const uint64_t first = bytes.Unsigned(1);
   if (first < 0x80) return elements.AddNumber(static_cast<int64_t>(first));
-  if (first < 0xc0) return elements.Add(bytes.Take(first & 0x3f));
+  if (first < 0xc0) return elements.Refer(bytes.Take(first & 0x3f));
   if (first < 0xe0) return elements.AddNumber(SignExtend(first << 8 | bytes.Unsigned(1), 13));
-  if (first < 0xf0) return elements.Add(bytes.Take((first & 0x0f) << 8 | bytes.Unsigned(1)));
-  if (first == 0xf0) return elements.Add(bytes.Take(bytes.Unsigned(4)));
+  if (first < 0xf0) return elements.Refer(bytes.Take((first & 0x0f) << 8 | bytes.Unsigned(1)));
+  if (first == 0xf0) return elements.Refer(bytes.Take(bytes.Unsigned(4)));
   if (first < 0xf4) return elements.AddNumber(bytes.Signed(first - 0xf1 + 2));
   if (first == 0xf4) return elements.AddNumber(bytes.Signed(8));
   bytes.Fail();
@@ -73,10 +73,11 @@ bool TakeTrailer(Bytes& bytes, size_t element_size) {
   return stated == element_size;
 }
 
-bool UnpackListpack(Bytes bytes, Elements& elements) {
+[[gnu::flatten]] bool UnpackListpack(Bytes bytes, Elements& elements) {
   const size_t size = bytes.left();
   if (bytes.Unsigned(4) != size) return false;
   const size_t count = bytes.Unsigned(2);
+  elements.Reserve(count);
   while (bytes.More()) {
     const size_t before = bytes.left();
     TakeListpackElement(bytes, elements);
@@ -95,9 +96,9 @@ uint64_t TakeOldSize(Bytes& bytes) {
 
 void TakeZiplistElement(Bytes& bytes, Elements& elements) {
   const uint64_t first = bytes.Unsigned(1);
-  if (first < 0x40) return elements.Add(bytes.Take(first));
-  if (first < 0x80) return elements.Add(bytes.Take((first & 0x3f) << 8 | bytes.Unsigned(1)));
-  if (first < 0xc0) return elements.Add(bytes.Take(__builtin_bswap32(bytes.Unsigned(4))));
+  if (first < 0x40) return elements.Refer(bytes.Take(first));
+  if (first < 0x80) return elements.Refer(bytes.Take((first & 0x3f) << 8 | bytes.Unsigned(1)));
+  if (first < 0xc0) return elements.Refer(bytes.Take(__builtin_bswap32(bytes.Unsigned(4))));
   if (first == 0xc0) return elements.AddNumber(bytes.Signed(2));
   if (first == 0xd0) return elements.AddNumber(bytes.Signed(4));
   if (first == 0xe0) return elements.AddNumber(bytes.Signed(8));
@@ -125,21 +126,13 @@ bool UnpackZipmap(Bytes bytes, Elements& elements) {
   constexpr size_t kMaxCounted = 253;
   const size_t count = bytes.Unsigned(1);
   while (bytes.More()) {
-    elements.Add(bytes.Take(TakeOldSize(bytes)));
+    elements.Refer(bytes.Take(TakeOldSize(bytes)));
     const size_t size = TakeOldSize(bytes);
     const size_t padding = bytes.Unsigned(1);
-    elements.Add(bytes.Take(size));
+    elements.Refer(bytes.Take(size));
     bytes.Take(padding);
   }
   return bytes.Finished() && (2 * count == elements.size() || count > kMaxCounted);
-}
-
-bool UnpackIntset(Bytes bytes, Elements& elements) {
-  const size_t width = bytes.Unsigned(4);
-  const size_t count = bytes.Unsigned(4);
-  if ((width != 2 && width != 4 && width != 8) || bytes.left() != width * count) return false;
-  while (bytes.left() > 0) elements.AddNumber(bytes.Signed(width));
-  return bytes.ok();
 }
 
 }  // namespace
@@ -157,12 +150,25 @@ std::span<const std::string_view> ReadPacking(RdbInput& in, Packing packing, Ele
     case Packing::kZipmap:
       in.Require(UnpackZipmap(bytes, room), "a zipmap is damaged");
       break;
-    case Packing::kIntset:
-      in.Require(UnpackIntset(bytes, room), "an intset is damaged");
-      break;
   }
   if (!in.ok()) room.Clear();
   return room.Views();
+}
+
+[[gnu::flatten]] std::vector<int64_t> ReadIntset(RdbInput& in) {
+  Bytes bytes(in);
+  const size_t width = bytes.Unsigned(4);
+  const size_t count = bytes.Unsigned(4);
+  const bool sound = bytes.ok() && (width == 2 || width == 4 || width == 8);
+  if (!in.Require(sound && bytes.left() == width * count, "an intset is damaged") ||
+      !in.MayExpand(count * sizeof(int64_t))) {
+    return {};
+  }
+  std::vector<int64_t> numbers(count);
+  for (int64_t& number : numbers) {
+    number = width == 2 ? bytes.Signed(2) : width == 4 ? bytes.Signed(4) : bytes.Signed(8);
+  }
+  return numbers;
 }
 
 }  // namespace keybell

@@ -1,6 +1,7 @@
 #include "rdb/payload.h"
 
 #include "base/checksum.h"
+#include "base/function_ref.h"
 #include "rdb/decoders.h"
 #include "rdb/with_encoder.h"
 #include "rdb/writer.h"
@@ -28,18 +29,27 @@ bool HasSoundFooter(std::string_view payload) {
          (footer.checksum == 0 || footer.checksum == Crc64(payload));
 }
 
+void WriteWithFooter(std::string& payload, Compression compression, int version,
+                     FunctionRef<void(RdbOutput&)> write) {
+  RdbOutput out(payload, compression);
+  write(out);
+  out.Fixed(static_cast<uint16_t>(version));
+  out.Fixed(Crc64(out.written()));
+}
+
 }  // namespace
 
 std::string WritePayload(Type type, const Value& value) {
+  constexpr size_t kFraming = 256;
   std::string payload;
-  RdbOutput out(payload, Compression::kOn);
-  WithEncoder(type, value, [&](auto encoder) {
-    out.Byte(encoder.type());
-    encoder.Start(out);
-    encoder.Continue(out);
+  payload.reserve(kFraming + (value.boxed() ? value.object().memory() : 2 * value.packed().size()));
+  WriteWithFooter(payload, Compression::kOn, RdbVersionFor(type, value), [&](RdbOutput& out) {
+    WithEncoder(type, value, [&](auto encoder) {
+      out.Byte(encoder.type());
+      encoder.Start(out);
+      encoder.Continue(out);
+    });
   });
-  out.Fixed(static_cast<uint16_t>(RdbVersionFor(type, value)));
-  out.Fixed(Crc64(payload));
   return payload;
 }
 
@@ -62,9 +72,7 @@ Result<OwnedValue> ReadPayload(std::string_view payload) {
 std::string WriteLibrariesPayload(std::span<const std::string> codes) {
   std::string payload;
   for (const std::string& code : codes) AppendRdbLibrary(payload, code);
-  RdbOutput out(payload);
-  out.Fixed(static_cast<uint16_t>(kRdbVersion));
-  out.Fixed(Crc64(payload));
+  WriteWithFooter(payload, Compression::kOff, kRdbVersion, [](RdbOutput& /*out*/) {});
   return payload;
 }
 

@@ -98,7 +98,7 @@ StreamEncoder::Stage StreamEncoder::WriteNode(RdbOutput& out) {
 
   out.Length(sizeof(StreamId));
   WriteRawId(out, base);
-  out.String(node.Finish());
+  out.Packing(node.Finish());
   return Stage::kRecords;
 }
 

@@ -1,13 +1,22 @@
 #include "types/hash.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "types/draft.h"
 #include "types/field_table.h"
+#include "types/name_index.h"
 #include "types/timed_fields.h"
 #include "types/warmed.h"
 
 namespace keybell {
+namespace {
+
+bool IsTable(const Value& value) {
+  return value.boxed() && dynamic_cast<const FieldTable*>(&value.object()) != nullptr;
+}
+
+}  // namespace
 
 void Hash::GetEach(std::span<const std::string_view> names,
                    FunctionRef<void(std::optional<std::string_view>)> visit) const {
@@ -86,19 +95,55 @@ bool Hash::Put(const Field& field) {
   return outcome == PutOutcome::kAdded;
 }
 
+// Whether they are many, and make a packed hash just as they are.
+bool Hash::CanPackAtOnce(std::span<const std::string_view> pairs) const {
+  const size_t count = pairs.size() / 2;
+  const auto is_short = [](std::string_view word) { return word.size() <= kMaxPackedFieldSize; };
+  if (count < NameIndex::kWorthwhile || count > kMaxPackedFields || !value_.packed().empty() ||
+      value_.log() != nullptr || !std::ranges::all_of(pairs, is_short)) {
+    return false;
+  }
+  NameIndex names(count);
+  for (size_t i = 0; i < pairs.size(); i += 2) {
+    if (!names.Add(pairs[i])) return false;
+  }
+  return true;
+}
+
+template <typename DeadlineAt>
+size_t Hash::PutEach(std::span<const std::string_view> pairs, const DeadlineAt& deadline_at) {
+  size_t added = 0;
+  const auto put = [&](size_t i) { added += Put({pairs[i], pairs[i + 1], deadline_at(i / 2)}); };
+  const Draft draft(value_);
+  size_t done = 0;
+  // Only a table stays in place.
+  for (; done < pairs.size() && !IsTable(value_); done += 2) put(done);
+  if (done == pairs.size()) return added;
+  ForEachWarmed(boxed(), pairs.subspan(done), 2,
+                [&](size_t i, uint64_t /*memo*/) { put(done + i); });
+  return added;
+}
+
 size_t Hash::PutAll(std::span<const std::string_view> pairs, int64_t deadline) {
   if (pairs.size() == 2) return Put({pairs[0], pairs[1], deadline});
-  size_t added = 0;
-  const Draft draft(value_);
-  // Only a table holds more, and it stays in place.
-  for (; !pairs.empty() && size() <= kMaxPackedFields; pairs = pairs.subspan(2)) {
-    added += Put({pairs[0], pairs[1], deadline});
+  if (deadline == kNever && CanPackAtOnce(pairs) && PackedFields::AppendAll(value_, pairs)) {
+    return pairs.size() / 2;
   }
-  if (pairs.empty()) return added;
-  ForEachWarmed(boxed(), pairs, 2, [&](size_t i, uint64_t /*memo*/) {
-    added += Put({pairs[i], pairs[i + 1], deadline});
-  });
-  return added;
+  return PutEach(pairs, [deadline](size_t /*index*/) { return deadline; });
+}
+
+size_t Hash::PutAll(std::span<const std::string_view> pairs, std::span<const int64_t> deadlines) {
+  const auto is_none = [](int64_t deadline) { return deadline == kNever; };
+  if (std::ranges::all_of(deadlines, is_none)) return PutAll(pairs);
+  if (auto timed = CanPackAtOnce(pairs) ? TimedFields::From(pairs, deadlines) : nullptr) {
+    value_.Box(std::move(timed));
+    return deadlines.size();
+  }
+  return PutEach(pairs, [deadlines](size_t index) { return deadlines[index]; });
+}
+
+void Hash::Reserve(size_t count) {
+  if (count > kMaxPackedFields) value_.Box(std::make_unique<FieldTable>(count));
 }
 
 void Hash::SetDeadline(std::string_view name, int64_t deadline) {

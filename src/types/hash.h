@@ -70,6 +70,10 @@ class Hash {
   bool Put(const Field& field);
   // The same for names and values in turn. Returns how many fields are new.
   size_t PutAll(std::span<const std::string_view> pairs, int64_t deadline = kNever);
+  // The same with a deadline for each field.
+  size_t PutAll(std::span<const std::string_view> pairs, std::span<const int64_t> deadlines);
+  // For an empty hash that is about to get this many fields.
+  void Reserve(size_t count);
   // The field must be there. kNever removes its deadline.
   void SetDeadline(std::string_view name, int64_t deadline);
   bool Erase(std::string_view name);
@@ -81,6 +85,9 @@ class Hash {
   bool hides_fields() const { return hidden_before_ != kNoneHidden; }
   bool IsHidden(const Field& field) const { return field.deadline < hidden_before_; }
   void LogRemoval(std::string_view name) const;
+  bool CanPackAtOnce(std::span<const std::string_view> pairs) const;
+  template <typename DeadlineAt>
+  size_t PutEach(std::span<const std::string_view> pairs, const DeadlineAt& deadline_at);
   void MakeRoomForDeadlines();
   void MoveToTable();
 

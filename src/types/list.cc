@@ -88,6 +88,16 @@ void List::Push(End end, std::string_view element) {
   chain().Push(end, element);
 }
 
+void List::Append(std::span<const std::string_view> elements) {
+  if (!value_.boxed()) {
+    size_t size = packed().size();
+    for (const std::string_view element : elements) size += ListRun::SizeFor(element);
+    if (size > kMaxPackedSize) value_.Box(std::make_unique<ListChain>(packed()));
+  }
+  if (value_.boxed() && value_.log() == nullptr) return chain().Append(elements);
+  for (const std::string_view element : elements) Push(End::kBack, element);
+}
+
 void List::Pop(End end, size_t count) {
   if (value_.log() != nullptr) LogRemoval(end, 0, count);
   Drop(end, count);

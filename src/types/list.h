@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "types/list_run.h"
@@ -55,6 +56,8 @@ class List {
   Reader Read(End from, size_t skipped = 0) const;
 
   void Push(End end, std::string_view element);
+  // Pushes each at the back.
+  void Append(std::span<const std::string_view> elements);
   void Pop(End end, size_t count = 1);
   // Removes all but `count` elements from `first` on.
   void Keep(size_t first, size_t count);

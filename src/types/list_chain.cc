@@ -99,6 +99,32 @@ void ListChain::Push(End end, std::string_view element) {
   Add(links_.size(), std::move(block), outermost.first + outermost.block.count());
 }
 
+// Whole blocks are written aside and then added. Too few elements for that are pushed.
+void ListChain::Append(std::span<const std::string_view> elements) {
+  constexpr size_t kFewestBytes = ListBlock::kMaxSize / 4;
+  char bytes[ListBlock::kMaxSize];
+  while (!elements.empty()) {
+    const size_t most = std::min(elements.size(), ListBlock::kMaxCount);
+    size_t size = 0;
+    size_t count = 0;
+    for (; count < most; ++count) {
+      const std::string_view element = elements[count];
+      if (size + ListRun::SizeFor(element) > sizeof(bytes)) break;
+      ListRun::Write(bytes + size, element);
+      size += ListRun::SizeFor(element);
+    }
+    if (size < kFewestBytes && count < ListBlock::kMaxCount) {
+      count = std::max<size_t>(count, 1);
+      for (const std::string_view element : elements.first(count)) Push(End::kBack, element);
+    } else {
+      if (links_.size() > 1) Edit(links_.back().block, [](ListBlock& sealed) { sealed.Fit(); });
+      const int64_t first = links_.empty() ? 0 : links_.back().first + links_.back().block.count();
+      Add(links_.size(), ListBlock(ListRun{bytes, bytes + size, count}), first);
+    }
+    elements = elements.subspan(count);
+  }
+}
+
 void ListChain::Pop(End end, size_t count) {
   while (count > 0 && count >= LinkAt(end).block.count()) {
     count -= LinkAt(end).block.count();

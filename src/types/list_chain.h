@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "types/list_block.h"
@@ -36,6 +37,7 @@ class ListChain final : public Object {
 
   // See List.
   void Push(End end, std::string_view element);
+  void Append(std::span<const std::string_view> elements);
   void Pop(End end, size_t count);
   void Insert(size_t index, std::string_view element) { Write(index, element, false); }
   void Replace(size_t index, std::string_view element) { Write(index, element, true); }

@@ -15,6 +15,9 @@ enum class End : bool { kFront, kBack };
 // bytes in reverse, so that a run can be read from either end. Taking shortens only this view.
 struct ListRun {
   static constexpr size_t SizeFor(std::string_view element) {
+    if (element.size() < 0x80) [[likely]] {
+      return element.size() + 2;
+    }
     return element.size() + 2 * VarintSize(element.size());
   }
   static void Write(char* to, std::string_view element) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "types/value.h"
@@ -25,6 +26,8 @@ class PackedIntegers {
   explicit PackedIntegers(const Value& value);
 
   size_t size() const { return size_; }
+  size_t width() const { return width_; }
+  std::string_view bytes() const { return {integers_, size_ * width_}; }
   int64_t At(size_t index) const;
   bool Contains(int64_t number) const { return IsAt(LowerBound(number), number); }
   std::vector<int64_t> All() const;

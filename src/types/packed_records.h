@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "types/value.h"
@@ -56,15 +57,31 @@ class PackedRecords {
     const size_t added = header + kSizeBytes + name.size() + value_size;
     char* at = packed.Splice(packed.packed().size(), 0, added) + header;
     Store<Count>(packed.packed_data(), count + 1);
-    *at++ = static_cast<char>(name.size());
-    if constexpr (kWithValues) *at++ = static_cast<char>(value_size);
-    return CopyTo(at, name);
+    return WriteHead(at, name, value_size);
   }
   static char* ResizeValue(Value& packed, const Record& record, size_t value_size) {
     const size_t offset = record.value.data() - packed.packed_data();
     if (value_size == record.value.size()) return packed.packed_data() + offset;
     packed.packed_data()[offset - record.name.size() - 1] = static_cast<char>(value_size);
     return packed.Splice(offset, record.value.size(), value_size);
+  }
+
+  // Appends names, or names and values in turn, if the bytes can hold them all. Each value is
+  // followed by a gap of `gap` bytes.
+  static bool AppendAll(Value& packed, std::span<const std::string_view> words, size_t gap = 0) {
+    const size_t count = PackedRecords(packed).size();
+    const size_t header = count == 0 ? sizeof(Count) : 0;
+    size_t added = header + words.size() / kSizeBytes * (kSizeBytes + gap);
+    for (const std::string_view word : words) added += word.size();
+    if (packed.packed().size() + added > Value::kMaxPackedSize) return false;
+    if (words.empty()) return true;
+    char* at = packed.Splice(packed.packed().size(), 0, added) + header;
+    Store<Count>(packed.packed_data(), count + words.size() / kSizeBytes);
+    for (size_t i = 0; i < words.size(); i += kSizeBytes) {
+      const std::string_view value = kWithValues ? words[i + 1] : std::string_view();
+      at = CopyTo(WriteHead(at, words[i], value.size() + gap), value) + gap;
+    }
+    return true;
   }
 
   static void Erase(Value& packed, const Record& record) {
@@ -80,6 +97,12 @@ class PackedRecords {
   static constexpr size_t kSizeBytes = kWithValues ? 2 : 1;
 
   const char* first() const { return bytes_.empty() ? bytes_.end() : &bytes_[sizeof(Count)]; }
+
+  static char* WriteHead(char* to, std::string_view name, size_t value_size) {
+    *to++ = static_cast<char>(name.size());
+    if constexpr (kWithValues) *to++ = static_cast<char>(value_size);
+    return CopyTo(to, name);
+  }
 
   static Record Read(const char*& at) {
     const std::string_view name(at + kSizeBytes, static_cast<uint8_t>(at[0]));

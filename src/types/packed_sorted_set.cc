@@ -101,8 +101,16 @@ void PackedSortedSet::Insert(Value& value, ScoredMember member) {
   InsertAt(value, PackedSortedSet(value.packed()).PlaceFor(member).offset, member);
 }
 
-void PackedSortedSet::Append(Value& value, ScoredMember member) {
-  InsertAt(value, value.packed().size(), member);
+void PackedSortedSet::Fill(Value& value, std::span<const ScoredMember> members) {
+  if (members.empty()) return;
+  size_t size = 1;
+  for (const ScoredMember member : members) size += EncodedSize(member);
+  char* to = value.Splice(0, 0, size);
+  *to++ = static_cast<char>(members.size());
+  for (const ScoredMember member : members) {
+    Encode(to, member);
+    to += EncodedSize(member);
+  }
 }
 
 // Only the members between the old place and the new one move.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "types/scored_member.h"
@@ -39,8 +40,8 @@ class PackedSortedSet {
   static void Rescore(Value& value, Place place, ScoredMember member);
   static void Erase(Value& value, Place place, size_t count);
   static void EraseRanks(Value& value, size_t first, size_t count);
-  // For a member that follows all others.
-  static void Append(Value& value, ScoredMember member);
+  // For an empty value, and members that are in order.
+  static void Fill(Value& value, std::span<const ScoredMember> members);
 
  private:
   // The first member from `place` on that fails `before`, or the end.

@@ -1,12 +1,15 @@
 #include "types/set.h"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
 
 #include "base/compactor.h"
 #include "base/varint.h"
 #include "types/draft.h"
 #include "types/element_table.h"
+#include "types/name_index.h"
 #include "types/packed_integers.h"
 #include "types/packed_records.h"
 #include "types/warmed.h"
@@ -76,6 +79,14 @@ bool FitsPacked(size_t count, std::string_view member) {
   return count < Set::kMaxPackedMembers && member.size() <= Set::kMaxPackedMemberSize;
 }
 
+// With room for `more`.
+NameIndex IndexOfPacked(const Value& value, size_t more) {
+  const PackedMembers members(value);
+  NameIndex index(members.size() + more);
+  members.ForEach([&](const auto& record) { index.Add(record.name); });
+  return index;
+}
+
 // Applies an edit of the table to each member, and counts those that it changed.
 template <bool (MemberTable::*kEdit)(std::string_view, uint64_t)>
 size_t EditEach(MemberTable& table, Set::Members members) {
@@ -106,6 +117,12 @@ bool Set::Contains(std::string_view member) const {
 }
 
 void Set::ContainsEach(Members members, FunctionRef<void(size_t, bool)> visit) const {
+  if (!value_.boxed() && !PackedIntegers::IsFormOf(value_) &&
+      std::min(members.size(), size()) >= NameIndex::kWorthwhile) {
+    const NameIndex index = IndexOfPacked(value_, 0);
+    for (size_t i = 0; i < members.size(); ++i) visit(i, index.Contains(members[i]));
+    return;
+  }
   if (!value_.boxed()) {
     for (size_t i = 0; i < members.size(); ++i) visit(i, Contains(members[i]));
     return;
@@ -217,9 +234,33 @@ bool Set::Add(std::string_view member) {
   return true;
 }
 
+// For a set that is packed as text, or empty and about to be.
+size_t Set::AddToPacked(Members members) {
+  const size_t count = size();
+  NameIndex index = IndexOfPacked(value_, members.size());
+  for (const std::string_view member : members) index.Add(member);
+  const Members fresh = Members(index.names()).subspan(count);
+  const auto fits = [&](std::string_view member) {
+    return FitsPacked(count + fresh.size() - 1, member);
+  };
+  if (!std::ranges::all_of(fresh, fits) || !PackedMembers::AppendAll(value_, fresh)) {
+    auto table = std::make_unique<MemberTable>(index.names().size());
+    for (const std::string_view member : index.names()) table->AddAbsent(member);
+    value_.Box(std::move(table));
+  }
+  return fresh.size();
+}
+
 size_t Set::AddAll(Members members) {
   if (members.size() == 1) return Add(members[0]);
   size_t added = 0;
+  if (members.size() >= NameIndex::kWorthwhile && !value_.boxed() && value_.log() == nullptr &&
+      (size() == 0 ? !ParseInteger(members[0]) : !PackedIntegers::IsFormOf(value_))) {
+    const size_t count = std::min(members.size(), kMaxIntegers);
+    added = AddToPacked(members.first(count));
+    if (count == members.size()) return added;
+    members = members.subspan(count);
+  }
   const Draft draft(value_);
   for (; !members.empty() && !EditsInBulk(); members = members.subspan(1)) {
     added += Add(members.front());
@@ -231,6 +272,16 @@ size_t Set::FillInOrder(Members members) {
   if (members.empty() || !FitsPacked(0, members[0])) return AddAll(members);
   PackedMembers::Append(value_, members[0]);
   return 1 + AddAll(members.subspan(1));
+}
+
+size_t Set::FillWithIntegers(std::span<const int64_t> numbers) {
+  if (numbers.size() <= kMaxIntegers &&
+      std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end()) {
+    PackedIntegers::Assign(value_, numbers);
+  } else {
+    for (const int64_t number : numbers) Add(NumberText(number));
+  }
+  return size();
 }
 
 bool Set::Erase(std::string_view member) {

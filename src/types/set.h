@@ -70,6 +70,8 @@ class Set {
   size_t AddAll(Members members);
   // For an empty set. If they are few, the members keep their order even if they are integers.
   size_t FillInOrder(Members members);
+  // For an empty set.
+  size_t FillWithIntegers(std::span<const int64_t> numbers);
   bool Erase(std::string_view member);
   size_t EraseAll(Members members);
   // For an empty set that is about to get this many members.
@@ -78,6 +80,7 @@ class Set {
 
  private:
   bool EditsInBulk() const { return value_.boxed() && value_.log() == nullptr; }
+  size_t AddToPacked(Members members);
   void SpellOutIntegers();
   void MoveToTable();
 

@@ -21,10 +21,15 @@ OwnedValue SortedSet::Build(std::span<const ScoredMember> members) {
   OwnedValue built(kType);
   Value value = built.value();
   if (members.size() <= Packed::kMaxMembers && std::ranges::all_of(members, HasShortName)) {
-    for (const ScoredMember member : members) Packed::Append(value, member);
+    Packed::Fill(value, members);
   } else {
     auto set = std::make_unique<LargeSortedSet>(members.size());
-    for (const ScoredMember member : members) set->Append(member);
+    constexpr size_t kAhead = 8;
+    for (size_t i = 0; i < members.size(); ++i) {
+      if (i + kAhead < members.size())
+        set->table().Prefetch(HashBytes(members[i + kAhead].name), 0);
+      set->Append(members[i]);
+    }
     value.Box(std::move(set));
   }
   return built;

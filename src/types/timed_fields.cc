@@ -70,6 +70,22 @@ std::unique_ptr<TimedFields> TimedFields::From(const PackedFields& fields) {
   return fits ? std::move(timed) : nullptr;
 }
 
+std::unique_ptr<TimedFields> TimedFields::From(std::span<const std::string_view> pairs,
+                                               std::span<const int64_t> deadlines) {
+  auto timed = std::make_unique<TimedFields>();
+  if (!std::ranges::all_of(deadlines, Fits) ||
+      !PackedFields::AppendAll(Editor(*timed).packed(), pairs, kDeadlineSize)) {
+    return nullptr;
+  }
+  auto deadline = deadlines.begin();
+  timed->records().ForEach([&](const Record& record) {
+    CopyTo(timed->bytes_ + (record.value.end() - kDeadlineSize - timed->bytes_),
+           BytesOf(*deadline));
+    timed->Count(*deadline++);
+  });
+  return timed;
+}
+
 TimedFields::~TimedFields() { Free(bytes_); }
 
 std::optional<Field> TimedFields::Find(std::string_view name) const {

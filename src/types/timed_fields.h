@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <string_view>
 
 #include "types/boxed_hash.h"
 #include "types/packed_fields.h"
@@ -15,6 +17,9 @@ class TimedFields final : public BoxedHash {
  public:
   // With the same fields. Null if they do not fit.
   static std::unique_ptr<TimedFields> From(const PackedFields& fields);
+  // The same for short names, all different, and short values in turn, with a deadline for each.
+  static std::unique_ptr<TimedFields> From(std::span<const std::string_view> pairs,
+                                           std::span<const int64_t> deadlines);
 
   TimedFields() = default;
   TimedFields(const TimedFields&) = delete;

@@ -25,7 +25,7 @@ class SetModel {
   explicit SetModel(uint64_t seed) : random_(seed), kind_(seed % 4) {}
 
   void Step(bool growing) {
-    Strings members(1 + random_.Below(4));
+    Strings members(1 + random_.Below(random_.Below(16) == 0 ? 40 : 4));
     for (std::string& member : members) member = AnyMember();
     size_t changes = 0;
     if (random_.Below(10) < (growing ? 8 : 1)) {

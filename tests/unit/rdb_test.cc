@@ -218,6 +218,7 @@ TEST(Rdb, RareEncodingsAndOpcodesAreRead) {
   EXPECT_THAT(value(RdbType::kEarlyTimedHashListpack, Listpack({"f", "v", "7"})),
               ElementsAre("f=v until 7"));
   EXPECT_THAT(value(RdbType::kSetListpack, Listpack({"3", "1", "x"})), ElementsAre("3", "1", "x"));
+  EXPECT_THAT(value(RdbType::kSetIntset, "\14\2\0\0\0\2\0\0\0\7\0\5\0"s), ElementsAre("5", "7"));
   EXPECT_TRUE(KeysIn(FileWith(RdbType::kSet, "\0"s)).empty());
 
   const std::string element(16378, 'x');
@@ -239,8 +240,21 @@ TEST(Rdb, AnErrorNamesTheKeyAndTheCause) {
   const std::string id = "\x10" + std::string(15, '\0') + "\5";
   const std::string unordered = Listpack({"2", "0", "1", "f", "0", "2", "0", "0", "v", "4",  //
                                           "2", "0", "-1", "v", "4"});
+  // Of "a" to "t" and "a" again: enough to be put in at once.
+  const auto many = [](const std::string& before, const std::string& after) {
+    std::string bytes = "\25";
+    for (int i = 0; i <= 20; ++i) {
+      bytes.append(before).append({'\1', static_cast<char>('a' + i % 20)}).append(after);
+    }
+    return bytes;
+  };
   const std::tuple<RdbType, std::string, std::string> cases[] = {
       {RdbType::kSet, "\2\1x\1x", "a set has a member twice"},
+      {RdbType::kSet, many("", ""), "a set has a member twice"},
+      {RdbType::kSetIntset, "\14\2\0\0\0\2\0\0\0\7\0\7\0"s, "a set has a member twice"},
+      {RdbType::kSetIntset, "\12\2\0\0\0\2\0\0\0\7\0"s, "an intset is damaged"},
+      {RdbType::kHash, many("", "\1v"), "a hash has a field twice"},
+      {RdbType::kEarlyTimedHash, many("\7", "\1v"), "a hash has a field twice"},
       {RdbType::kHashListpack, Listpack({"f", "1", "f", "2"}), "a hash has a field twice"},
       {RdbType::kHashListpack, Listpack({"f"}), "an element is missing"},
       {RdbType::kSortedSetListpack, Listpack({"x", "1", "y", "2", "x", "3"}), "a member twice"},
