@@ -10,6 +10,11 @@ POINT = "13.{random:0-99999} 52.{random:0-99999}"
 EVERYWHERE = f"FROMLONLAT {POINT} BYRADIUS 200 km"
 
 STREAM = ("XADD <key> <number>-0 name <element> value <value>",)
+STREAM_AND_WORKER = (
+    *STREAM,
+    Once("XGROUP CREATE <key> workers $"),
+    Once("XGROUP CREATECONSUMER <key> workers worker"),
+)
 ENTRY = "name <new> value <value>"
 ADD_ENTRY = f"XADD <key> <serial>-0 {ENTRY} -> $"
 ADD_AND_TRIM = f"XADD <key> MAXLEN <n> * {ENTRY} -> $"
@@ -155,7 +160,7 @@ TABLES = (
     Table(
         "jobs",
         COUNTS,
-        (*STREAM, Once("XGROUP CREATE <key> workers $")),
+        STREAM_AND_WORKER,
         "XLEN <key>",
         writes=(
             f"{ADD_ENTRY}; XDEL <key> <serial>-0 -> :1",
@@ -167,7 +172,7 @@ TABLES = (
     Table(
         "tailed",
         COUNTS,
-        (*STREAM, Once("XGROUP CREATE <key> workers $")),
+        STREAM_AND_WORKER,
         "XLEN <key>",
         writes=(f"xadd+xreadgroup: {ADD_AND_TRIM}; {READ_NEW} NOACK STREAMS <key> > -> *1",),
     ),
