@@ -6,6 +6,7 @@
 namespace keybell {
 
 uint64_t Histogram::Quantile(double fraction) const {
+  if (total_ == 0) return max_;
   uint64_t seen = 0;
   for (size_t bucket = 0; bucket < counts_.size(); ++bucket) {
     seen += counts_[bucket];

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-
-#include "base/bytes.h"
 
 // Compiles a function, with all that it calls, once for each instruction set that speeds it up.
 #if defined(__SANITIZE_THREAD__)
@@ -28,15 +25,18 @@ inline constexpr size_t kVectorSize = sizeof(Vector);
   return *static_cast<const Vector*>(at);
 }
 
-// For a loop that is about to read `size` bytes of a long row. The processor's own prefetching
-// stops at the end of each page, and is slow to start on the next; this starts it early.
-[[gnu::always_inline]] inline void PrimePageAhead(const char* at, size_t size) {
-  constexpr uintptr_t kPage = 4096;
-  const auto address = reinterpret_cast<uintptr_t>(at);
-  if (address % kPage >= size) return;
-  const uintptr_t page = address / kPage * kPage + 2 * kPage;
-  Prefetch(std::bit_cast<const void*>(page));
-  Prefetch(std::bit_cast<const void*>(page + 64));
+// Calls `visit` with the offset of each whole stride in `size` bytes, and returns where those end.
+// It takes turns among `kLanes` parts, since the processor fetches ahead only so far in each run of
+// memory, and so reads several runs faster than one.
+template <size_t kStride, size_t kLanes, typename Visit>
+[[gnu::always_inline]] inline size_t ForEachStride(size_t size, const Visit& visit) {
+  const size_t lane = size / kStride / kLanes * kStride;
+  for (size_t at = 0; at < lane; at += kStride) {
+    for (size_t i = 0; i < kLanes; ++i) visit(i * lane + at);
+  }
+  size_t done = kLanes * lane;
+  for (; size - done >= kStride; done += kStride) visit(done);
+  return done;
 }
 
 }  // namespace keybell

@@ -23,7 +23,7 @@ void InfoWriter::Add(std::string_view name, std::string value) {
   const auto breaks_line = [](char c) { return c == '\r' || c == '\n'; };
   InfoLine& field = fields_.emplace_back(InfoLine{std::string(name), std::move(value)});
   for (std::string* text : {&field.name, &field.value}) {
-    if (text->find('\r') != std::string::npos || text->find('\n') != std::string::npos) {
+    if (std::ranges::any_of(*text, [](uint8_t byte) { return byte <= '\r'; })) {
       std::ranges::replace_if(*text, breaks_line, ' ');
     }
   }

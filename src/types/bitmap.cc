@@ -40,12 +40,11 @@ KB_WIDE uint64_t CountOnes(std::string_view bytes) {
   uint64_t ones = 0;
   if (bytes.size() >= kStride) {
     Vector digits[kDigits] = {};
-    for (; bytes.size() >= kStride; bytes.remove_prefix(kStride)) {
-      PrimePageAhead(bytes.data(), kStride);
+    bytes.remove_prefix(ForEachStride<kStride, 4>(bytes.size(), [&](size_t offset) {
       Vector carry;
-      Tally<kDigits>(&bytes.front(), digits, carry);
+      Tally<kDigits>(&bytes[offset], digits, carry);
       ones += OnesIn(carry) << kDigits;
-    }
+    }));
     for (int i = 0; i < kDigits; ++i) ones += OnesIn(digits[i]) << i;
   }
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
@@ -61,7 +60,6 @@ KB_WIDE size_t CountLeading(std::string_view bytes, uint8_t filler) {
   const uint64_t word = filler * uint64_t{0x0101010101010101};
   size_t at = 0;
   for (; at + kStride <= bytes.size(); at += kStride) {
-    PrimePageAhead(bytes.data() + at, kStride);
     const Vector* vectors = &VectorAt(bytes.data() + at);
     const Vector other =
         (vectors[0] ^ word) | (vectors[1] ^ word) | (vectors[2] ^ word) | (vectors[3] ^ word);
@@ -84,7 +82,6 @@ template <typename Visit>
 [[gnu::always_inline]] inline void ForEachVector(std::string_view bytes, size_t count,
                                                  const Visit& visit) {
   const size_t whole = std::min(bytes.size() / kVectorSize, count);
-  if (bytes.size() > 2 * kBlockSize) PrimePageAhead(bytes.data(), kBlockSize);
 #pragma GCC unroll 4
   for (size_t i = 0; i < whole; ++i) visit(i, VectorAt(bytes.data() + i * kVectorSize));
   if (whole == count) return;
@@ -167,6 +164,23 @@ void CombineBits(BitOperator op, std::span<const std::string_view> sources,
                  std::span<char> result) {
   std::string_view first = sources.front();
   std::vector<std::string_view> others(sources.begin() + 1, sources.end());
+  const auto advance = [&](size_t size) {
+    result = result.subspan(size);
+    first.remove_prefix(std::min(size, first.size()));
+    for (std::string_view& other : others) other.remove_prefix(std::min(size, other.size()));
+  };
+
+  // As far as all sources reach, blocks can be taken in any order.
+  constexpr size_t kStride = kBlockSize / 2;
+  const size_t shortest = std::ranges::min(sources, {}, &std::string_view::size).size();
+  const size_t done = ForEachStride<kStride, 2>(shortest, [&](size_t offset) {
+    for (size_t i = 0; i < others.size(); ++i) others[i] = sources[i + 1].substr(offset);
+    CombineBlock(op, first.substr(offset), others, kStride / kVectorSize,
+                 reinterpret_cast<Vector*>(&result[offset]));
+  });
+  std::ranges::copy(sources.subspan(1), others.begin());
+  advance(done);
+
   while (!result.empty()) {
     // Sources that have run out all have the same effect, so one of them stands for the rest.
     if (std::erase(others, std::string_view()) > 0) others.emplace_back();
@@ -179,10 +193,7 @@ void CombineBits(BitOperator op, std::span<const std::string_view> sources,
       CombineBlock(op, first, others, size / kVectorSize + 1, last);
       std::memcpy(result.data(), last, size);
     }
-
-    result = result.subspan(size);
-    first.remove_prefix(std::min(size, first.size()));
-    for (std::string_view& other : others) other.remove_prefix(std::min(size, other.size()));
+    advance(size);
   }
 }
 

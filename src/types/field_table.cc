@@ -1,5 +1,9 @@
 #include "types/field_table.h"
 
+#include <array>
+#include <span>
+#include <utility>
+
 #include "base/compactor.h"
 #include "base/varint.h"
 
@@ -63,7 +67,21 @@ std::optional<Field> FieldTable::Find(std::string_view name) const {
 }
 
 uint64_t FieldTable::Scan(uint64_t cursor, FunctionRef<void(const Field&)> visit) const {
-  return items_.Scan(cursor, [&](const Item* item) { visit(FieldOf(*item)); });
+  if (deadlines_.empty()) {
+    return items_.Scan(cursor, [&](const Item* item) { visit(FieldOf(*item)); });
+  }
+  // Deadlines lie all over the heap. Fetching several before the visits overlaps the cache misses.
+  std::array<Field, 16> fields;
+  size_t count = 0;
+  const auto visit_fetched = [&] {
+    for (const Field& field : std::span(fields).first(std::exchange(count, 0))) visit(field);
+  };
+  cursor = items_.Scan(cursor, [&](const Item* item) {
+    fields[count++] = FieldOf(*item);
+    if (count == fields.size()) visit_fetched();
+  });
+  visit_fetched();
+  return cursor;
 }
 
 Field FieldTable::Sample(Random& random) const { return FieldOf(*items_.Sample(random)); }

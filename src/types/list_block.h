@@ -15,7 +15,8 @@ namespace keybell {
 // alone in its block may exceed kMaxSize.
 class ListBlock {
  public:
-  static constexpr size_t kMaxSize = 4 * kKiB;
+  // The allocator makes blocks of this size eight at a time, and those of 4 kB one by one.
+  static constexpr size_t kMaxSize = 3584;
   // Bounds the walk to an element.
   static constexpr size_t kMaxCount = 256;
 

@@ -11,17 +11,16 @@
 namespace keybell {
 namespace {
 
-// Long strings all start at the start of a page, and memcpy then copies backwards, more slowly.
+// From memory that is not in the cache, this is quicker than memcpy.
 KB_WIDE void CopyLong(char* to, std::string_view bytes) {
   constexpr size_t kStride = 8 * kVectorSize;
-  for (; bytes.size() >= kStride; bytes.remove_prefix(kStride), to += kStride) {
-    PrimePageAhead(bytes.data(), kStride);
+  const size_t done = ForEachStride<kStride, 4>(bytes.size(), [to, bytes](size_t offset) {
 #pragma GCC unroll 8
     for (size_t at = 0; at < kStride; at += kVectorSize) {
-      *reinterpret_cast<Vector*>(to + at) = VectorAt(bytes.data() + at);
+      *reinterpret_cast<Vector*>(to + offset + at) = VectorAt(&bytes[offset + at]);
     }
-  }
-  CopyTo(to, bytes);
+  });
+  std::copy(bytes.begin() + done, bytes.end(), to + done);
 }
 
 }  // namespace

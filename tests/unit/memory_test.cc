@@ -359,9 +359,10 @@ TEST_F(Memory, BuffersEvictNothing) {
 }
 
 TEST_F(Memory, GarbageCausesNoRefusal) {
-  Limit("noeviction", 4);
   for (const char* removal : {"DEL a", "FLUSHALL ASYNC"}) {
+    Configure("maxmemory", "0");
     ASSERT_EQ(session_.RunWords({"SADD", "a", std::string(4 * kValue - 16, 'v')}), "1");
+    Limit("noeviction", 0);
     {
       const DisposerJam jam(engine().keyspace().disposer());
       Run(removal);

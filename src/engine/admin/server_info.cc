@@ -88,12 +88,15 @@ std::string NewRunId() {
 void WriteServer(InfoWriter& out, Engine& engine, std::string_view run_id, int64_t started) {
   constexpr int64_t kSecondsPerDay = 86400;
   const int64_t uptime = (engine.clock().SteadyMicros() - started) / kMicrosPerSecond;
-  utsname system{};
-  uname(&system);
+  static const std::string os = [] {
+    utsname system{};
+    uname(&system);
+    return fmt::format("{} {} {}", system.sysname, system.release, system.machine);
+  }();
   out.Field("redis_version", kRedisVersion);
   out.Field("keybell_version", Version());
   out.Field("redis_mode", engine.keyspace().by_slot() ? "cluster" : "standalone");
-  out.Field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  out.Field("os", os);
   out.Field("arch_bits", 8 * sizeof(void*));
   out.Field("multiplexing_api", "epoll");
   out.Field("process_id", getpid());

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <charconv>
 #include <memory>
 #include <utility>
 
 #include "base/allocator.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "engine/memory/figures.h"
 #include "engine/memory/memory.h"
 #include "engine/memory/memory_limit.h"
@@ -11,18 +13,23 @@
 namespace keybell {
 namespace {
 
+std::string WithTwoDecimals(double number) {
+  char text[kMaxNumberSize];
+  return {text, std::to_chars(text, std::end(text), number, std::chars_format::fixed, 2).ptr};
+}
+
 std::string ForPeople(size_t bytes) {
   if (bytes < kKiB) return fmt::format("{}B", bytes);
   std::string_view units = "KMGTPE";
   double amount = static_cast<double>(bytes) / kKiB;
   for (; amount >= kKiB; amount /= kKiB) units.remove_prefix(1);
-  return fmt::format("{:.2f}{}", amount, units.front());
+  return WithTwoDecimals(amount) + units.front();
 }
 
 double Share(size_t part, size_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<size_t>(whole, 1));
 }
-std::string Ratio(size_t part, size_t whole) { return fmt::format("{:.2f}", Share(part, whole)); }
+std::string Ratio(size_t part, size_t whole) { return WithTwoDecimals(Share(part, whole)); }
 std::string Percent(size_t part, size_t whole) { return Ratio(100 * part, whole) + "%"; }
 int64_t Excess(size_t amount, size_t level) { return static_cast<int64_t>(amount - level); }
 
@@ -188,7 +195,7 @@ constexpr CommandRow kRows[] = {
 
 void WriteBytes(InfoWriter& out, std::string_view name, size_t bytes) {
   out.Field(name, bytes);
-  out.Field(fmt::format("{}_human", name), ForPeople(bytes));
+  out.Field(std::string(name).append("_human"), ForPeople(bytes));
 }
 
 void AddMemoryReports(Engine& engine) {
