@@ -40,6 +40,9 @@ class Blocking final : private KeyspaceObserver {
   // Whether the client is blocked, and another may end that.
   static bool IsInterruptible(const Client& client);
 
+  // For when the news of a closed connection can come later than another client's command.
+  void SetHasLeft(bool (*has_left)(int fd)) { has_left_ = has_left; }
+
   // From the first of these until each has had its release, blocked writes are not served.
   void HoldWrites() { ++write_holds_; }
   void ReleaseWrites();
@@ -90,6 +93,7 @@ class Blocking final : private KeyspaceObserver {
   std::multimap<int64_t, Waiter*> retries_;
   size_t needing_keys_ = 0;
   int write_holds_ = 0;
+  bool (*has_left_)(int fd) = nullptr;
 
   friend struct Waiter;
 };

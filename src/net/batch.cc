@@ -15,7 +15,10 @@ using Outcome = RequestParser::Outcome;
                              engine_.clients().MayRunCommands(client)};
   // Before it logs in, its small replies count too.
   if (!limits.authenticated) client.uncollected = client.output.size();
-  if (!client.CanRun()) return false;
+  if (!client.CanRun()) {
+    connection.outline().Clear();  // no limit counts it
+    return false;
+  }
   const size_t first = requests_.size();
   // Logging in lifts the limits for the requests behind it.
   const size_t most = limits.authenticated ? kMaxRequests : first + 1;

@@ -70,8 +70,10 @@ bool IoThread::ServeReady() {
   constexpr size_t kBytesPerPost = 128 * kKiB;
   const Reports& reports = desk_.reports;
   for (Wire* wire : desk_.ready) {
-    wire->Serve();
+    if (wire != nullptr) wire->Serve();
     if (reports.received.size() >= kReadsPerPost || reports.bytes.size() >= kBytesPerPost) {
+      // Or a replica would get one send for all that a long pass reads.
+      if (bell_.Answer()) CarryOutOrders();
       PostReports(true);
     }
   }

@@ -76,7 +76,7 @@ Orders::Read RelayedConnection::NextRead() {
     order.most = kStepBeforeLogin - input.size() % kStepBeforeLogin;
     return order;
   }
-  if (has_backlog() || client().role == Client::Role::kPrimary) return order;
+  if (has_backlog()) return order;
   parser().AnnounceAwaited();
   if (input.diverting() || input.held() > kLongestStart) {
     order.lent_room = clients().RoomForInput(client());

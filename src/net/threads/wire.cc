@@ -21,6 +21,10 @@ Wire::Wire(EventLoop& loop, Desk& desk, uint64_t client, Socket socket)
       client_(client),
       stream_(loop, std::move(socket), [this](Readiness readiness) { OnReady(readiness); }) {}
 
+Wire::~Wire() {
+  if (ready_ != Readiness{}) std::ranges::replace(desk_.ready, this, static_cast<Wire*>(nullptr));
+}
+
 void Wire::OnReady(Readiness readiness) {
   if (ready_ == Readiness{}) desk_.ready.push_back(this);
   ready_ = {ready_.readable || readiness.readable, ready_.writable || readiness.writable};

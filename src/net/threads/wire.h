@@ -19,7 +19,7 @@ class Wire {
  public:
   // What the wires of one thread share.
   struct Desk {
-    BufferVector<Wire*> ready;  // each at most once
+    BufferVector<Wire*> ready;  // each at most once; null if it has closed since
     Reports reports;
     RequestWords words;
     // The bytes in reports, posted or not, that the command thread has yet to collect.
@@ -27,6 +27,7 @@ class Wire {
   };
 
   Wire(EventLoop& loop, Desk& desk, uint64_t client, Socket socket);
+  ~Wire();
 
   void StartWrite(std::span<const std::string_view> pieces);
   void StartRead(const Orders::Read& order);
