@@ -1,5 +1,6 @@
 #include "cluster/topology.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -110,6 +111,11 @@ const Shard* Topology::FindShard(std::string_view name) const { return FindIn(sh
 const Member* Topology::LeaderOf(std::string_view shard) const {
   const Shard* found = FindShard(shard);
   return found != nullptr && found->has_leader() ? FindMember(found->primary.id) : nullptr;
+}
+
+bool Topology::IsRetired(std::string_view shard) const {
+  const auto is_member = [shard](const auto& node) { return node.second.shard == shard; };
+  return HoldingOf(shard).slots.none() && std::ranges::none_of(members, is_member);
 }
 
 const Holding& Topology::HoldingOf(std::string_view shard) const {

@@ -65,6 +65,8 @@ struct Topology {
   const Shard* FindShard(std::string_view name) const;
   const Member* LeaderOf(std::string_view shard) const;
 
+  // Whether it has no slot and no node, so that it may never come back.
+  bool IsRetired(std::string_view shard) const;
   // Empty if it has nothing.
   const Holding& HoldingOf(std::string_view shard) const;
 

@@ -19,8 +19,9 @@ class FeedAuthority {
   virtual Status ListPartitions(Call& call) = 0;
   // FEED.INFO of a key that is no feed on this server.
   virtual Status Describe(Call& call) = 0;
-  // Refuses a stream command that would take a missing key for a feed without records.
-  virtual Status CheckStreamKeys(const Call& call) = 0;
+  // Refuses a stream command that would take a missing key for a feed without records, and any
+  // that would put a key in a partition's way.
+  virtual Status CheckKeys(const Call& call) = 0;
 
  protected:
   ~FeedAuthority() = default;

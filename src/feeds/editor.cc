@@ -42,10 +42,21 @@ Result<Feed*> FeedEditor::Add(int db, std::string_view name, FeedDefinition defi
   } else {
     Adopt(commons_.engine.journal(), feed);
   }
+  return &Introduce(feed);
+}
+
+Feed& FeedEditor::Resume(int db, std::string_view name, FeedDefinition definition,
+                         Feed::Losses losses) {
+  Feed& feed = catalog_.Define(db, name, std::move(definition));
+  feed.RestoreLosses(losses);
+  return Introduce(feed);
+}
+
+Feed& FeedEditor::Introduce(Feed& feed) {
   feed.Edit().records().KeepTight();
   Log(feed, {"PING", DefinitionNote(feed)});
   Commit(feed, Event::kXgroupCreate);
-  return &feed;
+  return feed;
 }
 
 void FeedEditor::Redefine(Feed& feed, FeedDefinition definition) {
@@ -75,11 +86,6 @@ void FeedEditor::SetPartition(Feed& feed, Partition partition) {
   Log(feed, {"PING", PartitionNote(feed)});
   commons_.engine.keyspace().CountEdit();
   commons_.engine.journal().Settle();
-}
-
-void FeedEditor::SetLosses(Feed& feed, Feed::Losses losses) {
-  feed.RestoreLosses(losses);
-  Log(feed, {"PING", TrimNote(feed)});
 }
 
 void FeedEditor::Drop(Feed& feed) {

@@ -23,12 +23,13 @@ class FeedEditor {
 
   // The name must be no feed's. If it is a stream of records, that is adopted.
   Result<Feed*> Add(int db, std::string_view name, FeedDefinition definition);
+  // The same for a stream that was a feed elsewhere a moment ago, and needs no check of its
+  // records.
+  Feed& Resume(int db, std::string_view name, FeedDefinition definition, Feed::Losses losses);
   // These three do nothing if it is so already. Groups start at the start of the feed.
   void Redefine(Feed& feed, FeedDefinition definition);
   void AddGroups(Feed& feed, std::span<const std::string_view> groups);
   void SetPartition(Feed& feed, Partition partition);
-  // For a stream that has been a feed elsewhere.
-  void SetLosses(Feed& feed, Feed::Losses losses);
   // Removes it with its stream.
   void Drop(Feed& feed);
   // Leaves a plain stream.
@@ -36,6 +37,7 @@ class FeedEditor {
 
  private:
   void Log(const Feed& feed, std::initializer_list<std::string_view> effect);
+  Feed& Introduce(Feed& feed);
   void Commit(const Feed& feed, Event event);
 
   FeedCommons& commons_;

@@ -48,9 +48,7 @@ void Feeds::AfterPromotion() {
 Status Feeds::Check(const Call& call) {
   edits_before_command_ = engine_.keyspace().edits();
   recorder_.set_ignores_misses(call.client.waiter != nullptr);
-  if (call.command.group == Group::kStream && authority_ != nullptr) {
-    KB_TRY(authority_->CheckStreamKeys(call));
-  }
+  if (authority_ != nullptr) KB_TRY(authority_->CheckKeys(call));
   return CheckAgainstFeeds(call, catalog_);
 }
 

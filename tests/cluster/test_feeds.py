@@ -170,6 +170,18 @@ def test_a_shard_that_cannot_record_says_why(cluster):
     assert b("TYPE", name) == "stream"
 
 
+def test_no_client_can_put_a_key_in_the_way_of_a_partition(cluster):
+    node = cluster.add("a")
+    node("FEED.CREATE", "f")
+    for write in ["SET", "f:{a.1}", "x"], ["XGROUP", "CREATE", "f:{a.1}", "g", 0, "MKSTREAM"]:
+        assert "has no partition" in refusal(node.call(*write))
+    assert node("DEL", "f:{a.1}") == 0
+
+    planted = "g" + partition_on(cluster, "a", "f")[1:]
+    node("XADD", planted, f"{2**62}-0", "seq", 1, "event", "set")
+    assert "far in the future" in refusal(node.call("FEED.CREATE", "g"))
+
+
 def test_a_shard_that_is_down_is_named_and_catches_up(cluster):
     a, b = cluster.start("a", "b")
     client, key = cluster.client(), cluster.key_in("b")

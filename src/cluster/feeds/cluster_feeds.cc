@@ -56,7 +56,7 @@ class ClusterFeeds::Parts final : private FeedAuthority, private Annex {
   Status List(Call& call) override;
   Status ListPartitions(Call& call) override;
   Status Describe(Call& call) override;
-  Status CheckStreamKeys(const Call& call) override;
+  Status CheckKeys(const Call& call) override;
   Status CheckLoaded() override;
 
   Status CheckCurrent() const;
@@ -104,24 +104,27 @@ Status ClusterFeeds::Parts::Describe(Call& call) {
   return call.reply.BulkArray(directory_.PartitionsOf(*feed));
 }
 
-Status ClusterFeeds::Parts::CheckStreamKeys(const Call& call) {
-  if (IsReplayed(call)) return Ok();
+Status ClusterFeeds::Parts::CheckKeys(const Call& call) {
+  const Command& command = call.command;
+  const bool on_stream = command.group == Group::kStream;
+  const bool may_create =
+      command.Has(on_stream ? kDenyOom : kWrite) && command.group != Group::kFeed;
+  if (IsReplayed(call) || !(on_stream || may_create)) return Ok();
   Status refusal;
-  ForEachKey(call.command, call.args, [&](std::string_view key, int /*flags*/) {
-    if (call.db.Holds(key)) return;
-    if (directory_.Find(key) != nullptr) {
+  ForEachKey(command, call.args, [&](std::string_view key, int flags) {
+    if (on_stream && !call.db.Holds(key) && directory_.Find(key) != nullptr) {
       refusal = Error(
           "ERR in a cluster, the records of feed {} are in its partitions, which FEED.PARTITIONS "
           "names",
           Quote(key));
-    } else if (call.command.name == "xread") {
-      // XREADGROUP fails by itself, for want of its group.
-      const FeedRecord* feed = directory_.FindByPartition(key);
-      if (feed == nullptr) return;
-      refusal =
-          Error("ERR feed {} has no partition {} now. FEED.PARTITIONS names those that it has",
-                Quote(feed->name), Quote(key));
+      return;
     }
+    // XREADGROUP fails by itself, for want of its group.
+    if (command.name != "xread" && !(may_create && (flags & (kInsert | kUpdate)) != 0)) return;
+    const FeedRecord* feed = directory_.FindByPartition(key);
+    if (feed == nullptr || call.db.Holds(key)) return;
+    refusal = Error("ERR feed {} has no partition {} now. FEED.PARTITIONS names those that it has",
+                    Quote(feed->name), Quote(key));
   });
   return refusal;
 }

@@ -72,6 +72,7 @@ const FeedReport& FeedDirectory::ReportOf(std::string_view shard) const {
 int64_t FeedDirectory::FollowedByAll() const {
   int64_t followed = revision_;
   for (const auto& [shard, holding] : view_.topology().slots) {
+    if (view_.topology().IsRetired(shard)) continue;
     followed = std::min(followed, ReportOf(shard).revision);
   }
   return followed;

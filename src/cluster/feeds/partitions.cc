@@ -166,7 +166,7 @@ Status Partitions::Follow(const FeedRecord& record, std::string_view home, Outco
     outcome.settled &= feed != nullptr;
     return Ok();
   }
-  if (feed == nullptr) return Add(record, key, 0).status();
+  if (feed == nullptr) return Add(record, key).status();
   KB_TRY(CheckIsPartOf(*feed, record));
   if (record.version >= feed->partition()->version) Update(*feed, record);
   // Only after etcd has been restored can a home be a shard's own again.
@@ -192,14 +192,25 @@ void Partitions::Update(Feed& feed, const FeedRecord& record) {
   editor.SetPartition(feed, std::move(partition));
 }
 
-Result<Feed*> Partitions::Add(const FeedRecord& record, std::string_view key, int64_t sealed_at) {
+Result<Feed*> Partitions::Add(const FeedRecord& record, std::string_view key) {
+  constexpr int64_t kYearMillis = int64_t{365} * 86400 * 1000;
   KB_TRY(commons_.feeds.stored().CheckLog("a feed"));
-  FeedEditor& editor = commons_.feeds.editor();
-  KB_TRY(Feed* const feed, editor.Add(0, key, record.definition));
-  const auto groups = std::views::keys(record.groups);
-  editor.AddGroups(*feed, std::vector<std::string_view>(groups.begin(), groups.end()));
-  editor.SetPartition(*feed, {record.name, record.id, record.version, 0, sealed_at});
+  // Moves would carry such an ID to every shard, whose records would then never grow old.
+  const Entry* planted = commons_.engine.keyspace().db(0).Peek(key);
+  if (planted != nullptr && planted->type() == Type::kStream &&
+      std::cmp_greater(Stream(planted->value()).records().last_id().time, now() + kYearMillis)) {
+    return Error("key {} exists, and its last ID is far in the future", Quote(key));
+  }
+  KB_TRY(Feed* const feed, commons_.feeds.editor().Add(0, key, record.definition));
+  Enlist(*feed, record, 0);
   return feed;
+}
+
+void Partitions::Enlist(Feed& feed, const FeedRecord& record, int64_t sealed_at) {
+  FeedEditor& editor = commons_.feeds.editor();
+  const auto groups = std::views::keys(record.groups);
+  editor.AddGroups(feed, std::vector<std::string_view>(groups.begin(), groups.end()));
+  editor.SetPartition(feed, {record.name, record.id, record.version, 0, sealed_at});
 }
 
 // Makes the partition under `home` go on from one that has recorded some of its keys so far. If it
@@ -209,7 +220,7 @@ Status Partitions::Succeed(const FeedRecord& record, int64_t floor, std::string_
   if (IsHeld(key)) return Error("the slot of {} is being moved", Quote(key));
   Feed* feed = Find(key);
   if (feed == nullptr) {
-    KB_TRY(feed, Add(record, key, 0));
+    KB_TRY(feed, Add(record, key));
   }
   KB_TRY(CheckIsPartOf(*feed, record));
   if (floor <= static_cast<int64_t>(feed->stream().records().last_id().time)) return Ok();
@@ -256,14 +267,16 @@ Status Partitions::ReceiveOne(std::string_view line, std::string_view home) {
   if (fields.Number("moves") != 0) {
     const std::string key = fields.Text("key");
     if (Feed* again = Find(key)) commons_.feeds.editor().Disown(*again);
-    if (!commons_.engine.keyspace().db(0).Holds(key)) {
+    const Entry* stream = commons_.engine.keyspace().db(0).Peek(key);
+    if (stream == nullptr || stream->type() != Type::kStream || stream->deadline() != kNever) {
       return Error("partition {} has not come with its slot", Quote(key));
     }
+    KB_TRY(commons_.feeds.stored().CheckLog("a feed"));
+    const Feed::Losses losses{ParseStreamId(fields.Text("last-trimmed")).value_or(StreamId()),
+                              static_cast<uint64_t>(fields.Number("dropped"))};
     const int64_t sealed_at = fields.Number("sealed-at");
-    KB_TRY(Feed* const feed, Add(record, key, sealed_at != 0 ? sealed_at : now()));
-    commons_.feeds.editor().SetLosses(
-        *feed, {ParseStreamId(fields.Text("last-trimmed")).value_or(StreamId()),
-                static_cast<uint64_t>(fields.Number("dropped"))});
+    Enlist(commons_.feeds.editor().Resume(0, key, record.definition, losses), record,
+           sealed_at != 0 ? sealed_at : now());
   }
   const int64_t floor = fields.Number("floor");
   if (floor == 0 || directory_.dropped().contains(record.id)) return Ok();

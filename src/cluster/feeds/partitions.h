@@ -52,7 +52,8 @@ class Partitions final : public FeedHandoff {
   Status Seal(Feed& feed, std::string_view home);
   bool IsSpent(const Feed& feed) const;
 
-  Result<Feed*> Add(const FeedRecord& record, std::string_view key, int64_t sealed_at);
+  Result<Feed*> Add(const FeedRecord& record, std::string_view key);
+  void Enlist(Feed& feed, const FeedRecord& record, int64_t sealed_at);
   Status Succeed(const FeedRecord& record, int64_t floor, std::string_view home);
   Status ReceiveOne(std::string_view line, std::string_view home);
 

@@ -16,6 +16,11 @@ namespace {
 constexpr size_t kDropsKept = 100;
 constexpr size_t kMostDropsForgottenAtOnce = 16;
 
+// etcd keeps every version until it is compacted, and takes no election once it is full.
+constexpr int64_t kMicrosPerByte = kMicrosPerSecond / (16 * kKiB);
+constexpr int64_t kBurstMicros = 8 * kMiB * kMicrosPerByte;
+constexpr size_t kBytesOfReports = kKiB;
+
 }  // namespace
 
 Status FeedRequests::Create(Call& call, FeedRequest request) {
@@ -86,6 +91,10 @@ void FeedRequests::Send() {
   }
   ForgetOldDrops(transaction);
   sends_at_ = kNever;
+  size_t bytes = kBytesOfReports;
+  for (const auto& write : transaction.writes) bytes += write.value.value_or("").size();
+  paid_for_at_ = std::max(paid_for_at_, commons_.engine.clock().SteadyMicros()) +
+                 static_cast<int64_t>(bytes) * kMicrosPerByte;
   commons_.etcd.Commit(std::move(transaction),
                        [this](const Result<bool>& outcome) { AfterCommit(outcome); });
 }
@@ -154,6 +163,8 @@ Result<FeedRecord> FeedRequests::Plan(const Request& request, const FeedRecord* 
 
 void FeedRequests::PlanDrop(Request& request, Etcd::Transaction& transaction) const {
   request.stage = Request::Stage::kSent;
+  // An attempt that gave an error has landed, and the name may be a new feed's by now.
+  if (directory_.dropped().contains(request.id)) return;
   const int64_t followed = directory_.FollowedByAll();
   const FeedRecord* feed = directory_.Find(request.name);
   if (feed == nullptr) {
@@ -182,6 +193,7 @@ void FeedRequests::ForgetOldDrops(Etcd::Transaction& transaction) const {
 void FeedRequests::AfterCommit(const Result<bool>& outcome) {
   constexpr int64_t kPauseMicros = 100 * kMicrosPerMilli;
   sends_at_ = outcome.ok() ? 0 : commons_.engine.clock().SteadyMicros() + kPauseMicros;
+  sends_at_ = std::max(sends_at_, paid_for_at_ - kBurstMicros);
   etcd_error_ = outcome.message();
   directory_.Refresh();
   const bool held = outcome.ok() && *outcome;

@@ -68,6 +68,7 @@ class FeedRequests {
   std::map<uint64_t, Request> requests_;
   uint64_t serial_ = 0;
   int64_t sends_at_ = 0;
+  int64_t paid_for_at_ = 0;  // when all that it has written to etcd is within its allowance
   std::string etcd_error_;
 };
 

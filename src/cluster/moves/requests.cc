@@ -50,12 +50,10 @@ Result<Goal> GoalFor(const RebalanceRequest& request, const Topology& topology, 
   return goal;
 }
 
-// Shards with no slot and no node may never come back, and are not waited for.
 size_t CountSlotsToDelete(const Topology& topology, const Move* move, std::string& error) {
   size_t count = 0;
   for (const auto& [name, holding] : topology.slots) {
-    const auto is_member = [&shard = name](const auto& node) { return node.second.shard == shard; };
-    if (holding.slots.none() && std::ranges::none_of(topology.members, is_member)) continue;
+    if (topology.IsRetired(name)) continue;
     const SlotSet arriving =
         move != nullptr && move->target == name ? move->slots.AsSet() : SlotSet();
     const size_t doomed = (holding.leftovers & ~arriving).count();

@@ -195,6 +195,7 @@ Status Routes::RefusalOfCall(Verdict verdict) {
 
 bool Routes::MustWait(const Client& client, Database& /*db*/, const Command& command, Args args) {
   if (client.role != Client::Role::kOrdinary || command.group == Group::kCluster) return false;
+  if (command.group == Group::kFeed && !IsRouted(command)) return false;
   // Out of office the gate keeps everything from held keys, and a refusal need not wait.
   const bool leads = standing_ == Standing::kLeading;
   // A script can reach keys that it has not named.
