@@ -41,6 +41,18 @@ def described(client, other_id):
     return dict(field.split("=", 1) for field in line.split())
 
 
+def test_an_element_does_not_go_to_a_blocked_client_that_has_left_another_thread(server):
+    pusher = server.connect()
+    for number in range(30):
+        waiter = server.connect()
+        waiter.send("BLPOP", number, 0)
+        wait_until(lambda: pusher.info("clients")["blocked_clients"] == "1")
+        waiter.close()
+        pusher("RPUSH", number, "element")
+        assert pusher("LLEN", number) == 1
+        wait_until(lambda: pusher.info("clients")["blocked_clients"] == "0")
+
+
 def test_one_thread_means_no_others(start_server):
     server = start_server("--io-threads", 1)
     fields = server.connect().info()

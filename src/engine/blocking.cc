@@ -239,6 +239,9 @@ void Blocking::Rerun(Waiter& waiter) {
   Client& client = waiter.client;
   const Database& db = engine_.keyspace().db(client.db);
   if (!waiter.tickets.empty() && db.IsDormant(waiter.tickets.front().key())) return;
+  if (has_left_ != nullptr && waiter.command.Has(kWrite) && has_left_(client.peer.fd)) {
+    return engine_.clients().Finish(client);
+  }
   client.state = Client::State::kReady;
   engine_.Execute(client, &waiter.command, waiter.words.View());
   if (client.state != Client::State::kBlocked) EndWait(client);

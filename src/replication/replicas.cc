@@ -274,6 +274,10 @@ bool Replicas::SendTo(Replica& replica, size_t window) {
   const auto is_behind = [&] {
     return replica.state == kOnline && replica.position < history_.written();
   };
+  // An I/O thread takes one window for each of its round trips, however short the turns are.
+  if (is_behind() && client.peer.io_thread != 0) {
+    window = std::max(window, std::min(history_.written() - replica.position, 8 * kMiB));
+  }
   while (is_behind() && client.output.size() < window) {
     const std::string_view bytes =
         history_.backlog().From(replica.position).substr(0, history_.written() - replica.position);

@@ -1,12 +1,15 @@
 #include "net/threads/io_threads.h"
 
+#include <poll.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <latch>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
+#include "engine/blocking.h"
 #include "net/threads/io_thread.h"
 #include "net/threads/mailbox.h"
 #include "net/threads/relayed_connection.h"
@@ -23,6 +26,11 @@ Status CheckDescriptorsFor(int64_t threads) {
   if (limit.rlim_cur >= needed) return Ok();
   return Error("io-threads {} needs {} file descriptors, and the limit is {}", threads, needed,
                limit.rlim_cur);
+}
+
+bool HasLeft(int fd) {
+  pollfd closing{fd, POLLRDHUP, 0};
+  return poll(&closing, 1, 0) > 0;
 }
 
 }  // namespace
@@ -97,8 +105,15 @@ Status IoThreads::Start() {
   if (count_ == 1) return Ok();
   KB_TRY(CheckDescriptorsFor(count_));
   bell_ = std::make_unique<Doorbell>(loop_);
+  // One thread reports in the order of its sockets, but several have no order among them.
+  if (count_ > 2) engine_.blocking().SetHasLeft(HasLeft);
   for (int number = 1; number < count_; ++number) {
-    const Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(number, *bell_));
+    try {
+      lanes_.push_back(std::make_unique<Lane>(number, *bell_));
+    } catch (const std::system_error& error) {
+      return Error("io-threads {}: cannot start a thread: {}", count_, error.what());
+    }
+    const Lane& lane = *lanes_.back();
     engine_.info().Add("Threads", [&lane](InfoWriter& out) {
       out.Field(fmt::format("io_thread_{}", lane.number),
                 fmt::format("clients={},reads={},writes={}", lane.relay.connections.size(),
