@@ -49,7 +49,7 @@ struct Router::Parts {
 Router::Router(Engine& engine, Replication& replication, PubSub& pubsub, View& view) {
   AddBasicCommands(engine, view);
   AddSlotCommands(engine, view);
-  parts_.reset(new Parts{engine, replication, pubsub, view});
+  parts_ = std::make_unique<Parts>(engine, replication, pubsub, view);
 }
 
 Router::~Router() = default;

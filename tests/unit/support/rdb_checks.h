@@ -60,7 +60,8 @@ inline Description Describe(Type type, const Value& value) {
   } else if (type == Type::kSortedSet) {
     SortedSet(value).ForEach([&](ScoredMember member) {
       KB_CHECK(SortedSet(value).StandingOf(member.name).value().rank == lines.size());
-      lines.push_back(fmt::format("{} {}", member.name, member.score));
+      // By value: as in Redis, a small set turns -0 into 0.
+      lines.push_back(fmt::format("{} {}", member.name, member.score + 0.0));
     });
   } else if (type == Type::kHash) {
     Hash(value).ForEach([&](const Field& field) {
