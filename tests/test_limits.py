@@ -249,7 +249,7 @@ ELSEWHERE = {
     "feeds and groups in `/metrics`": "http_port/test_metrics.py the_feeds_in_a_scrape_are_bounded",
     "feeds and groups in the console": "test_limits.py the_console_lists_only_some_feeds",
     "the buffers of all": "test_connections.py past_the_limit_for_all_clients",
-    "keys tracked": "unit/client_test.cc TheTableKeepsToItsLimit",
+    "keys tracked": "unit/tracking_test.cc TheTableKeepsToItsLimit",
     "a log line": "unit/log_test.cc LimitsEachCallSiteAndCountsWhatItLeftOut",
     "codes in": "unit/statistics_test.cc ErrorCodesAreBounded",
     "`SLOWLOG`": "test_administration.py slowlog_shortens_and_forgets",

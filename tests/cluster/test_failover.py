@@ -51,7 +51,7 @@ def test_a_primary_that_wakes_up_deposed_confirms_nothing(cluster):
     assert isinstance(writer.read(), Error)
     assert isinstance(writer.call("WAIT", 1, 100), Error)
     cluster.await_joined(old)
-    assert cluster.client()("GET", "k") is None
+    assert cluster.client()("EXISTS", "k") == 0
 
 
 def test_without_etcd_writes_stop_and_with_it_they_go_on(cluster):

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import time
 
 import pytest
 
@@ -10,7 +11,7 @@ from support.feeds import feed_info, records
 from support.resp import Error
 from support.waiting import wait_until
 
-FAR_AHEAD = 4102444800000  # the year 2100
+FAR_AHEAD = int(time.time() + 30 * 86400) * 1000
 
 
 def time_of(record_id):
