@@ -8,11 +8,21 @@
 #include "net/sockets.h"
 
 namespace keybell {
+namespace {
+
+// Up to here, polling a connection again costs less than ceasing to watch it until its turn.
+constexpr size_t kLongQueue = 512;
+
+}  // namespace
 
 DirectConnection::DirectConnection(EventLoop& loop, Socket socket, Clients& clients, Client& client,
                                    ReadyQueue& ready)
     : Connection(clients, client, ready),
-      stream_(loop, std::move(socket), [this](Readiness readiness) { OnReady(readiness); }) {
+      stream_(loop, std::move(socket), [this, &ready](Readiness readiness) {
+        // Or each turn would poll all that wait, and a round would cost their number squared.
+        if (readable_ && ready.size() > kLongQueue) stream_.Want({.writable = !writable_});
+        OnReady(readiness);
+      }) {
   stream_.Want({.readable = true});
 }
 

@@ -1,6 +1,7 @@
 #include "engine/memory/memory_limit.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/memory.h"
 #include "engine/statistics/statistics.h"
@@ -38,6 +39,12 @@ size_t SizeOfQueuedWrites(const Client& client) {
     return false;
   });
   return size;
+}
+
+// A table that starts to shrink takes its new buckets first. Making up for those at once would
+// keep a write waiting for many keys, so the levels that eviction works towards rise by as much.
+size_t SuddenGrowth(size_t before, size_t after) {
+  return after > before + kMiB ? after - before : 0;
 }
 
 }  // namespace
@@ -178,15 +185,18 @@ Status MemoryLimit::MakeRoom(size_t size) {
   if (size > capacity()) return Error(kOutOfMemory);
   if (paused) return Ok();
 
-  const size_t goal = std::clamp(data, limit_, std::max(limit_, lowest_) + limit_ / kTolerance);
+  size_t goal = std::clamp(data, limit_, std::max(limit_, lowest_) + limit_ / kTolerance);
   if (!CouldFree(size, data + size - goal)) return Error(kOutOfMemory);
   const LatencyMonitor::Timer timer(engine_.statistics().latency, "eviction-cycle");
-  do {
+  for (size_t left = data; left + size > goal;) {
     if (!evictor_.FreeSomething()) {
       lowest_ = SIZE_MAX;
       return Error(kOutOfMemory);
     }
-  } while (DataMemory() + size > goal);
+    const size_t before = std::exchange(left, DataMemory());
+    goal += SuddenGrowth(before, left);
+    lowest_ += SuddenGrowth(before, left);
+  }
   return Ok();
 }
 
@@ -213,6 +223,7 @@ Wake MemoryLimit::EvictExcess(const TimeSlice& slice) {
       lowest_ = SIZE_MAX;
       return {};
     }
+    lowest_ += SuddenGrowth(data, DataMemory());
   }
 }
 
