@@ -175,3 +175,17 @@ def test_lowering_the_limit_evicts_while_clients_are_served(start_server):
     sizes = [client("DBSIZE")]
     wait_until(lambda: sizes.append(client("DBSIZE")) or sizes[-1] < 8 * MB / 128)
     assert sizes[0] > 8 * MB / 128
+
+
+def test_a_write_does_not_evict_for_the_buckets_of_a_table_that_shrinks(start_measured):
+    server = start_measured("--maxmemory-policy", "allkeys-random")
+    client = server.connect()
+    # The table shrinks at 131,072 keys, into 2 MB of new buckets: as much as 50,000 keys take.
+    load(server, 270_000, "SET {next:0-269999} v", connections=1)
+    load(server, 138_800, "DEL {next:0-269999}", connections=1)
+    client("CONFIG", "SET", "maxmemory", client.info("memory")["used_memory"])
+    value = "v" * 1000
+    rounds = [words for n in range(200) for words in (["SET", f"k{n}", value], ["DBSIZE"])]
+    sizes = client.pipeline(rounds)[1::2]
+    assert sizes[-1] < 131_072
+    assert max(before - after for before, after in zip(sizes, sizes[1:])) < 10_000

@@ -70,7 +70,7 @@ void LogDeadline(const Call& call, std::string_view name, const KeyHandle& key) 
 Status StoreAndLogResult(const Call& call, std::string_view key, OwnedValue result, Event event) {
   KB_TRY(CheckFits(call, result));
   // The journal's copy, as it doubles while it grows.
-  if (!IsReplayed(call)) KB_TRY(CheckCanCopy(result.value(), 2));
+  if (!IsReplayed(call)) KB_TRY(CheckCanCopy(result.value(), call.logging() ? 2 : 1));
   if (call.logging()) LogValue(call, key, result.type(), result.value());
   call.db.StoreResult(key, std::move(result), event);
   return Ok();

@@ -3,6 +3,7 @@
 
 #include "commands/bitmaps/bit_offset.h"
 #include "commands/bitmaps/commands.h"
+#include "commands/effects.h"
 #include "commands/room.h"
 #include "commands/string_growth.h"
 #include "engine/call.h"
@@ -157,7 +158,9 @@ Status BitOperation(Call& call) {
   }
 
   if (size > 0) {
-    KB_TRY(CheckIsFree(size));
+    // A result that is logged whole is copied twice on its way into the journal.
+    const size_t copies = !IsClassic(op) && call.logging() ? 3 : 1;
+    if (!IsReplayed(call)) KB_TRY(CheckIsFree(copies * size));
     OwnedValue result(Type::kString);
     CombineBits(op, sources, String(result.value()).ExtendForOverwrite(size));
     if (!IsClassic(op)) call.LogAs({"SET", call.args[2], String(result.value()).view()});

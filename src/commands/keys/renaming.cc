@@ -1,3 +1,4 @@
+#include "commands/effects.h"
 #include "commands/keys/commands.h"
 #include "commands/keys/database_argument.h"
 #include "commands/room.h"
@@ -74,7 +75,7 @@ Status Copy(Call& call) {
   if (source == nullptr) return call.reply.Integer(0);
   KeyHandle target = db->Open(call.args[2]);
   if (target && !replace) return call.reply.Integer(0);
-  KB_TRY(CheckCanCopy(source->value()));
+  if (!IsReplayed(call)) KB_TRY(CheckCanCopy(source->value()));
   OwnedValue copy = OwnedValue::CopyOf(source->type(), source->value());
   KB_TRY(CheckFits(call, copy));
   target.Receive(std::move(copy), source->deadline());
