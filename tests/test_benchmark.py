@@ -46,7 +46,8 @@ def test_no_two_cases_share_a_name():
 
 
 def test_the_runner_measures_a_row():
-    [row] = rows_of("publish")
+    # It runs by the wall clock, and a short stall must not leave it without a request.
+    [row] = rows_of("publish", "--seconds", 0.2)
     assert (row["name"], row["failures"]) == ("publish", {})
     assert row["medians"]["keybell"]["figure"] > 0
 

@@ -46,24 +46,30 @@ class Node(Server):
         with self._visit() as client:
             return client.call(*words)
 
+    def probe(self, *words):
+        """Like `call`, for a command that may run twice, while the node may be losing office."""
+        return self._inquire(lambda client: client.call(*words))
+
     def info(self, *sections):
-        with self._visit() as client:
-            return client.info(*sections)
+        return self._inquire(lambda client: client.info(*sections))
 
     def cluster_info(self):
-        reply = self("CLUSTER", "INFO")
+        reply = self._inquire(lambda client: client("CLUSTER", "INFO"))
         text = (reply[4:] if isinstance(reply, Verbatim) else reply).decode()
         return dict(line.split(":", 1) for line in text.splitlines() if line)
 
     @property
     def id(self):
-        return self("CLUSTER", "MYID").decode()
+        return self._inquire(lambda client: client("CLUSTER", "MYID")).decode()
+
+    def role(self):
+        return self._inquire(lambda client: client("ROLE"))
 
     def is_up(self):
         return self.running() and not self.paused
 
     def is_primary(self):
-        return self("ROLE")[0] == b"master"
+        return self.role()[0] == b"master"
 
     def pause(self):
         self.process.send_signal(signal.SIGSTOP)
@@ -87,6 +93,13 @@ class Node(Server):
             self.stop()
         self.start()
 
+    def _inquire(self, question):
+        """A primary that loses office closes the connections whose replies had yet to leave."""
+        with contextlib.suppress(EOFError), self._visit() as client:
+            return question(client)
+        with self._visit() as client:
+            return question(client)
+
     @contextlib.contextmanager
     def _visit(self):
         with Client(self.address) as client:
@@ -109,6 +122,7 @@ class Cluster:
         self.name = f"test-{uuid.uuid4().hex[:12]}"
         self.prefix = f"/keybell/{self.name}/"
         self.nodes = []
+        self._joined = set()
         self._resources = contextlib.ExitStack()
 
     def add(self, shard, *flags, relay=False, urls=None, wait=True, **options):
@@ -147,10 +161,10 @@ class Cluster:
             lines.append(f"home {home} shard {shard} slots {first}-{end - 1}\n")
         self.await_revision(self.etcd.put(self.prefix + "slots", "".join(lines)))
 
-    def await_revision(self, revision=None):
+    def await_revision(self, revision=None, nodes=None):
         """Waits until the nodes that are up know etcd's records as of then, by default now."""
         revision = revision or int(self.etcd.call("kv/range", key="AA==")["header"]["revision"])
-        for node in self.live_nodes():
+        for node in self.live_nodes() if nodes is None else nodes:
             wait_until(
                 lambda: int(node.info("cluster")["cluster_etcd_revision"]) >= revision,
                 f"{node} to reach revision {revision}",
@@ -160,6 +174,8 @@ class Cluster:
         """Waits until each is a primary, or a replica that is linked and may succeed one."""
         for node in nodes:
             wait_until(lambda: self._has_joined(node), f"{node} to join")
+        self._joined.update(nodes)
+        self._await_news(*nodes)
 
     def live_nodes(self, shard=None):
         return [node for node in self.nodes if node.is_up() and shard in (None, node.shard)]
@@ -208,7 +224,9 @@ class Cluster:
             status = self.rebalance_status(via)
             return status if status["state"] == b"idle" else None
 
-        return wait_until(final_status, "the rebalance to end", timeout)
+        status = wait_until(final_status, "the rebalance to end", timeout)
+        self._await_news()
+        return status
 
     def client(self, **options):
         """A RoutingClient, which is closed with the cluster."""
@@ -222,12 +240,17 @@ class Cluster:
     def __exit__(self, *error):
         self._resources.__exit__(*error)
 
+    def _await_news(self, *reachable):
+        """Each node's copy of etcd lags by itself. One with a relay may be cut off on purpose."""
+        members = [node for node in self.live_nodes() if node in self._joined]
+        self.await_revision(nodes=[node for node in members if node in reachable or not node.relay])
+
     def _has_joined(self, node):
         if not node.running():
             raise RuntimeError(f"{node} has exited:\n{node.log()}")
         if node.cluster_info()["cluster_state"] != "ok":
             return False
-        role = node("ROLE")
+        role = node.role()
         if role[0] == b"master":
             return True
         shard = parse_fields(self.records().get(f"shards/{node.shard}", ""))

@@ -4,7 +4,8 @@ import random
 import socket
 
 # Below those that the kernel gives to outgoing connections, which could take one meanwhile.
-_PORTS = iter(random.SystemRandom().sample(range(12000, 32000), 20000))
+# Above the slots' numbers, so that a report's text cannot confuse the two.
+_PORTS = iter(random.SystemRandom().sample(range(17000, 32000), 15000))
 
 
 def lasting_port():

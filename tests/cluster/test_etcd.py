@@ -31,7 +31,7 @@ def await_up(node):
 
 
 def await_writable(node):
-    wait_until(lambda: node.call("SET", "k", "v") == "OK", "a write to be taken")
+    wait_until(lambda: node.probe("SET", "k", "v") == "OK", "a write to be taken")
 
 
 def add_stranger(cluster, name):
@@ -119,7 +119,7 @@ def test_a_member_without_its_quorum_is_not_believed(start_etcd, make_cluster):
     node = make_cluster(etcd, lease=3).add("a", urls=[etcd.url])
     etcd.members[1].kill()
     await_log(node, "no leader")
-    wait_until(lambda: str(node.call("SET", "k", "v")).startswith("CLUSTERDOWN"))
+    wait_until(lambda: str(node.probe("SET", "k", "v")).startswith("CLUSTERDOWN"))
     etcd.members[1].start()
     await_writable(node)
 
@@ -181,7 +181,7 @@ def test_a_wiped_etcd_is_noticed(start_etcd, make_cluster):
     node = cluster.add("a")
     cluster.etcd.wipe()
     await_log(node, "etcd has been restored or replaced")
-    wait_until(lambda: str(node.call("SET", "k", "v")).startswith("CLUSTERDOWN"))
+    wait_until(lambda: str(node.probe("SET", "k", "v")).startswith("CLUSTERDOWN"))
 
 
 def test_a_silent_watch_is_noticed(cluster):

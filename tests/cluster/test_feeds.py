@@ -227,7 +227,7 @@ def test_a_node_that_is_cut_off_from_etcd_lists_no_partitions(cluster):
     cluster.lease = 2
     node = cluster.add("b", relay=True)
     node.relay.cut()
-    wait_until(lambda: str(node.call("FEED.PARTITIONS", "f")).startswith("CLUSTERDOWN"))
+    wait_until(lambda: str(node.probe("FEED.PARTITIONS", "f")).startswith("CLUSTERDOWN"))
     node.relay.heal()
     wait_until(lambda: node.call("FEED.PARTITIONS", "f") == a("FEED.PARTITIONS", "f"))
 
