@@ -123,8 +123,8 @@ class Rig:
                 (server.folder / "dump.rdb").rename(path)
         return path
 
-    def traffic(self, server: Server, cost: Cost, seconds: float) -> Generator:
-        flags: list[object] = ["--server-pid", server.pid]
+    def traffic(self, server: Server, cost: Cost, seconds: float, seed: int = 1) -> Generator:
+        flags: list[object] = ["--server-pid", server.pid, "--seed", seed]
         port = ["--tls", "--port", server.tls_port] if cost.tls else ["--port", server.port]
         flags += ["--socket", server.unix_socket] if cost.unix_socket else port
         flags += ["--connections", cost.connections, "--pipeline", cost.pipeline]

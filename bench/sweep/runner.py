@@ -100,6 +100,8 @@ class _Servers:
     def __init__(self, sweep: Sweep, stack: ExitStack) -> None:
         self._sweep, self._stack = sweep, stack
         self._running: dict[str, Server] = {}
+        # A run that repeated an earlier one's draws would change nothing.
+        self._seeds = itertools.count(1)
 
     def sample(self, case: Case, program: Program, seconds: float) -> Sample:
         is_own = program.name == KEYBELL
@@ -111,7 +113,7 @@ class _Servers:
         before = _extent(server, case)
         cost = replace(case.cost, round=_completed(case.cost.round, server), by_cpu_time=True)
         with profile(server, self._sweep.perf if is_own else None):
-            figures = self._sweep.rig.traffic(server, cost, seconds).figures()
+            figures = self._sweep.rig.traffic(server, cost, seconds, next(self._seeds)).figures()
         if (after := _extent(server, case)) != before:
             raise RunFailed(f"the keys and the size of the first went from {before} to {after}")
         self._running[program.name] = server

@@ -106,8 +106,12 @@ std::optional<long double> ParseLongDouble(std::string_view text) {
   return ParseWithLibc<long double>(text, std::strtold);
 }
 
-char* WriteInteger(char* to, int64_t value) {
+[[gnu::flatten]] char* WriteInteger(char* to, int64_t value) {
   constexpr uint64_t kGroup = 100'000'000;
+  if (static_cast<uint64_t>(value) < 10) {
+    *to = static_cast<char>('0' + value);
+    return to + 1;
+  }
   *to = '-';
   to += value < 0 ? 1 : 0;
   const uint64_t magnitude = value < 0 ? 0 - static_cast<uint64_t>(value) : value;

@@ -16,7 +16,7 @@ constexpr auto kWriteOk = [](Reply reply) { reply.Ok(); };
 // clang-format off
 constexpr CommandRow kRows[] = {
     {"cluster|rebalance", Method<&RebalanceCommand::Run>, -2,
-     kAdmin | kNoScript | kNoMulti | kStale, {}, {},
+     kAdmin | kNoScript | kNoMulti | kLoading | kStale, {}, {},
      "Spreads the slots evenly over the shards, drains a shard, or tells how far that has come."},
 };
 // clang-format on
