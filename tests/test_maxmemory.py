@@ -185,7 +185,7 @@ def test_a_write_does_not_evict_for_the_buckets_of_a_table_that_shrinks(start_me
     load(server, 138_800, "DEL {next:0-269999}", connections=1)
     client("CONFIG", "SET", "maxmemory", client.info("memory")["used_memory"])
     value = "v" * 1000
-    rounds = [words for n in range(200) for words in (["SET", f"k{n}", value], ["DBSIZE"])]
+    rounds = [words for n in range(2000) for words in (["SET", f"k{n}", value], ["DBSIZE"])]
     sizes = client.pipeline(rounds)[1::2]
     assert sizes[-1] < 131_072
     assert max(before - after for before, after in zip(sizes, sizes[1:])) < 10_000

@@ -184,7 +184,7 @@ TEST_F(Routing, ANodeThatHasNotJoinedServesNoKeyAndListsItself) {
   Host& host = Add({{"cluster-allow-reads-when-down", "yes"}});
   ASSERT_EQ(Start(host), "");
   host->etcd.cut_off = true;
-  etcd.Wipe();
+  etcd.Restore({});
   host->etcd.cut_off = false;
   host->etcd.Deliver();
   host->etcd.cut_off = true;

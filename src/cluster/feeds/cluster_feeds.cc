@@ -109,7 +109,7 @@ Status ClusterFeeds::Parts::CheckKeys(const Call& call) {
   const bool on_stream = command.group == Group::kStream;
   const bool may_create =
       command.Has(on_stream ? kDenyOom : kWrite) && command.group != Group::kFeed;
-  if (IsReplayed(call) || !(on_stream || may_create)) return Ok();
+  if (IsReplayed(call) || (!on_stream && !may_create)) return Ok();
   Status refusal;
   ForEachKey(command, call.args, [&](std::string_view key, int flags) {
     if (on_stream && !call.db.Holds(key) && directory_.Find(key) != nullptr) {
@@ -120,7 +120,7 @@ Status ClusterFeeds::Parts::CheckKeys(const Call& call) {
       return;
     }
     // XREADGROUP fails by itself, for want of its group.
-    if (command.name != "xread" && !(may_create && (flags & (kInsert | kUpdate)) != 0)) return;
+    if (command.name != "xread" && (!may_create || (flags & (kInsert | kUpdate)) == 0)) return;
     const FeedRecord* feed = directory_.FindByPartition(key);
     if (feed == nullptr || call.db.Holds(key)) return;
     refusal = Error("ERR feed {} has no partition {} now. FEED.PARTITIONS names those that it has",
