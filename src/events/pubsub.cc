@@ -157,7 +157,9 @@ void PubSub::Unsubscribe(Client& client, TopicKind kind, std::string_view name) 
     if (relay_ != nullptr && kind != kShardChannel) relay_->Ending(*topic);
   }
   if (!topics(kind).Leave(client, *topic)) return;
-  if ((weights_[&client] -= WeightOf(kind, name)) == 0) weights_.erase(&client);
+  size_t& weight = weights_[&client];
+  weight -= WeightOf(kind, name);
+  if (weight == 0) weights_.erase(&client);
   Recount(client);
   TellWatchers(kind, name, -1);
 }
