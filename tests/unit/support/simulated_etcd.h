@@ -108,18 +108,21 @@ class SimulatedEtcdClient final : public Etcd {
     });
   }
   void Grant(int64_t seconds, Done<Lease> done) override {
-    Ask(&SimulatedEtcd::Grant, seconds, done);
+    Ask([this, seconds] { return etcd_.Grant(seconds); }, done);
   }
-  void Renew(int64_t lease, Done<Lease> done) override { Ask(&SimulatedEtcd::Renew, lease, done); }
+  void Renew(int64_t lease, Done<Lease> done) override {
+    Ask([this, lease] { return etcd_.Renew(lease); }, done);
+  }
   void Revoke(int64_t lease, Done<Lease> done) override {
-    Ask(&SimulatedEtcd::Revoke, lease, done);
+    Ask([this, lease] { return etcd_.Revoke(lease); }, done);
   }
   std::string local_address() const override { return "127.0.0.1"; }
 
  private:
-  void Ask(Lease (SimulatedEtcd::*method)(int64_t), int64_t argument, const Done<Lease>& done) {
-    requests_.emplace_back([this, method, argument, done] {
-      cut_off ? done(Error("timed out")) : done((etcd_.*method)(argument));
+  void Ask(const std::function<Lease()>& request, const Done<Lease>& done) {
+    requests_.emplace_back([this, request, done] {
+      if (cut_off) return done(Error("timed out"));
+      done(request());
     });
   }
   void CatchUp() {
