@@ -43,10 +43,10 @@ class FeedLimits : public FeedFixture {
 
 TEST_F(FeedLimits, AWriteTrimsOnlyAPartOfALargeExcess) {
   Create("VALUES NEW");
-  for (int i = 0; i < 9000; ++i) Run("SET k " + std::string(100, 'v'));
+  for (int i = 0; i < 20000; ++i) Run("SET k " + std::string(100, 'v'));
   Run("FEED.CREATE f VALUES NEW MAXBYTES 10kb REPLACE");
   Run("SET k v");
-  EXPECT_THAT(std::stoi(Run("XLEN f")), AllOf(testing::Gt(1000), testing::Lt(9000)));
+  EXPECT_THAT(std::stoi(Run("XLEN f")), AllOf(testing::Gt(10000), testing::Lt(20000)));
   Advance(1000);
   EXPECT_LT(std::stoi(Run("XLEN f")), 100);
 }
