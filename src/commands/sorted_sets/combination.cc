@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <deque>
+#include <functional>
 #include <utility>
 
 #include "types/hash_table.h"
@@ -35,10 +36,12 @@ class Combination::Tally {
  public:
   explicit Tally(size_t expected_size) { table_.Reserve(expected_size); }
 
-  // Returns the score that the name already has, or else adds the member.
-  double* FindOrAdd(ScoredMember member) {
+  // Returns the score that the name already has, or else adds the member under `keep(name)`.
+  template <typename Keep>
+  double* FindOrAdd(ScoredMember member, const Keep& keep) {
     const uint64_t hash = HashBytes(member.name);
     if (Item* item = table_.Find(member.name, hash)) return &item->score;
+    member.name = keep(member.name);
     table_.Insert(hash, &items_.emplace_back(member));
     return nullptr;
   }
@@ -55,16 +58,19 @@ class Combination::Tally {
   HashTable<Item> table_;
 };
 
+inline std::string_view Combination::CopyOf(std::string_view name) {
+  char* copy = static_cast<char*>(names_.allocate(name.size(), 1));
+  return {copy, CopyTo(copy, name)};
+}
+
 void Combination::Walk(const Operand& operand, Visitor visit) {
   if (const auto* sorted = std::get_if<SortedSet>(&operand.members)) {
     sorted->WalkWhile(0, sorted->size(), visit);
     return;
   }
   std::get<Set>(operand.members).ForEachBatch([&](std::span<std::string_view> batch) {
-    return std::ranges::all_of(batch, [&](std::string_view name) {
-      char* copy = static_cast<char*>(names_.allocate(name.size(), 1));
-      return visit({{copy, CopyTo(copy, name)}, 1});
-    });
+    return std::ranges::all_of(batch,
+                               [&](std::string_view name) { return visit({CopyOf(name), 1}); });
   });
 }
 
@@ -105,13 +111,22 @@ double Combination::Merged(double total, double score) const {
   return OrZero(total + score);
 }
 
+// Only new names are copied, since one set can be an operand any number of times.
 void Combination::AddTo(Tally& tally, std::span<const Operand> operands) {
+  const auto copy = [this](std::string_view name) { return CopyOf(name); };
   for (const Operand& operand : operands) {
-    Walk(operand, [&](ScoredMember member) {
+    const auto add = [&](ScoredMember member, const auto& keep) {
       member.score = OrZero(Weighted(operand, member.score));
-      if (double* total = tally.FindOrAdd(member)) *total = Merged(*total, member.score);
-      return true;
-    });
+      if (double* total = tally.FindOrAdd(member, keep)) *total = Merged(*total, member.score);
+    };
+    if (const auto* sorted = std::get_if<SortedSet>(&operand.members)) {
+      sorted->ForEach([&](ScoredMember member) { add(member, std::identity()); });
+    } else {
+      std::get<Set>(operand.members).ForEachBatch([&](std::span<std::string_view> batch) {
+        for (const std::string_view name : batch) add({name, 1}, copy);
+        return true;
+      });
+    }
   }
 }
 

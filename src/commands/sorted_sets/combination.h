@@ -51,6 +51,7 @@ class Combination {
   void WalkBeside(const Operand& operand, const Operand& other, Visitor visit);
   void WalkCommon(Visitor visit);
 
+  std::string_view CopyOf(std::string_view name);
   void PutSmallestFirst();
   void AddTo(Tally& tally, std::span<const Operand> operands);
   double Weighted(const Operand& operand, double score) const;
