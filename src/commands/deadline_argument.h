@@ -24,12 +24,12 @@ inline constexpr DeadlineForm kAtMillis{1, false};
 // The last deadline there can be, since the next number means none.
 inline constexpr int64_t kLastDeadline = kNever - 1;
 
-// Skips EX, PX, EXAT or PXAT, if that is next and its number follows.
-inline std::optional<DeadlineForm> AcceptDeadlineForm(ArgReader& reader) {
-  if (reader.Accept("ex", 1)) return kInSeconds;
-  if (reader.Accept("px", 1)) return kInMillis;
-  if (reader.Accept("exat", 1)) return kAtSeconds;
-  if (reader.Accept("pxat", 1)) return kAtMillis;
+// Skips EX, PX, EXAT or PXAT, if that is next and `values` more arguments follow it.
+inline std::optional<DeadlineForm> AcceptDeadlineForm(ArgReader& reader, size_t values = 1) {
+  if (reader.Accept("ex", values)) return kInSeconds;
+  if (reader.Accept("px", values)) return kInMillis;
+  if (reader.Accept("exat", values)) return kAtSeconds;
+  if (reader.Accept("pxat", values)) return kAtMillis;
   return std::nullopt;
 }
 

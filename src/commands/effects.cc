@@ -29,7 +29,6 @@ void LogSortedSet(const Call& call, std::string_view key, const SortedSet& set) 
 }
 
 void LogValue(const Call& call, std::string_view key, Type type, const Value& value) {
-  if (type == Type::kString) return call.LogAs({"SET", key, String(value).view()});
   call.LogAs({"DEL", key});
   if (IsVacant(type, value)) return;
   if (type == Type::kList) return LogList(call, key, List(value));

@@ -25,8 +25,8 @@ void LogJoined(const Call& call, Words head, Args tail);
 void LogString(const Call& call, std::string_view name, const KeyHandle& key);
 void LogDeadline(const Call& call, std::string_view name, const KeyHandle& key);
 
-// StoreIfFits for a string, list or sorted set that another server might compute
-// differently, or not at all. The log gets the result itself.
+// StoreIfFits for a list or sorted set that another server might compute differently, or not at
+// all. The log gets the result itself.
 Status StoreAndLogResult(const Call& call, std::string_view key, OwnedValue result, Event event);
 
 // An effect on any number of items, such as SREM. It copies its words, and splits itself into

@@ -10,11 +10,6 @@
 
 namespace keybell {
 
-// How many elements PickElements gives.
-inline size_t PickedCount(PickCount picks, size_t size) {
-  return picks.repeats || picks.count < size ? picks.count : size;
-}
-
 // Visits random elements of a Set or a Hash, each equally likely. `name_of` gives the text that
 // tells one element from another.
 template <typename Collection, typename NameOf, typename Visit>

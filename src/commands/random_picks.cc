@@ -12,6 +12,14 @@ Result<PickCount> ToPickCount(std::string_view text) {
   return PickCount{static_cast<size_t>(count < 0 ? -count : count), count < 0};
 }
 
+Result<bool> AsksForPairs(const Call& call, PickCount picks, std::string_view keyword) {
+  ArgReader reader(call.args_from(3));
+  const bool pairs = reader.Accept(keyword);
+  KB_TRY(reader.Finish());
+  if (pairs && picks.count > INT64_MAX / 2) return Error("ERR value is out of range");
+  return pairs;
+}
+
 Status CheckPickedSize(const Call& call, PickCount picks, const Value& value,
                        FunctionRef<size_t(Random&)> measure) {
   if (!picks.repeats) return Ok();

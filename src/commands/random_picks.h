@@ -20,6 +20,13 @@ struct PickCount {
 };
 
 Result<PickCount> ToPickCount(std::string_view text);
+// Reads what follows the count: nothing, or `keyword`, which asks for each pick's value or score.
+Result<bool> AsksForPairs(const Call& call, PickCount picks, std::string_view keyword);
+
+// How many picks a collection of `size` elements gives.
+inline size_t PickedCount(PickCount picks, size_t size) {
+  return picks.repeats || picks.count < size ? picks.count : size;
+}
 
 // Refuses repeating picks from `value` that would add up to more than the longest string. `measure`
 // makes the picks and gives their bytes. It gets a copy of the generator, so the reply has the

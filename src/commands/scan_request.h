@@ -55,4 +55,18 @@ class ScanRequest {
   size_t found_count_ = 0;
 };
 
+// NAME key cursor [options], for a key that holds a T. `offer(scan, element)` adds an element to
+// the reply if it matches.
+template <typename T, typename Offer>
+Status ScanCollection(Call& call, ScanRequest::Extra extra, const Offer& offer) {
+  KB_TRY(const uint64_t start, ScanRequest::ToCursor(call.args[2]));
+  KB_TRY(const auto collection, call.db.Read<T>(call.key()));
+  ScanRequest scan(call);
+  if (!collection) return scan.ReplyEmpty();
+  KB_TRY(scan.ReadOptions(call.args_from(3), extra));
+  return scan.Run(start, [&](uint64_t cursor) {
+    return collection->Scan(cursor, [&](const auto& element) { offer(scan, element); });
+  });
+}
+
 }  // namespace keybell

@@ -44,6 +44,9 @@ class ElementTable : private HashTable<Item> {
     Release(item);
   }
 
+  // For an item that a compactor has moved outside Compact.
+  void Moved(uint64_t hash, const Item* item, Item* moved) { Table::Replace(hash, item, moved); }
+
   // As Object::Prefetch. The memo is the name's hash.
   bool Prefetch(std::string_view name, int step, uint64_t& hash) const {
     if (step == 0) hash = HashBytes(name);

@@ -173,7 +173,7 @@ std::optional<int64_t> HyperLogLog::Count() const {
     MergeDense(body(), registers);
     return Count(registers);
   }
-  Summary summary{};  // clang emits no constructor that only a cloned function calls
+  Summary summary{};
   const auto add = [&](sparse::Run run, size_t) { summary.Add(run.value, run.length); };
   return ForEachRun(body(), add) ? std::optional(Estimate(summary)) : std::nullopt;
 }

@@ -3,23 +3,13 @@
 #include <functional>
 
 #include "base/compactor.h"
-#include "base/memory.h"
 
 namespace keybell {
 
-LargeSortedSet::~LargeSortedSet() { table_.ForEach(Free); }
-
 RankedMember* LargeSortedSet::Admit(ScoredMember member, uint64_t hash) {
   RankedMember* made = RankedMember::Make(member);
-  member_memory_ += AllocatedSize(made);
   table_.Insert(hash, made);
   return made;
-}
-
-void LargeSortedSet::Release(RankedMember* member, uint64_t hash) {
-  table_.Erase(hash, member);
-  member_memory_ -= AllocatedSize(member);
-  Free(member);
 }
 
 void LargeSortedSet::Rescore(RankedMember* member, double score) {
@@ -33,13 +23,14 @@ bool LargeSortedSet::Erase(std::string_view name) {
   RankedMember* member = table_.Find(name, hash);
   if (member == nullptr) return false;
   tree_.Erase(member);
-  Release(member, hash);
+  table_.Erase(hash, member);
   return true;
 }
 
 void LargeSortedSet::EraseRanks(size_t first, size_t count) {
-  tree_.EraseRanks(first, count,
-                   [this](RankedMember* member) { Release(member, HashBytes(member->key())); });
+  tree_.EraseRanks(first, count, [this](RankedMember* member) {
+    table_.Erase(HashBytes(member->key()), member);
+  });
 }
 
 std::unique_ptr<Object> LargeSortedSet::Clone() const {
@@ -51,9 +42,8 @@ std::unique_ptr<Object> LargeSortedSet::Clone() const {
 
 bool LargeSortedSet::Prefetch(std::string_view name, int step, uint64_t& hash) const {
   constexpr int kTableSteps = 3;
-  if (step == 0) hash = HashBytes(name);
   if (step < kTableSteps) {
-    table_.Prefetch(hash, step);
+    table_.Prefetch(name, step, hash);
     return true;
   }
   if (const RankedMember* member = table_.Find(name, hash)) tree_.Prefetch(member);
@@ -68,7 +58,7 @@ bool LargeSortedSet::Compact(Compactor& compactor, CompactionCursor& cursor) {
   } else if (cursor.minor < tree_.size()) {
     cursor.minor = tree_.Compact(compactor, cursor.minor,
                                  [this](const RankedMember* old, RankedMember* moved) {
-                                   table_.Replace(HashBytes(moved->key()), old, moved);
+                                   table_.Moved(HashBytes(moved->key()), old, moved);
                                  });
   }
   return cursor.major == 0 || cursor.minor < tree_.size();

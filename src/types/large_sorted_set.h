@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "types/hash_table.h"
+#include "types/element_table.h"
 #include "types/rank_tree.h"
 #include "types/value.h"
 
@@ -14,10 +14,9 @@ namespace keybell {
 // Owns a sorted set's members, and keeps them both in a hash table and in a tree.
 class LargeSortedSet final : public Object {
  public:
-  explicit LargeSortedSet(size_t expected_size) { table_.Reserve(expected_size); }
-  ~LargeSortedSet() override;
+  explicit LargeSortedSet(size_t expected_size) : table_(expected_size) {}
 
-  const HashTable<RankedMember>& table() const { return table_; }
+  const ElementTable<RankedMember>& table() const { return table_; }
   const RankTree& tree() const { return tree_; }
 
   // The name must be absent, and `hash` is its HashBytes.
@@ -29,9 +28,7 @@ class LargeSortedSet final : public Object {
   void EraseRanks(size_t first, size_t count);
 
   std::unique_ptr<Object> Clone() const override;
-  size_t memory() const override {
-    return sizeof(*this) + table_.memory() + tree_.memory() + member_memory_;
-  }
+  size_t memory() const override { return sizeof(*this) + table_.memory() + tree_.memory(); }
   std::string_view encoding() const override { return "skiplist"; }
   bool vacant() const override { return table_.empty(); }
   bool Prefetch(std::string_view name, int step, uint64_t& hash) const override;
@@ -40,11 +37,9 @@ class LargeSortedSet final : public Object {
 
  private:
   RankedMember* Admit(ScoredMember member, uint64_t hash);
-  void Release(RankedMember* member, uint64_t hash);
 
-  HashTable<RankedMember> table_;
+  ElementTable<RankedMember> table_;
   RankTree tree_;
-  size_t member_memory_ = 0;
 };
 
 }  // namespace keybell

@@ -26,8 +26,8 @@ OwnedValue SortedSet::Build(std::span<const ScoredMember> members) {
     auto set = std::make_unique<LargeSortedSet>(members.size());
     constexpr size_t kAhead = 8;
     for (size_t i = 0; i < members.size(); ++i) {
-      if (i + kAhead < members.size())
-        set->table().Prefetch(HashBytes(members[i + kAhead].name), 0);
+      uint64_t hash = 0;
+      if (i + kAhead < members.size()) set->table().Prefetch(members[i + kAhead].name, 0, hash);
       set->Append(members[i]);
     }
     value.Box(std::move(set));

@@ -32,26 +32,17 @@ Status List(Call& call) {
 
 // HSCAN key cursor [MATCH pattern] [COUNT count] [NOVALUES]
 Status Scan(Call& call) {
-  KB_TRY(const uint64_t start, ScanRequest::ToCursor(call.args[2]));
-  KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
-  ScanRequest scan(call);
-  if (!hash) return scan.ReplyEmpty();
-  KB_TRY(scan.ReadOptions(call.args_from(3), ScanRequest::Extra::kNoValues));
-  return scan.Run(start, [&](uint64_t cursor) {
-    return hash->Scan(cursor, [&](const Field& field) {
-      if (!scan.Matches(field.name)) return;
-      scan.Add(field.name);
-      if (scan.with_values()) scan.Add(field.value);
-    });
-  });
+  const auto offer = [](ScanRequest& scan, const Field& field) {
+    if (!scan.Matches(field.name)) return;
+    scan.Add(field.name);
+    if (scan.with_values()) scan.Add(field.value);
+  };
+  return ScanCollection<Hash>(call, ScanRequest::Extra::kNoValues, offer);
 }
 
 Status PickSeveral(Call& call) {
   KB_TRY(const PickCount picks, ToPickCount(call.args[2]));
-  ArgReader reader(call.args_from(3));
-  const bool with_values = reader.Accept("withvalues");
-  KB_TRY(reader.Finish());
-  if (with_values && picks.count > INT64_MAX / 2) return Error("ERR value is out of range");
+  KB_TRY(const bool with_values, AsksForPairs(call, picks, "withvalues"));
   KB_TRY(const auto hash, call.db.Read<Hash>(call.key()));
   if (!hash) return call.reply.Array(0);
 

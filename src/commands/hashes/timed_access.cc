@@ -15,9 +15,9 @@ constexpr FieldsClause::Syntax kNames = {1, kInvalidCount};
 constexpr FieldsClause::Syntax kPairs = {2, kInvalidCount};
 
 // EX, PX, EXAT or PXAT with a number, or else the one word that a command has in their place.
-class DeadlineOption {
+class FieldDeadlineOption {
  public:
-  DeadlineOption(const Call& call, std::string_view word) : call_(call), word_(word) {}
+  FieldDeadlineOption(const Call& call, std::string_view word) : call_(call), word_(word) {}
 
   bool given() const { return given_; }
   // kNever unless a number was given.
@@ -25,24 +25,18 @@ class DeadlineOption {
 
   // Reads the option, if that is next.
   bool Accept(ArgReader& reader) {
-    const std::optional<DeadlineForm> form = AcceptDeadlineForm(reader);
-    const bool lacks_number = !form && AcceptFormAlone(reader);
-    if (!form && !lacks_number && !reader.Accept(word_)) return false;
+    const std::optional<DeadlineForm> form = AcceptDeadlineForm(reader, 0);
+    if (!form && !reader.Accept(word_)) return false;
     if (std::exchange(given_, true)) {
       reader.Fail(Error("ERR Only one of EX, PX, EXAT, PXAT or {} arguments can be specified",
                         ToUpper(word_)));
     }
-    if (lacks_number) reader.Fail("ERR missing expire time");
+    if (form && !reader.more()) reader.Fail("ERR missing expire time");
     if (form) deadline_ = reader.Take(ToFieldDeadline(call_, reader.Next(), *form));
     return true;
   }
 
  private:
-  static bool AcceptFormAlone(ArgReader& reader) {
-    return reader.Accept("ex") || reader.Accept("px") || reader.Accept("exat") ||
-           reader.Accept("pxat");
-  }
-
   const Call& call_;
   std::string_view word_;
   bool given_ = false;
@@ -55,7 +49,7 @@ Status GetWithDeadline(Call& call) {
   KB_TRY(auto hash, call.db.Edit<Hash>(call.key()));
   ArgReader reader(call.args_from(2));
   FieldsClause fields(call, kNames);
-  DeadlineOption option(call, "persist");
+  FieldDeadlineOption option(call, "persist");
   while (fields.Accept(reader) || option.Accept(reader)) {
   }
   KB_TRY(const Args names, fields.Finish(reader));
@@ -85,7 +79,7 @@ bool AcceptPresence(ArgReader& reader, std::optional<bool>& must_be_there) {
 Status SetWithDeadline(Call& call) {
   ArgReader reader(call.args_from(2));
   FieldsClause fields(call, kPairs);
-  DeadlineOption option(call, "keepttl");
+  FieldDeadlineOption option(call, "keepttl");
   std::optional<bool> must_be_there;
   while (fields.Accept(reader) || option.Accept(reader) || AcceptPresence(reader, must_be_there)) {
   }

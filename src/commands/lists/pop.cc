@@ -37,9 +37,10 @@ Status Pop(Call& call) {
 }
 
 // Replies with the first of the keys that holds a list, and with what is popped from it.
-Status PopFromFirst(Call& call, Args keys, End end, std::optional<int64_t> count,
-                    std::optional<int64_t> timeout) {
-  return ServeFirst<List>(call, keys, timeout, [&](std::string_view key, Handle<List>& list) {
+Status PopFromFirst(Call& call, const PopRequest& request) {
+  const End end = request.from_front ? End::kFront : End::kBack;
+  const std::optional<int64_t> count = request.count;
+  return ServeFirst<List>(call, request, [&](std::string_view key, Handle<List>& list) {
     if (call.logging()) {
       call.LogAs({end == End::kFront ? "LPOP" : "RPOP", key, NumberText(count.value_or(1))});
     }
@@ -49,30 +50,17 @@ Status PopFromFirst(Call& call, Args keys, End end, std::optional<int64_t> count
   });
 }
 
-Status PopFromFirst(Call& call, const PopRequest& request, std::optional<int64_t> timeout) {
-  const End end = request.from_front ? End::kFront : End::kBack;
-  return PopFromFirst(call, request.keys, end, request.count, timeout);
-}
-
 // BLPOP key [key ...] timeout, and BRPOP
 template <End kEnd>
 Status BlockingPop(Call& call) {
-  KB_TRY(const int64_t timeout, ToTimeout(call.args.back(), call.now()));
-  const Args keys = call.args.subspan(1, call.args.size() - 2);
-  return PopFromFirst(call, keys, kEnd, std::nullopt, timeout);
+  KB_TRY(const PopRequest request, ToBlockingPopRequest(call, kEnd == End::kFront));
+  return PopFromFirst(call, request);
 }
 
-// LMPOP numkeys key [key ...] LEFT|RIGHT [COUNT count]
+// LMPOP numkeys key [key ...] LEFT|RIGHT [COUNT count], and BLMPOP timeout numkeys ...
 Status MultiPop(Call& call) {
-  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(1), "left", "right"));
-  return PopFromFirst(call, request, std::nullopt);
-}
-
-// BLMPOP timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]
-Status BlockingMultiPop(Call& call) {
-  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(2), "left", "right"));
-  KB_TRY(const int64_t timeout, ToTimeout(call.args[1], call.now()));
-  return PopFromFirst(call, request, timeout);
+  KB_TRY(const PopRequest request, ToMultiPopRequest(call, "left", "right"));
+  return PopFromFirst(call, request);
 }
 
 constexpr int kPopped = kRW | kAccess | kDelete;
@@ -91,7 +79,7 @@ constexpr CommandRow kRows[] = {
      kRightPop, "Takes the tail of the first list that has one, waiting if need be."},
     {"lmpop", MultiPop, -4, kWrite, {CountedKeys(1, kPopped)}, kLeftPop | kRightPop,
      "Takes elements from the first list that has any."},
-    {"blmpop", BlockingMultiPop, -5, kWrite | kBlocking, {CountedKeys(2, kPopped)},
+    {"blmpop", MultiPop, -5, kWrite | kBlocking, {CountedKeys(2, kPopped)},
      kLeftPop | kRightPop, "Takes elements from the first list that has any, waiting if need be."},
 };
 // clang-format on

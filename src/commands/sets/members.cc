@@ -69,16 +69,10 @@ Status Members(Call& call) {
 
 // SSCAN key cursor [MATCH pattern] [COUNT count]
 Status Scan(Call& call) {
-  KB_TRY(const uint64_t start, ScanRequest::ToCursor(call.args[2]));
-  KB_TRY(const auto set, call.db.Read<Set>(call.key()));
-  ScanRequest scan(call);
-  if (!set) return scan.ReplyEmpty();
-  KB_TRY(scan.ReadOptions(call.args_from(3), ScanRequest::Extra::kNone));
-  return scan.Run(start, [&](uint64_t cursor) {
-    return set->Scan(cursor, [&](std::string_view member) {
-      if (scan.Matches(member)) scan.Add(member);
-    });
-  });
+  const auto offer = [](ScanRequest& scan, std::string_view member) {
+    if (scan.Matches(member)) scan.Add(member);
+  };
+  return ScanCollection<Set>(call, ScanRequest::Extra::kNone, offer);
 }
 
 // clang-format off

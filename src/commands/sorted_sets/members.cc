@@ -1,3 +1,4 @@
+#include "commands/scan_request.h"
 #include "commands/sorted_sets/addition.h"
 #include "commands/sorted_sets/commands.h"
 #include "engine/call.h"
@@ -119,6 +120,16 @@ Status Rank(Call& call) {
   return call.reply.Double(standing->score);
 }
 
+// ZSCAN key cursor [MATCH pattern] [COUNT count]
+Status Scan(Call& call) {
+  const auto offer = [](ScanRequest& scan, ScoredMember member) {
+    if (!scan.Matches(member.name)) return;
+    scan.Add(member.name);
+    scan.Add(NumberText(member.score));
+  };
+  return ScanCollection<SortedSet>(call, ScanRequest::Extra::kNone, offer);
+}
+
 constexpr KeySpec kRead = Key(1, kRO | kAccess);
 
 // clang-format off
@@ -141,6 +152,8 @@ constexpr CommandRow kRows[] = {
      "Gives a member's place, counting from the lowest score.", 2},
     {"zrevrank", Rank<Direction::kDescending>, -3, kReadOnly | kFast, {kRead}, {},
      "Gives a member's place, counting from the highest score.", 2},
+    {"zscan", Scan, -3, kReadOnly, {kRead}, {},
+     "Lists a sorted set a few members at a time."},
 };
 // clang-format on
 

@@ -41,9 +41,8 @@ Status Pop(Call& call) {
 // BZPOPMIN key [key ...] timeout
 template <Direction kDirection>
 Status BlockingPop(Call& call) {
-  KB_TRY(const int64_t timeout, ToTimeout(call.args.back(), call.now()));
-  const Args keys = call.args.subspan(1, call.args.size() - 2);
-  const auto serve = [&](std::string_view key, Handle<SortedSet>& set) {
+  KB_TRY(const PopRequest request, ToBlockingPopRequest(call, kDirection == kAscending));
+  return ServeFirst<SortedSet>(call, request, [&](std::string_view key, Handle<SortedSet>& set) {
     LogPop(call, key, kDirection, 1);
     Take(set, kDirection, 1, [&](ScoredMember member) {
       call.reply.Array(3);
@@ -52,34 +51,21 @@ Status BlockingPop(Call& call) {
       call.reply.Double(member.score);
     });
     return Ok();
-  };
-  return ServeFirst<SortedSet>(call, keys, timeout, serve);
+  });
 }
 
-Status ServeRequest(Call& call, const PopRequest& request, std::optional<int64_t> timeout) {
-  const auto serve = [&](std::string_view key, Handle<SortedSet>& set) {
-    const size_t count = std::min<size_t>(request.count, set->size());
+// ZMPOP numkeys key [key ...] MIN | MAX [COUNT count], and BZMPOP timeout numkeys ...
+Status MultiPop(Call& call) {
+  KB_TRY(const PopRequest request, ToMultiPopRequest(call, "min", "max"));
+  const Direction direction = request.from_front ? kAscending : kDescending;
+  return ServeFirst<SortedSet>(call, request, [&](std::string_view key, Handle<SortedSet>& set) {
+    const size_t count = std::min<size_t>(*request.count, set->size());
     call.reply.Array(2);
     call.reply.Bulk(key);
-    const Direction direction = request.from_front ? kAscending : kDescending;
-    LogPop(call, key, direction, request.count);
+    LogPop(call, key, direction, *request.count);
     Take(set, direction, count, MemberWriter(call.reply, count, Form::kPairs));
     return Ok();
-  };
-  return ServeFirst<SortedSet>(call, request.keys, timeout, serve);
-}
-
-// ZMPOP numkeys key [key ...] MIN | MAX [COUNT count]
-Status MultiPop(Call& call) {
-  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(1), "min", "max"));
-  return ServeRequest(call, request, std::nullopt);
-}
-
-// BZMPOP timeout numkeys key [key ...] MIN | MAX [COUNT count]
-Status BlockingMultiPop(Call& call) {
-  KB_TRY(const PopRequest request, ToPopRequest(call.args_from(2), "min", "max"));
-  KB_TRY(const int64_t timeout, ToTimeout(call.args[1], call.now()));
-  return ServeRequest(call, request, timeout);
+  });
 }
 
 constexpr int kPopped = kRW | kAccess | kDelete;
@@ -100,7 +86,7 @@ constexpr CommandRow kRows[] = {
      "Takes the member with the highest score, waiting for one if need be."},
     {"zmpop", MultiPop, -4, kWrite, {CountedKeys(1, kPopped)}, kMinEvents | kMaxEvents,
      "Takes members from one end of the first sorted set that has any."},
-    {"bzmpop", BlockingMultiPop, -5, kWrite | kBlocking, {CountedKeys(2, kPopped)},
+    {"bzmpop", MultiPop, -5, kWrite | kBlocking, {CountedKeys(2, kPopped)},
      kMinEvents | kMaxEvents,
      "Does what ZMPOP does, waiting for a member if need be."},
 };

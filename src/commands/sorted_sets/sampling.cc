@@ -1,7 +1,6 @@
 #include <vector>
 
 #include "commands/random_picks.h"
-#include "commands/scan_request.h"
 #include "commands/sorted_sets/commands.h"
 #include "commands/sorted_sets/member_writer.h"
 #include "engine/call.h"
@@ -41,11 +40,8 @@ Status RandomMembers(Call& call) {
     if (!set) return call.reply.Null();
     return call.reply.Bulk(MemberAt(*set, call.random().Below(set->size())).name);
   }
-  KB_TRY(PickCount picks, ToPickCount(call.args[2]));
-  ArgReader reader(call.args_from(3));
-  const bool with_scores = reader.Accept("withscores");
-  KB_TRY(reader.Finish());
-  if (with_scores && picks.count > INT64_MAX / 2) return Error("ERR value is out of range");
+  KB_TRY(const PickCount picks, ToPickCount(call.args[2]));
+  KB_TRY(const bool with_scores, AsksForPairs(call, picks, "withscores"));
   KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
   if (!set) return call.reply.Array(0);
 
@@ -55,34 +51,15 @@ Status RandomMembers(Call& call) {
     return bytes;
   };
   KB_TRY(CheckPickedSize(call, picks, set->value(), measure));
-  if (!picks.repeats) picks.count = std::min(picks.count, set->size());
-  Pick(*set, picks, call.random(), MemberWriter(call.reply, picks.count, with_scores));
+  const size_t count = PickedCount(picks, set->size());
+  Pick(*set, picks, call.random(), MemberWriter(call.reply, count, with_scores));
   return Ok();
-}
-
-// ZSCAN key cursor [MATCH pattern] [COUNT count]
-Status Scan(Call& call) {
-  KB_TRY(const uint64_t start, ScanRequest::ToCursor(call.args[2]));
-  KB_TRY(const auto set, call.db.Read<SortedSet>(call.key()));
-  ScanRequest scan(call);
-  if (!set) return scan.ReplyEmpty();
-
-  KB_TRY(scan.ReadOptions(call.args_from(3), ScanRequest::Extra::kNone));
-  return scan.Run(start, [&](uint64_t cursor) {
-    return set->Scan(cursor, [&scan](ScoredMember member) {
-      if (!scan.Matches(member.name)) return;
-      scan.Add(member.name);
-      scan.Add(NumberText(member.score));
-    });
-  });
 }
 
 // clang-format off
 constexpr CommandRow kRows[] = {
     {"zrandmember", RandomMembers, -2, kReadOnly, {Key(1, kRO | kAccess)}, {},
      "Picks members of a sorted set at random."},
-    {"zscan", Scan, -3, kReadOnly, {Key(1, kRO | kAccess)}, {},
-     "Lists a sorted set a few members at a time."},
 };
 // clang-format on
 
