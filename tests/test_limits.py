@@ -419,6 +419,16 @@ def test_a_search_for_a_key_to_evict_gives_up_and_goes_on(start):
     assert client.info()["evicted_keys"] == "1"
 
 
+def test_a_set_that_is_named_many_times_takes_its_memory_once(start):
+    client = start().connect()
+    client("SADD", "s", b"a" * MB, b"b" * MB)
+    client("SADD", "larger", *range(10))
+    keys = ["s"] * 250
+    assert client("ZUNIONSTORE", "d", len(keys), *keys) == 2
+    assert client("ZCOUNT", "d", 250, 250) == 2
+    assert client("ZDIFFSTORE", "d", 1 + len(keys), "larger", *keys) == 10
+
+
 def test_an_endless_line_from_a_primary_ends_the_link(start):
     with contextlib.closing(FakePrimary()) as primary:
         client = start("--replicaof", *primary.address).connect()
