@@ -135,6 +135,18 @@ TEST_F(AccessControl, AFailedConfigSetKeepsThePasswords) {
   }
 }
 
+TEST_F(AccessControl, ResettingStatisticsBringsNoPasswordBack) {
+  Run("CONFIG SET requirepass one");
+  Run("ACL SETUSER default >revoked");
+  Run("CONFIG RESETSTAT");
+  Run("CONFIG SET requirepass two");
+  Run("CONFIG RESETSTAT");
+  Run("CONFIG SET requirepass one");
+  Session guest = Connect();
+  EXPECT_THAT(guest.Run("AUTH revoked"), StartsWith("-WRONGPASS"));
+  EXPECT_EQ(guest.Run("AUTH one"), "OK");
+}
+
 TEST_F(AccessControl, ProtectedModeGoesByTheDefaultUser) {
   Run("ACL SETUSER ann on >secret");
   EXPECT_FALSE(ConnectsFromAfar());

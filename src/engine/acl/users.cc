@@ -23,6 +23,8 @@ Users::Users(Engine& engine, Listener listener) : engine_(engine), listener_(std
                          }});
   engine.settings().Add({"acl-pubsub-default", ChoiceValue(channel_default_, kChannelDefaults),
                          "The channels of a new user: allchannels, or resetchannels for none."});
+  // The count of commands starts anew, so a later one could pass for the one that replaced it.
+  engine.info().OnReset([this] { replaced_.reset(); });
 }
 
 RuleContext Users::context() const { return {engine_.commands(), channel_default_ == 0}; }
