@@ -22,6 +22,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/memory.h"
 
 namespace keybell {
@@ -62,26 +63,20 @@ std::string Timestamp() {
 class Output {
  public:
   explicit Output(std::string path) : path_(std::move(path)) {}
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
-  ~Output() {
-    if (file_ >= 0) close(file_);
-  }
 
   // Keeps the old file if it fails, so that running out of descriptors can itself be logged.
   bool Reopen() {
     if (path_.empty()) return true;
-    const int file =
-        open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644);
-    if (file < 0) return false;
-    if (file_ >= 0) close(file_);
-    file_ = file;
+    Descriptor file(
+        open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644));
+    if (!file) return false;
+    file_ = std::move(file);
     return true;
   }
 
   void Write(std::string_view text) {
     Reopen();
-    pollfd target{.fd = path_.empty() ? STDOUT_FILENO : file_, .events = POLLOUT};
+    pollfd target{.fd = path_.empty() ? STDOUT_FILENO : file_.get(), .events = POLLOUT};
     while (!text.empty()) {
       const ssize_t written = write(target.fd, text.data(), text.size());
       if (written > 0) {
@@ -94,7 +89,7 @@ class Output {
 
  private:
   std::string path_;
-  int file_ = -1;
+  Descriptor file_;
 };
 
 struct SiteState {

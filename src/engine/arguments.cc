@@ -39,7 +39,6 @@ Result<int64_t> ToMillisTimeout(std::string_view text, int64_t now) {
 }
 
 Status UnknownUse(std::string_view container, std::string_view subcommand) {
-  constexpr size_t kLongestEcho = 128;
   return Error("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
                subcommand.substr(0, kLongestEcho), container);
 }

@@ -16,6 +16,9 @@ inline constexpr std::string_view kNotAnInteger = "ERR value is not an integer o
 inline constexpr std::string_view kNotAFloat = "ERR value is not a valid float";
 inline constexpr std::string_view kNoSuchKey = "ERR no such key";
 
+// How much of a client's text an error repeats.
+inline constexpr size_t kLongestEcho = 128;
+
 inline Result<int64_t> ToInteger(std::string_view text, std::string_view error = kNotAnInteger) {
   if (const auto value = ParseInteger(text)) return *value;
   return Error(error);

@@ -30,6 +30,14 @@ Clients::Clients(const Clock& clock, Settings& settings, Info& info) : clock_(cl
   AddInfo(info);
 }
 
+Client& Clients::Add(Peer peer) {
+  Client& client = clients_[++last_id_];
+  client.id = last_id_;
+  client.peer = std::move(peer);
+  client.connected_at = client.active_at = client.output_moved_at = clock_.SteadyMicros();
+  return client;
+}
+
 Result<Client*> Clients::Connect(Peer peer) {
   if (std::ssize(clients_) >= max_clients_) return Refuse();
   if (protected_mode_ && default_user_->needs_no_password && !peer.on_this_host) {
@@ -37,21 +45,15 @@ Result<Client*> Clients::Connect(Peer peer) {
     return Error(kProtectedMode);
   }
   ++stats_.accepted;
-  Client& client = clients_[++last_id_];
-  client.id = last_id_;
-  client.peer = std::move(peer);
+  Client& client = Add(std::move(peer));
   LogOut(client);
-  client.connected_at = client.active_at = client.output_moved_at = clock_.SteadyMicros();
   ApplyLimit(client);
   return &client;
 }
 
 Client& Clients::ConnectToPrimary(Peer peer) {
-  Client& client = clients_[++last_id_];
-  client.id = last_id_;
-  client.peer = std::move(peer);
+  Client& client = Add(std::move(peer));
   client.authenticated = true;
-  client.connected_at = client.active_at = client.output_moved_at = clock_.SteadyMicros();
   SetRole(client, Client::Role::kPrimary);
   return client;
 }

@@ -118,6 +118,7 @@ class Clients {
     uint64_t writes = 0;
   };
 
+  Client& Add(Peer peer);
   bool NeedsNoLogin(const Client& client) const;
   std::span<char> RoomBeforeLogin(Client& client);
   void LogOut(Client& client) const;

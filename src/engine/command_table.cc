@@ -6,13 +6,11 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "engine/admin/command_syntax.h"
+#include "engine/arguments.h"
 #include "engine/engine.h"
 
 namespace keybell {
 namespace {
-
-// How much of a client's text an error repeats.
-constexpr size_t kLongestEcho = 128;
 
 std::string_view SubcommandName(const Command& command) {
   return command.name.substr(command.name.find('|') + 1);
@@ -94,12 +92,11 @@ const Command* CommandTable::FindForClient(std::string_view name) const {
   return nullptr;
 }
 
-const Command* CommandTable::ResolveLogged(Args args) const {
-  const Command* command = Find(args[0]);
-  if (command != nullptr && !command->subcommands.empty() && args.size() > 1) {
-    command = command->FindSubcommand(args[1]);
-  }
-  return command != nullptr && command->Accepts(args.size()) ? command : nullptr;
+const Command* CommandTable::FindByFullName(std::string_view name) const {
+  const size_t bar = name.find('|');
+  const Command* command = Find(name.substr(0, bar));
+  if (command == nullptr || bar == std::string_view::npos) return command;
+  return command->FindSubcommand(name.substr(bar + 1));
 }
 
 Status CommandTable::Rename(std::string_view from, std::string_view to) {

@@ -48,20 +48,17 @@ class CommandTable {
   const Command* Find(std::string_view name) const;
   // The same, by the name that clients know.
   const Command* FindForClient(std::string_view name) const;
-  // As Resolve, for words from the log or a primary, which no renaming concerns.
-  const Command* ResolveLogged(Args args) const;
+  // As Find, but `name` may also be a subcommand's, such as "config|get".
+  const Command* FindByFullName(std::string_view name) const;
+
   // The command or subcommand that `args` ask for, if there is one.
-  const Command* Identify(Args args) const {
-    const Command* command = FindForClient(args[0]);
-    if (command != nullptr && !command->subcommands.empty() && args.size() > 1) [[unlikely]] {
-      command = command->FindSubcommand(args[1]);
-    }
-    return command;
-  }
-  // The same, if its arity fits.
-  const Command* Resolve(Args args) const {
-    const Command* command = Identify(args);
-    return command != nullptr && command->Accepts(args.size()) ? command : nullptr;
+  const Command* Identify(Args args) const { return Descend(FindForClient(args[0]), args); }
+  const Command* IdentifyByOwnName(Args args) const { return Descend(Find(args[0]), args); }
+  // As Identify, if its arity fits.
+  const Command* Resolve(Args args) const { return IfArityFits(Identify(args), args); }
+  // The same for words from the log or a primary, which no renaming concerns.
+  const Command* ResolveLogged(Args args) const {
+    return IfArityFits(IdentifyByOwnName(args), args);
   }
   // Why Resolve found none.
   Status Explain(Args args) const;
@@ -84,6 +81,17 @@ class CommandTable {
     bool only_letters = false;  // and not renamed, so the spelling alone settles it
   };
   static constexpr int kSlotBits = 11;
+
+  // From a container to the subcommand that `args` name.
+  static const Command* Descend(const Command* command, Args args) {
+    if (command != nullptr && !command->subcommands.empty() && args.size() > 1) [[unlikely]] {
+      return command->FindSubcommand(args[1]);
+    }
+    return command;
+  }
+  static const Command* IfArityFits(const Command* command, Args args) {
+    return command != nullptr && command->Accepts(args.size()) ? command : nullptr;
+  }
 
   static Spelling Spell(std::string_view name);
   const Command* FindRenamed(std::string_view name) const;

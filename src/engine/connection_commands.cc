@@ -64,7 +64,7 @@ Status Hello(Call& call) {
       name = reader.Next();
       KB_TRY(CheckClientLabel(*name));
     } else {
-      return Error("ERR Syntax error in HELLO option '{}'", reader.Next().substr(0, 128));
+      return Error("ERR Syntax error in HELLO option '{}'", reader.Next().substr(0, kLongestEcho));
     }
   }
 

@@ -108,13 +108,7 @@ SettingValue ChoiceValue(int& variable, std::span<const std::string_view> names)
 }
 
 void Settings::Add(Setting setting) {
-  constexpr uint8_t kYields = kNoEffect | kUnbuilt;
-  if (const Row* other = Find(setting.name)) {
-    if ((setting.flags & kYields) != 0) return;
-    KB_CHECK(other->Has(kYields));
-    if (setting.alias.empty()) setting.alias = other->alias;
-    rows_.erase(rows_.begin() + (other - rows_.data()));
-  }
+  KB_CHECK(Find(setting.name) == nullptr);
   for (const auto& [name, check] : constraints_) {
     if (name != setting.name) continue;
     setting.apply = [first = check, then = std::move(setting.apply)]() -> Status {

@@ -80,7 +80,7 @@ class Settings {
     Status cause;
   };
 
-  // A kNoEffect or kUnbuilt row yields to a real one of its name, whichever is added first.
+  // No other may have its name.
   void Add(Setting setting);
 
   // Has a setting that is yet to be added take only values that pass `check`.

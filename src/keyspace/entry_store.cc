@@ -64,14 +64,16 @@ void EntryStore::StartTimer(Entry& entry, int64_t deadline, bool indexed) {
       std::min(commons_.next_expiry_work, DeadlineIndex::FirstWorkFor(due, commons_.now));
 }
 
+inline void EntryStore::StopTimer(Entry& entry) {
+  CountDeadline(entry, kNever);
+  CountElementDeadlines(entry, false);
+  deadlines_.Remove(entry);
+}
+
 // A timer that this adds is not yet in the index.
 inline Entry* EntryStore::Reshape(Entry* entry, Entry::Shape shape, size_t keep) {
   const bool indexed = entry->has_timer();
-  if (indexed && !shape.timer) {
-    CountDeadline(*entry, kNever);
-    CountElementDeadlines(*entry, false);
-    deadlines_.Remove(*entry);
-  }
+  if (indexed && !shape.timer) StopTimer(*entry);
   Entry* reshaped = Entry::Reshape(entry, shape, keep);
   if (reshaped != entry) {
     table_.Replace(HashBytes(reshaped->key()), entry, reshaped);
@@ -129,11 +131,7 @@ void EntryStore::SetDormant(const SlotSet& dormant) {
 }
 
 void EntryStore::Unlink(Entry& entry, uint64_t hash) {
-  if (entry.has_timer()) {
-    CountDeadline(entry, kNever);
-    CountElementDeadlines(entry, false);
-    deadlines_.Remove(entry);
-  }
+  if (entry.has_timer()) StopTimer(entry);
   table_.Erase(hash, &entry);
 }
 

@@ -62,6 +62,7 @@ class EntryStore final : public ValueHome {
  private:
   Entry* Reshape(Entry* entry, Entry::Shape shape, size_t keep);
   void StartTimer(Entry& entry, int64_t deadline, bool indexed);
+  void StopTimer(Entry& entry);
   void CountDeadline(const Entry& entry, int64_t deadline);
   void CountElementDeadlines(Entry& entry, bool any);
 

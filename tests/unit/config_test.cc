@@ -104,13 +104,6 @@ TEST_F(MissingFeature, IsRefusedByConfigSetWhichThenChangesNothing) {
   EXPECT_EQ(Run("CONFIG GET timeout rdma-port"), "[rdma-port 0 timeout 0]");
 }
 
-TEST_F(Config, ARealSettingReplacesAStoredOneAndKeepsItsAlias) {
-  int64_t entries = 1;
-  engine().settings().Add({"zset-max-listpack-entries", IntegerValue(entries, 0, 9), "Real."});
-  EXPECT_EQ(Run("CONFIG SET zset-max-ziplist-entries 5"), "OK");
-  EXPECT_EQ(entries, 5);
-}
-
 TEST_F(Config, ProtectedSettingsAreOpenAsFarAsAllowed) {
   std::string name;
   engine().settings().Add({"dbfilename", TextValue(name), "A file.", kProtected});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/acl/acl.h"
+#include "engine/acl/categories.h"
 #include "engine/acl/passwords.h"
 #include "engine/engine.h"
 
@@ -83,7 +84,7 @@ Status ListCategory(Call& call) {
   if (!has_category) return call.reply.BulkArray(CategoriesIn(table));
   const std::string category = ToLower(call.args[2]);
   if (!IsCategory(category, table)) {
-    return Error("ERR Unknown category '{}'", call.args[2].substr(0, 128));
+    return Error("ERR Unknown category '{}'", call.args[2].substr(0, kLongestEcho));
   }
   std::vector<std::string_view> names;
   for (const auto& command : table.all()) {

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "engine/acl/absent_names.h"
+#include "engine/acl/categories.h"
 #include "engine/acl/rule_errors.h"
-#include "engine/acl_categories.h"
 
 namespace keybell {
 namespace {
@@ -17,12 +17,7 @@ bool IsUnder(std::string_view name, std::string_view parent) {
 }
 
 bool IsKnown(std::string_view name, const CommandTable& table) {
-  const size_t bar = name.find('|');
-  const Command* command = table.Find(name.substr(0, bar));
-  if (command != nullptr && bar != std::string_view::npos) {
-    command = command->FindSubcommand(name.substr(bar + 1));
-  }
-  return command != nullptr || IsAbsentCommand(name);
+  return table.FindByFullName(name) != nullptr || IsAbsentCommand(name);
 }
 
 Status CheckName(std::string_view name, bool allows, const CommandTable& table) {
@@ -51,27 +46,6 @@ bool Covers(std::string_view name, const Command& command) {
 }
 
 }  // namespace
-
-std::vector<std::string_view> CategoriesIn(const CommandTable& table) {
-  std::vector<std::string_view> all;
-  for (const auto& command : table.all()) {
-    for (const std::string_view category : CategoriesOf(*command)) {
-      if (std::ranges::count(all, category) == 0) all.push_back(category);
-    }
-  }
-  std::ranges::sort(all);
-  return all;
-}
-
-bool IsCategory(std::string_view name, const CommandTable& table) {
-  return IsAbsentCategory(name) || std::ranges::any_of(table.all(), [name](const auto& command) {
-           return IsInCategory(*command, name);
-         });
-}
-
-bool IsInCategory(const Command& command, std::string_view category) {
-  return std::ranges::count(CategoriesOf(command), category) > 0;
-}
 
 Status CommandRules::Add(std::string_view rule, const CommandTable& table) {
   const bool allows = rule.starts_with('+');

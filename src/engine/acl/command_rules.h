@@ -43,10 +43,4 @@ class CommandRules {
   mutable std::vector<Verdict> verdicts_;
 };
 
-// The categories that the table's commands have, without the "@".
-std::vector<std::string_view> CategoriesIn(const CommandTable& table);
-// Takes lower case. Those of absent commands count too.
-bool IsCategory(std::string_view name, const CommandTable& table);
-bool IsInCategory(const Command& command, std::string_view category);
-
 }  // namespace keybell

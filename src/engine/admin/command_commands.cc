@@ -1,7 +1,7 @@
-#include <algorithm>
+#include <vector>
 
 #include "base/glob.h"
-#include "engine/acl_categories.h"
+#include "engine/acl/categories.h"
 #include "engine/admin/admin.h"
 #include "engine/admin/command_description.h"
 #include "engine/key_positions.h"
@@ -9,19 +9,11 @@
 namespace keybell {
 namespace {
 
-// `name` may be that of a subcommand, such as "config|get".
-const Command* FindByName(const CommandTable& table, std::string_view name) {
-  const size_t bar = name.find('|');
-  const Command* command = table.Find(name.substr(0, bar));
-  if (command == nullptr || bar == std::string_view::npos) return command;
-  return command->FindSubcommand(name.substr(bar + 1));
-}
-
 // Null for a name that is unknown. Without names, all commands but the subcommands.
 std::vector<const Command*> Named(const Call& call, Args names) {
   const CommandTable& table = call.engine.commands();
   std::vector<const Command*> commands;
-  for (const std::string_view name : names) commands.push_back(FindByName(table, name));
+  for (const std::string_view name : names) commands.push_back(table.FindByFullName(name));
   if (!names.empty()) return commands;
   for (const auto& command : table.all()) {
     if (command->container == nullptr) commands.push_back(command.get());
@@ -75,9 +67,7 @@ Status List(Call& call) {
     });
   }
   if (reader.Accept("aclcat")) {
-    return ListIf(call, [&](const Command& command) {
-      return std::ranges::count(CategoriesOf(command), value) > 0;
-    });
+    return ListIf(call, [&](const Command& command) { return IsInCategory(command, value); });
   }
   if (!reader.Accept("pattern")) return Error(kSyntaxError);
   KB_TRY(const Glob pattern, Glob::Compile(value));
@@ -90,10 +80,7 @@ struct KeyUse {
 };
 
 Result<std::vector<KeyUse>> KeysOf(const CommandTable& table, Args words) {
-  const Command* command = table.Find(words[0]);
-  if (command != nullptr && !command->subcommands.empty() && words.size() > 1) {
-    command = command->FindSubcommand(words[1]);
-  }
+  const Command* command = table.IdentifyByOwnName(words);
   if (command == nullptr) return Error("ERR Invalid command specified");
   if (!command->keys[0] || (command->keys[0].flags & kNotKey) != 0) {
     return Error("ERR The command has no key arguments");

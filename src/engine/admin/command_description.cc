@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "engine/acl_categories.h"
+#include "engine/acl/categories.h"
 #include "engine/admin/command_arguments.h"
 #include "engine/admin/command_syntax.h"
 #include "engine/admin/command_tips.h"

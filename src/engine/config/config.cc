@@ -57,7 +57,7 @@ Status SetFailed(std::string_view name, std::string_view cause) {
 
 // CONFIG SET name value [name value ...]
 Status Set(Call& call) {
-  if (call.args.size() % 2 != 0) return Error("ERR syntax error");
+  if (call.args.size() % 2 != 0) return Error(kSyntaxError);
   const Settings& settings = call.engine.settings();
   std::vector<Settings::Assignment> assignments;
   std::vector<std::string> names;  // a name and its alias are not duplicates

@@ -26,7 +26,6 @@ struct Unbuilt {
   bool (*is_harmless)(const Words& in_lower_case);
   std::string_view feature;
   uint8_t flags = 0;
-  std::string_view alias = {};
 };
 
 // Neglecting one of these would lose data or weaken security. A feature that is built deletes its
@@ -54,9 +53,8 @@ Setting MakeSetting(const Unbuilt& row) {
     if ((row.flags & kFileOnly) != 0) return Error("Keybell has no {}", row.feature);
     return Error("Keybell has no {}, so the value must be {}", row.feature, Quote(row.off));
   };
-  return {row.name,    {[&row] { return std::string(row.off); }, set},
-          row.feature, static_cast<uint8_t>(row.flags | kUnbuilt),
-          apply,       row.alias};
+  const auto get = [&row] { return std::string(row.off); };
+  return {row.name, {get, set}, row.feature, static_cast<uint8_t>(row.flags | kUnbuilt), apply};
 }
 
 }  // namespace

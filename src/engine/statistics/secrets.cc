@@ -54,7 +54,7 @@ Words InnermostCommand(Words words) {
 std::vector<std::string_view> WithoutSecrets(const Command& command, Args args,
                                              const Settings& settings) {
   std::vector<std::string_view> shown(args.begin(), args.end());
-  const std::string_view name = command.name.substr(0, command.name.find('|'));
+  const std::string_view name = command.first_word();
   if (!EqualsIgnoringCase(shown[0], name)) shown[0] = name;
   const Words words = InnermostCommand(shown);
   if (StartsWith(words, "auth")) {

@@ -1,4 +1,8 @@
-#include "engine/acl_categories.h"
+#include "engine/acl/categories.h"
+
+#include <algorithm>
+
+#include "engine/acl/absent_names.h"
 
 namespace keybell {
 
@@ -40,6 +44,27 @@ std::vector<std::string_view> CategoriesOf(const Command& command) {
     if (member) categories.push_back(category);
   }
   return categories;
+}
+
+std::vector<std::string_view> CategoriesIn(const CommandTable& table) {
+  std::vector<std::string_view> all;
+  for (const auto& command : table.all()) {
+    for (const std::string_view category : CategoriesOf(*command)) {
+      if (std::ranges::count(all, category) == 0) all.push_back(category);
+    }
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+bool IsCategory(std::string_view name, const CommandTable& table) {
+  return IsAbsentCategory(name) || std::ranges::any_of(table.all(), [name](const auto& command) {
+           return IsInCategory(*command, name);
+         });
+}
+
+bool IsInCategory(const Command& command, std::string_view category) {
+  return std::ranges::count(CategoriesOf(command), category) > 0;
 }
 
 }  // namespace keybell
