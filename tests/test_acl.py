@@ -128,6 +128,13 @@ def test_saved_files_go_both_ways(start_server, acl_file, writer, reader):
     assert login(other, "root")("ACL", "LIST") == root("ACL", "LIST")
 
 
+def test_a_save_brings_back_a_removed_file_with_a_bare_name(start_server, acl_file):
+    root = login(start_server("--dir", acl_file.parent, "--aclfile", acl_file.name), "root")
+    acl_file.unlink()
+    root("ACL", "SAVE")
+    assert "user root" in acl_file.read_text()
+
+
 def test_a_save_that_fails_says_why_in_the_log(start_server, acl_file):
     server = start_server("--aclfile", acl_file)
     shutil.rmtree(acl_file.parent)

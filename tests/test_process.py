@@ -90,6 +90,13 @@ def test_a_daemon_that_cannot_start_fails_the_command(server, tmp_path):
     assert result.returncode == 1 and "already in use" in result.stderr
 
 
+@pytest.mark.parametrize("action", ["--check", "--repair"])
+def test_a_sound_folder_passes_under_a_daemons_config(server, action):
+    server.stop()
+    result = run_keybell("--daemonize", "yes", action, ".", cwd=server.directory)
+    assert result.returncode == 0 and "is sound" in result.stdout
+
+
 @pytest.fixture
 def systemd(tmp_path):
     """The socket on which a service manager listens, and an environment that names it."""

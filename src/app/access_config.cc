@@ -14,7 +14,6 @@
 namespace keybell {
 namespace {
 
-constexpr size_t kMaxFileSize = 16 * kMiB;
 constexpr size_t kMostErrorsShown = 10;
 
 constexpr std::string_view kNoFile =
@@ -141,7 +140,7 @@ Status AccessConfig::Apply(std::span<const Directive> directives) {
 }
 
 Status AccessConfig::ReadUsers() {
-  const Result<std::string> text = ReadFile(file_, kMaxFileSize);
+  const Result<std::string> text = ReadFile(file_);
   if (!text.ok()) return Error("Error loading ACLs, opening file '{}': {}", file_, text.message());
   Users& users = engine_.acl().users();
   KB_TRY(Users::ByName found, ParseAclFile(*text, file_, users));
@@ -161,8 +160,7 @@ Status AccessConfig::Save(Call& call) {
   if (file_.empty()) return Error(kNoFile);
   std::string text;
   for (const auto& [name, user] : engine_.acl().users().all()) text += user.Describe() + '\n';
-  const Status saved = text.size() > kMaxFileSize ? Error("longer than {} bytes", kMaxFileSize)
-                                                  : ReplaceFile(file_, text);
+  const Status saved = ReplaceFile(file_, text);
   if (saved.ok()) return call.reply.Ok();
   Log(LogLevel::kWarning, "ACL SAVE failed: {}: {}", file_, saved.message());
   return Error(

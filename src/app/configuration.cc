@@ -13,7 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMaxFileSize = 16 * kMiB;
 constexpr int kMaxIncludeDepth = 16;
 constexpr int kMaxIncludedFiles = 1000;
 
@@ -58,7 +57,7 @@ class Gatherer {
       if (++included_files_ > kMaxIncludedFiles) {
         return include.Refuse(fmt::format("more than {} files are included", kMaxIncludedFiles));
       }
-      const auto text = ReadFile(path, kMaxFileSize);
+      const auto text = ReadFile(path);
       if (!text.ok()) return include.Refuse(fmt::format("{}: {}", path, text.message()));
       KB_TRY(AddText(*text, path, depth));
     }
@@ -82,13 +81,13 @@ Result<Configuration> Configuration::Read(const CommandLine& line) {
 
   Gatherer gatherer(directory);
   if (!line.file.empty()) {
-    const auto text = ReadFile(line.file, kMaxFileSize);
+    const auto text = ReadFile(line.file);
     if (!text.ok()) return Error("{}: {}", line.file, text.message());
     KB_TRY(gatherer.AddText(*text, line.file));
     configuration.file_ = directory / line.file.substr(line.file.starts_with("./") ? 2 : 0);
   }
   if (line.reads_standard_input) {
-    const auto text = ReadStandardInput(kMaxFileSize);
+    const auto text = ReadStandardInput();
     if (!text.ok()) return Error("standard input: {}", text.message());
     KB_TRY(gatherer.AddText(*text, "standard input"));
   }
@@ -125,7 +124,7 @@ Status Configuration::RewriteFile(Engine& engine) const {
   std::error_code ignored;
   if (const fs::file_type type = fs::status(file_, ignored).type();
       type == fs::file_type::regular) {
-    KB_TRY(text, ReadFile(file_, kMaxFileSize));
+    KB_TRY(text, ReadFile(file_));
   } else if (type != fs::file_type::not_found) {
     return Error("{} is not a regular file", file_);
   }
@@ -141,7 +140,6 @@ Status Configuration::RewriteFile(Engine& engine) const {
   }
   KB_TRY(rewritten, RewriteUsers(rewritten, file_, after.gathered(), engine));
   if (rewritten == text) return Ok();
-  if (rewritten.size() > kMaxFileSize) return Error("longer than {} bytes", kMaxFileSize);
   return ReplaceFile(file_, rewritten);
 }
 

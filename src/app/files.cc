@@ -11,23 +11,29 @@
 #include <cstring>
 #include <filesystem>
 
-#include "net/event_loop.h"
+#include "base/bytes.h"
+#include "base/descriptor.h"
 
 namespace keybell {
 namespace {
 
 namespace fs = std::filesystem;
 
-Result<std::string> ReadToEnd(int fd, size_t limit) {
+constexpr size_t kMaxFileSize = 16 * kMiB;
+
+Status SystemError() { return Error(std::strerror(errno)); }
+Status TooLong() { return Error("longer than {} bytes", kMaxFileSize); }
+
+Result<std::string> ReadToEnd(int fd) {
   std::string content;
   std::array<char, 4096> buffer;
-  while (content.size() <= limit) {
+  while (content.size() <= kMaxFileSize) {
     const ssize_t size = read(fd, buffer.data(), buffer.size());
     if (size < 0) return SystemError();
     if (size == 0) return content;
     content.append(buffer.data(), size);
   }
-  return Error("longer than {} bytes", limit);
+  return TooLong();
 }
 
 Status WriteAndSync(int fd, std::string_view content) {
@@ -51,15 +57,13 @@ Status CopyPermissions(const char* from, int to) {
 
 }  // namespace
 
-Status SystemError() { return Error(std::strerror(errno)); }
-
-Result<std::string> ReadFile(const std::string& path, size_t limit) {
+Result<std::string> ReadFile(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return SystemError();
-  return ReadToEnd(file.get(), limit);
+  return ReadToEnd(file.get());
 }
 
-Result<std::string> ReadStandardInput(size_t limit) { return ReadToEnd(STDIN_FILENO, limit); }
+Result<std::string> ReadStandardInput() { return ReadToEnd(STDIN_FILENO); }
 
 Result<std::vector<std::string>> MatchFiles(const std::string& directory,
                                             const std::string& pattern) {
@@ -79,8 +83,10 @@ Result<std::vector<std::string>> MatchFiles(const std::string& directory,
 }
 
 Status ReplaceFile(const std::string& path, std::string_view content) {
+  if (content.size() > kMaxFileSize) return TooLong();
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(path, error);
+  // A bare name that does not exist would stay bare, and so have no folder.
+  const fs::path target = fs::weakly_canonical(fs::path(".") / path, error);
   if (error) return Error(error.message());
   const Descriptor folder(open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (!folder) return SystemError();

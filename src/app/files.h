@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,11 +8,11 @@
 
 namespace keybell {
 
-// An error of these functions gives the cause alone, without the path.
+// For config and ACL files, which are neither read nor written past 16 MB. An error gives the cause
+// alone, without the path.
 
-// They fail on more than `limit` bytes.
-Result<std::string> ReadFile(const std::string& path, size_t limit);
-Result<std::string> ReadStandardInput(size_t limit);
+Result<std::string> ReadFile(const std::string& path);
+Result<std::string> ReadStandardInput();
 
 // In order of their names, from `directory` if the pattern is relative. A pattern without wildcards
 // gives itself, whether or not it exists.
@@ -23,8 +22,5 @@ Result<std::vector<std::string>> MatchFiles(const std::string& directory,
 // Replaces the file, or the one that a link leads to, so that a crash leaves the old content or the
 // new. Mode and owner are kept; a new file is its owner's alone.
 Status ReplaceFile(const std::string& path, std::string_view content);
-
-// What errno says.
-Status SystemError();
 
 }  // namespace keybell

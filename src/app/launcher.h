@@ -5,8 +5,8 @@
 
 #include "app/directives.h"
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/result.h"
-#include "net/event_loop.h"
 
 namespace keybell {
 

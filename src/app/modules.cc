@@ -1,5 +1,9 @@
 #include "app/modules.h"
 
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "base/log.h"
 #include "base/text.h"
 

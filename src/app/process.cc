@@ -10,9 +10,9 @@
 #include <filesystem>
 
 #include "base/allocator.h"
+#include "base/descriptor.h"
 #include "base/log.h"
 #include "engine/engine.h"
-#include "net/event_loop.h"
 #include "net/tls/context.h"
 
 namespace keybell {

@@ -38,7 +38,8 @@ Status Serve(const std::vector<std::string_view>& arguments) {
     return Print(fmt::format("Keybell server v={}\n", Version()));
   }
   KB_TRY(Configuration configuration, Configuration::Read(line));
-  KB_TRY(Launcher launcher, Launcher::Detach(configuration.directives()));
+  const bool serves = line.action == CommandLine::Action::kServe;
+  KB_TRY(Launcher launcher, serves ? Launcher::Detach(configuration.directives()) : Launcher());
 
   static const SystemClock clock;
   // Never destroyed: freeing every key would only delay the exit.
@@ -62,7 +63,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
 
   cover.Lift(engine.settings());
   KB_TRY(Configure(engine.settings(), configuration.directives()));
-  if (line.action != CommandLine::Action::kServe) {
+  if (!serves) {
     KB_TRY(SetLogFile(""));
     return CheckFolder(engine, *files, storage.names(),
                        line.action == CommandLine::Action::kRepair);
