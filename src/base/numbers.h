@@ -55,4 +55,6 @@ class NumberText {
   size_t size_;
 };
 
+inline NumberText CountText(uint64_t count) { return NumberText(static_cast<int64_t>(count)); }
+
 }  // namespace keybell

@@ -13,7 +13,8 @@ class Safekeeping {
     uint64_t offset = 0;   // in the replication stream
   };
 
-  // Call between units. Stands for all changes so far, within the present term, and hurries them.
+  // Call between commands: it ends the journal's unit. Stands for all changes so far, within the
+  // present term, and hurries them.
   virtual Mark Begin() = 0;
   // Ask from a job. Whatever brings it nearer starts a turn.
   virtual bool IsSafe(Mark mark) = 0;

@@ -29,10 +29,10 @@ std::vector<SlotRange> RangesOf(const SlotSet& slots) {
   return ranges;
 }
 
-std::string FormatSlots(const SlotSet& slots) {
+std::string FormatSlots(const SlotSet& slots, char separator) {
   std::string text;
   for (const auto [first, last] : RangesOf(slots)) {
-    if (!text.empty()) text += ',';
+    if (!text.empty()) text += separator;
     text += first == last ? std::to_string(first) : fmt::format("{}-{}", first, last);
   }
   return text;

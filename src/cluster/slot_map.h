@@ -17,7 +17,7 @@ struct SlotRange {
 
 std::vector<SlotRange> RangesOf(const SlotSet& slots);
 // Such as "0-99,105".
-std::string FormatSlots(const SlotSet& slots);
+std::string FormatSlots(const SlotSet& slots, char separator = ',');
 Result<SlotSet> ParseSlots(std::string_view text);
 
 // A hash tag that names the shard, and belongs to the slot.

@@ -68,6 +68,12 @@ std::string Member::Format() const {
   return AddressFields(*this).Set("shard", shard).Set("stands", int64_t{stands}).Format();
 }
 
+bool Member::HasAddressOf(const Member& other) const {
+  return host == other.host && port == other.port && tls_port == other.tls_port;
+}
+
+bool Shard::HasFollower(std::string_view id) const { return std::ranges::count(followers, id) > 0; }
+
 std::string Shard::Format() const {
   Fields fields = AddressFields(primary);
   return fields.Set("epoch", epoch).Set("primary", primary.id).Set("followers", followers).Format();

@@ -22,6 +22,7 @@ std::string LeaderKey(std::string_view shard);
 // A node, as it announces itself.
 struct Member {
   std::string Format() const;
+  bool HasAddressOf(const Member& other) const;
 
   std::string id;
   std::string shard;
@@ -37,6 +38,7 @@ struct Shard {
   std::string Format() const;
   // Whether its primary holds the lease. If not, an election is due.
   bool has_leader() const { return leader_revision != 0; }
+  bool HasFollower(std::string_view id) const;
 
   std::string name;
   int64_t epoch = 0;  // rises with each election

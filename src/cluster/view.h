@@ -9,6 +9,7 @@
 
 #include "base/result.h"
 #include "cluster/topology.h"
+#include "engine/call.h"
 
 namespace keybell::cluster {
 
@@ -19,9 +20,7 @@ class View {
  public:
   bool enabled() const { return enabled_; }
   // The error that a cluster's commands give on a single server.
-  Status CheckEnabled() const {
-    return enabled_ ? Ok() : Error("ERR This instance has cluster support disabled");
-  }
+  Status CheckEnabled() const { return enabled_ ? Ok() : Error(kClusterDisabled); }
 
   const Member& self() const { return self_; }
   // Empty until this node has joined. It is kept while etcd is out of reach.

@@ -21,6 +21,11 @@ struct Client;
 
 inline constexpr std::string_view kOutOfMemory =
     "OOM command not allowed when used memory > 'maxmemory'.";
+inline constexpr std::string_view kStillLoading = "LOADING Redis is loading the dataset in memory";
+inline constexpr std::string_view kReadOnlyReplica =
+    "READONLY You can't write against a read only replica.";
+inline constexpr std::string_view kClusterDisabled =
+    "ERR This instance has cluster support disabled";
 
 // What a blocked command waits for.
 struct Wait {

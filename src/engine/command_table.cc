@@ -23,7 +23,7 @@ std::string_view Echo(std::string_view text, size_t room = kLongestEcho) {
 Status Help(Call& call) {
   const Command& container = *call.command.container;
   if (container.group == Group::kCluster && !call.engine.keyspace().by_slot()) {
-    return Error("ERR This instance has cluster support disabled");
+    return Error(kClusterDisabled);
   }
   call.reply.Array(1 + 2 * container.subcommands.size());
   call.reply.Simple(ToUpper(container.name) + " <subcommand> [<argument> ...], one of:");

@@ -68,7 +68,7 @@ Status FeedAdmission::AdmitPublication(const Client& client, Args args) {
   Engine& engine = commons_.engine;
   if (engine.keyspace().overdue() == Overdue::kKeep) {
     // Which channels are recorded is not known yet.
-    return Error("LOADING Redis is loading the dataset in memory");
+    return Error(kStillLoading);
   }
   catalog_.FindRecording(args[1], found_);
   if (found_.empty()) return Ok();

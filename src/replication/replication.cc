@@ -131,8 +131,7 @@ Status Replication::Admit(const Client& /*client*/, const Command& command, Args
   // In a cluster, feeds are defined in etcd, by any node.
   if (command.group == Group::kFeed && feeds_.authority() != nullptr) return Ok();
   if (command.Has(kWrite)) {
-    if (options_.read_only || options_.supervisor != nullptr)
-      return Error("READONLY You can't write against a read only replica.");
+    if (options_.read_only || options_.supervisor != nullptr) return Error(kReadOnlyReplica);
     if (command.group == Group::kFeed || !feeds_.catalog().all().empty()) {
       return Error(
           "READONLY Only the primary makes records, so a replica with feeds is read only.");

@@ -96,7 +96,7 @@ void Storage::AddSettings() {
 
 Status Storage::Admit(const Client& client, const Command& command, Args args) {
   if (progress_.loading() && !command.Has(kLoading)) [[unlikely]] {
-    return Error("LOADING Redis is loading the dataset in memory");
+    return Error(kStillLoading);
   }
   if (!command.Has(kWrite)) return Ok();
   if (log_.wanted() || !log_.writer().trouble().ok()) {

@@ -63,7 +63,7 @@ Status Audience::Listen(Call& call) {
   } else if (is("punsubscribe")) {
     Leave(node, kPattern, name);
   } else {
-    return Error("ERR syntax error");
+    return Error(kSyntaxError);
   }
   heard_at_[&node] = call.engine.clock().SteadyMicros();
   return call.reply.Ok();

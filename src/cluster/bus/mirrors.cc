@@ -14,10 +14,6 @@ namespace {
 // So that subscribers which come and go do not make links come and go.
 constexpr int64_t kIdleLinksKeptMicros = 60 * kMicrosPerSecond;
 
-bool HasSameAddress(const Member& left, const Member& right) {
-  return left.host == right.host && left.port == right.port && left.tls_port == right.tls_port;
-}
-
 }  // namespace
 
 Mirrors::Mirrors(const Commons& commons, BusFigures& figures)
@@ -46,7 +42,7 @@ void Mirrors::FollowTopology() {
   mirrors_.remove_if([&](const Mirror& mirror) {
     const Member* member = topology.FindMember(mirror.node().id);
     if (member == nullptr) return !mirror.established();
-    if (!HasSameAddress(*member, mirror.node())) return true;
+    if (!member->HasAddressOf(mirror.node())) return true;
     return member->lease != mirror.node().lease && !mirror.established();
   });
   std::unordered_set<std::string_view> linked;

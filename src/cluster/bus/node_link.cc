@@ -18,6 +18,11 @@ constexpr size_t kReadAhead = 256 * kKiB;
 NodeLink::NodeLink(const Commons& commons, Member node, const Limits& limits)
     : commons_(commons), node_(std::move(node)), limits_(limits) {}
 
+void NodeLink::Send(std::initializer_list<std::string_view> words) {
+  Reply request = StartRequest(words.size());
+  for (const std::string_view word : words) request.Bulk(word);
+}
+
 Reply NodeLink::StartRequest(size_t words) {
   if (!expects_reply()) silent_since_ = commons_.engine.clock().SteadyMicros();
   ++awaited_;

@@ -58,13 +58,8 @@ class NodeLink {
   bool up() const { return stream_ && greetings_awaited_ == 0; }
 
   // Queues a request, however full the window is.
-  void Send(std::initializer_list<std::string_view> words) { Send<>(words); }
-  template <typename Strings = std::initializer_list<std::string_view>>
-  void Send(const Strings& words) {
-    Reply request = StartRequest(std::size(words));
-    for (const auto& word : words) request.Bulk(word);
-  }
-  // The caller writes exactly that many words, with Bulk() or Encoded(), before the next Advance().
+  void Send(std::initializer_list<std::string_view> words);
+  // The caller writes exactly that many words, with Bulk(), before the next Advance().
   Reply StartRequest(size_t words);
 
   bool has_room() const { return requests_.size() < limits_.window; }

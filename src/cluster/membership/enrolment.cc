@@ -95,7 +95,7 @@ bool Enrolment::Register(const Topology& topology, const Member& self) {
     proposer_.Propose(std::move(entry));
     return known != nullptr;
   }
-  if (known->host != self.host || known->port != self.port || known->tls_port != self.tls_port) {
+  if (!known->HasAddressOf(self)) {
     Complain(
         fmt::format("Waiting for the lease of a node with this ID at {} to end. If that node "
                     "still runs, this folder is a copy of its folder",

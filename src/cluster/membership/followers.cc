@@ -19,9 +19,7 @@ Replica* Followers::Find(std::string_view id) const {
   return found;
 }
 
-bool Followers::IsListed(std::string_view id) const {
-  return std::ranges::count(seat_.view.shard()->followers, id) > 0;
-}
+bool Followers::IsListed(std::string_view id) const { return seat_.view.shard()->HasFollower(id); }
 
 bool Followers::Stands(std::string_view id) const {
   const Member* member = seat_.view.topology().FindMember(id);

@@ -1,6 +1,5 @@
 #include "cluster/membership/succession.h"
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -53,7 +52,7 @@ Status Succession::FailOver(Call& call) {
   if (shard == nullptr || !shard->has_leader()) {
     if (!force) return Error("ERR Master is down or failed, please use CLUSTER FAILOVER FORCE");
     forced_epoch_ = EpochOf(shard);
-  } else if (std::ranges::count(shard->followers, view.self().id) == 0) {
+  } else if (!shard->HasFollower(view.self().id)) {
     return Error("ERR this replica has not caught up with its primary yet");
   } else if (!proposer_.ready()) {
     return Error("ERR etcd has yet to take the last CLUSTER FAILOVER");

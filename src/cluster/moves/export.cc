@@ -163,7 +163,7 @@ Wake Export::Copy(const TimeSlice& slice) {
       StartSettling();
       return Wake::Now();
     }
-    Tell({"DATA", NumberText(static_cast<int64_t>(commands_.consumed())), chunk});
+    Tell({"DATA", CountText(commands_.consumed()), chunk});
     commands_.Consume(chunk.size());
     if (slice.IsOver()) return Wake::Now();
   }
@@ -171,17 +171,13 @@ Wake Export::Copy(const TimeSlice& slice) {
 }
 
 void Export::StartSettling() {
-  const Commons& commons = tools_.commons;
   if (holding_) {
     const Stretch batch = tools_.copier.batch();
-    Tell({"SEAL", NumberText(static_cast<int64_t>(commands_.consumed())),
-          NumberText(int64_t{batch.size()}),
-          NumberText(static_cast<int64_t>(tools_.copier.CountKeys())),
-          tools_.feeds.Describe(batch.AsSet())});
+    Tell({"SEAL", CountText(commands_.consumed()), CountText(batch.size()),
+          CountText(tools_.copier.CountKeys()), tools_.feeds.Describe(batch.AsSet())});
   }
   // Or a failover here could lose the record of an expiry, whose key the target never got.
-  commons.engine.journal().EndUnit();
-  mark_ = commons.safekeeping.Begin();
+  mark_ = tools_.commons.safekeeping.Begin();
   settled_ = commands_.consumed();
   Enter(Stage::kSettling);
 }

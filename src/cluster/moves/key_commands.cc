@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "base/numbers.h"
 #include "rdb/payload.h"
 #include "resp/command_encoding.h"
 #include "types/bloom_header.h"
@@ -22,8 +23,6 @@ constexpr size_t kPieceBytes = 16 * kKiB;
 constexpr size_t kPieceWords = 512;
 // Only a snapshot of Valkey's can bring a later one than HPEXPIREAT takes, in the year 4199.
 constexpr int64_t kLastFieldDeadline = (int64_t{1} << 46) - 1;
-
-NumberText CountText(uint64_t count) { return NumberText(static_cast<int64_t>(count)); }
 
 // Commands take 0 for no deadline, or for a mistake.
 NumberText DeadlineText(int64_t deadline) {

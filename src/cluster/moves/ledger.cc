@@ -47,14 +47,7 @@ std::string Move::Format() const {
   return fields.Set("first", slots.first).Set("last", slots.last).Set("home", home).Format();
 }
 
-void Ledger::Start() {
-  view_.OnChange([this] {
-    Read();
-    for (const auto& changed : listeners_) changed();
-  });
-}
-
-void Ledger::Read() {
+void Ledger::Refresh() {
   // A source lets its slots go when the move has ended, so it must know by then whose they are.
   const Etcd::Records* records = etcd_.records();
   if (records == nullptr || RevisionOf(*records, kSlotsKey) != view_.topology().slots_revision) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,7 +40,9 @@ struct Move : Transfer {
 class Ledger {
  public:
   explicit Ledger(const Commons& commons) : etcd_(commons.etcd), view_(commons.view) {}
-  void Start();
+
+  // Call after each change of the View.
+  void Refresh();
 
   const Goal& goal() const { return goal_; }
   int64_t goal_revision() const { return goal_revision_; }
@@ -50,22 +51,16 @@ class Ledger {
   // What that shard's primary has said is in its way.
   std::string TroubleOf(std::string_view shard) const;
 
-  // As View::OnChange.
-  void OnChange(std::function<void()> changed) { listeners_.push_back(std::move(changed)); }
-
   // A transaction that happens only while the slot map, the goal and the move are as they are here.
   Etcd::Transaction Unchanged() const;
 
  private:
-  void Read();
-
   Etcd& etcd_;
-  View& view_;
+  const View& view_;
   Goal goal_;
   std::optional<Move> move_;
   int64_t goal_revision_ = 0;
   int64_t move_revision_ = 0;
-  std::vector<std::function<void()>> listeners_;
 };
 
 // Makes a transaction happen only while both primaries of the move lead.

@@ -24,6 +24,7 @@ struct Mover::Parts {
         proposer(shared.etcd, shared.engine.clock()) {}
 
   void Reconsider() {
+    ledger.Refresh();
     exporter.Reconsider();
     importer.Reconsider();
     sweeper.Reconsider();
@@ -75,8 +76,7 @@ Mover::~Mover() = default;
 void Mover::Start() {
   Parts* parts = parts_.get();
   parts->departures.Start();
-  parts->ledger.Start();
-  parts->ledger.OnChange([parts] { parts->Reconsider(); });
+  parts->commons.view.OnChange([parts] { parts->Reconsider(); });
   parts->commons.engine.AddJob([parts](const TimeSlice& slice) { return parts->Work(slice); });
 }
 

@@ -5,20 +5,16 @@
 namespace keybell::cluster {
 namespace {
 
-Status CheckEnabled(const Call& call) {
-  return static_cast<const View*>(call.command.owner)->CheckEnabled();
-}
-
 // READONLY, READWRITE
 template <bool kReadsReplicas>
 Status SetReadsReplicas(Call& call) {
-  KB_TRY(CheckEnabled(call));
+  KB_TRY(ViewOf(call).CheckEnabled());
   call.client.reads_replicas = kReadsReplicas;
   return call.reply.Ok();
 }
 
 Status Accept(Call& call) {
-  KB_TRY(CheckEnabled(call));
+  KB_TRY(ViewOf(call).CheckEnabled());
   return call.reply.Ok();
 }
 
@@ -34,7 +30,7 @@ constexpr std::string_view kToElect =
 
 template <const std::string_view& kInstead>
 Status Refuse(Call& call) {
-  KB_TRY(CheckEnabled(call));
+  KB_TRY(ViewOf(call).CheckEnabled());
   return Error("ERR CLUSTER {} is not supported, since etcd keeps the cluster's layout: {}",
                ToUpper(call.args[1]), kInstead);
 }

@@ -157,10 +157,7 @@ std::string Reports::LineOf(const Call& call, const ListedShard& shard,
       "{} {}:{}@{}{}{} {}{} 0 {} {} {}", member.id, member.host, port, port,
       member.hostname.empty() ? "" : ",", member.hostname, is_self ? "myself," : "", role,
       is_alive && !is_self ? call.now() : 0, shard.epoch, is_alive ? "connected" : "disconnected");
-  if (replica != nullptr) return line;
-  for (const auto [first, last] : RangesOf(*shard.slots)) {
-    line += first == last ? fmt::format(" {}", first) : fmt::format(" {}-{}", first, last);
-  }
+  if (replica == nullptr && shard.slots->any()) line += ' ' + FormatSlots(*shard.slots, ' ');
   return line;
 }
 

@@ -1,6 +1,5 @@
 #include "cluster/routing/roster.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace keybell::cluster {
@@ -18,7 +17,7 @@ ListedShard List(const View& view, const Shard& shard) {
       .slots = &topology.HoldingOf(shard.name).slots};
   const auto add = [&](const Member& member) {
     if (member.shard != shard.name || member.id == shard.primary.id) return;
-    listed.replicas.push_back({&member, std::ranges::count(shard.followers, member.id) > 0});
+    listed.replicas.push_back({&member, shard.HasFollower(member.id)});
   };
   for (const auto& [id, member] : topology.members) add(member);
   if (topology.FindMember(self.id) == nullptr) add(self);

@@ -40,8 +40,7 @@ Status CheckOneSlotIsQueued(const Client& client) {
 
 // After a restart, the record of a node's former self can outlast it by a lease.
 bool IsSameNode(const Member& first, const Member& second) {
-  return first.id == second.id || (first.host == second.host && first.port == second.port &&
-                                   first.tls_port == second.tls_port);
+  return first.id == second.id || first.HasAddressOf(second);
 }
 
 }  // namespace
@@ -92,8 +91,8 @@ Routes::Standing Routes::ReadStanding() const {
 bool Routes::Update(const SlotSet& held) {
   ReadOwners();
   const Shard* shard = view_.shard();
-  is_follower_ = shard != nullptr && (shard->primary.id == view_.self().id ||
-                                      std::ranges::count(shard->followers, view_.self().id) > 0);
+  is_follower_ = shard != nullptr &&
+                 (shard->primary.id == view_.self().id || shard->HasFollower(view_.self().id));
   const Standing standing = ReadStanding();
   const SlotSet& own = view_.holding().slots;
   if (standing == standing_ && own == own_ && held == held_) return false;
@@ -187,7 +186,7 @@ Status Routes::RefusalOfCall(Verdict verdict) {
       return Error(
           "ERR Script attempted to execute a write command while the cluster is down and readonly");
     case Verdict::kOnlyPrimaryWrites:
-      return Error("READONLY You can't write against a read only replica.");
+      return Error(kReadOnlyReplica);
     default:
       return Error("ERR Script attempted to access a non local key in a cluster node");
   }

@@ -7,8 +7,6 @@
 namespace keybell::cluster {
 namespace {
 
-const View& ViewOf(const Call& call) { return *static_cast<const View*>(call.command.owner); }
-
 bool IsSlot(int64_t number) { return number >= 0 && number < kSlotCount; }
 
 const HashTable<Entry>& KeysIn(const Call& call, int64_t slot) {

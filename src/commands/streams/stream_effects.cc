@@ -13,8 +13,6 @@ namespace {
 // XSETID ignores a MAXDELETEDID of 0-0. Redis and Valkey read this as the next best ID.
 constexpr std::string_view kNoDeletions = "00-1";
 
-NumberText CountText(uint64_t count) { return NumberText(static_cast<int64_t>(count)); }
-
 NumberText EntriesRead(const ConsumerGroup& group) {
   return group.entries_read ? CountText(*group.entries_read) : NumberText(int64_t{-1});
 }
