@@ -149,6 +149,24 @@ def test_what_a_paused_client_sent_runs_although_it_has_gone(server, client):
     wait_until(lambda: client.info("clients")["connected_clients"] == "1")
 
 
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_the_request_of_a_client_that_leaves_during_a_pause_never_runs(start_server, threads):
+    server = start_server("--io-threads", threads)
+    client = server.connect()
+    for number in range(30):
+        client("CLIENT", "PAUSE", 600_000, "WRITE")
+        leaver, stayer = server.connect(), server.connect()
+        leaver.send("INCR", "left")
+        stayer.send("INCR", "stayed")
+        wait_until(lambda: client("CLIENT", "LIST").count(b" flags=b ") == 2)
+        leaver.close()
+        client("CLIENT", "UNPAUSE")
+        assert stayer.read() == number + 1
+        stayer.close()
+        wait_until(lambda: client.info("clients")["connected_clients"] == "1")
+    assert client("GET", "left") is None
+
+
 def test_a_client_that_closes_its_sending_side_gets_all_replies(server, client):
     client("SET", "large", b"x" * MB)
     piped = server.connect()

@@ -239,7 +239,7 @@ void Blocking::Rerun(Waiter& waiter) {
   Client& client = waiter.client;
   const Database& db = engine_.keyspace().db(client.db);
   if (!waiter.tickets.empty() && db.IsDormant(waiter.tickets.front().key())) return;
-  if (has_left_ != nullptr && waiter.command.Has(kWrite) && has_left_(client.peer.fd)) {
+  if (checks_who_has_left_ && waiter.command.Has(kWrite) && engine_.clients().HasLeft(client)) {
     return engine_.clients().Finish(client);
   }
   client.state = Client::State::kReady;

@@ -41,7 +41,7 @@ class Blocking final : private KeyspaceObserver {
   static bool IsInterruptible(const Client& client);
 
   // For when the news of a closed connection can come later than another client's command.
-  void SetHasLeft(bool (*has_left)(int fd)) { has_left_ = has_left; }
+  void CheckWhoHasLeft() { checks_who_has_left_ = true; }
 
   // From the first of these until each has had its release, blocked writes are not served.
   void HoldWrites() { ++write_holds_; }
@@ -93,7 +93,7 @@ class Blocking final : private KeyspaceObserver {
   std::multimap<int64_t, Waiter*> retries_;
   size_t needing_keys_ = 0;
   int write_holds_ = 0;
-  bool (*has_left_)(int fd) = nullptr;
+  bool checks_who_has_left_ = false;
 
   friend struct Waiter;
 };

@@ -76,8 +76,14 @@ class Clients {
   // At once, unless it is the one whose command runs: that still gets its reply.
   void Expel(Client& client) { &client == running_ ? Finish(client) : Drop(client); }
 
+  // Whether the peer has hung up, even if that has not been read yet. It costs a system call.
+  bool HasLeft(const Client& client) const {
+    return has_left_ != nullptr && has_left_(client.peer.fd);
+  }
+
   // The rest is for whoever carries the bytes.
 
+  void SetHasLeft(bool (*has_left)(int fd)) { has_left_ = has_left; }
   // Asks for a look at the client: it has output, can run again, or is to be closed.
   void Attend(Client& client) {
     if (client.awaits_attention) return;
@@ -134,6 +140,7 @@ class Clients {
   std::vector<Client*> awaiting_attention_;
   std::map<uint64_t, Client> clients_;
   std::vector<std::function<void(Client&)>> releases_;
+  bool (*has_left_)(int fd) = nullptr;
   uint64_t last_id_ = 0;
   uint64_t last_swept_id_ = 0;
   int64_t next_sweep_ = 0;

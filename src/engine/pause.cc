@@ -10,7 +10,7 @@ namespace keybell {
 void Pause::Begin(Scope scope, const Client* by) {
   if (scope == Scope::kNone) return End();
   const Scope before = std::exchange(scope_, scope);
-  if (scope < before) engine_.ResumeDeferred();
+  if (scope < before) ResumeThoseWhoStayed();
   if (before != Scope::kNone) return;
   engine_.SwitchDeferrer(*this, true);
   engine_.blocking().HoldWrites();
@@ -34,6 +34,18 @@ void Pause::End() {
   engine_.SwitchWatcher(*this, false);
   engine_.keyspace().PauseExpiry(reason_, false);
   engine_.blocking().ReleaseWrites();
+  ResumeThoseWhoStayed();
+}
+
+// A pause can outlast a client's patience. Its request must not run later, beside its retries.
+void Pause::ResumeThoseWhoStayed() {
+  Clients& clients = engine_.clients();
+  for (auto& [id, client] : clients.all()) {
+    if (client.state == Client::State::kDeferred && client.role == Client::Role::kOrdinary &&
+        clients.HasLeft(client)) {
+      clients.Finish(client);
+    }
+  }
   engine_.ResumeDeferred();
 }
 

@@ -23,6 +23,7 @@ class Pause final : private Deferrer, private CommandWatcher {
  private:
   bool MustWait(const Client& client, Database& db, const Command& command, Args args) override;
   void AfterCommand(const Call& call) override;
+  void ResumeThoseWhoStayed();
 
   Engine& engine_;
   Keyspace::Pause reason_;

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "net/direct_connection.h"
+#include "net/sockets.h"
 
 namespace keybell {
 namespace {
@@ -19,7 +20,7 @@ bool CanWaitForMore(const Client& client, int64_t now) {
          now - client.output_moved_at < kLongestWaitMicros && client.output.size() < kWorthASend;
 }
 
-// A pause can outlast a client's patience. Its request must not run later, beside its retries.
+// A client that hangs up during a pause is closed at once, and its request never runs.
 bool HasGivenUp(const Client& client, const Keyspace& keyspace) {
   using enum Keyspace::Pause;
   return client.role == Client::Role::kOrdinary &&
@@ -39,6 +40,7 @@ Server::Server(Engine& engine)
                  [this](Socket socket, Client& client) { Attach(std::move(socket), client); }),
       dialer_(loop_, engine, tls_),
       batch_(engine) {
+  engine.clients().SetHasLeft(HasLeft);
   engine.OnBusy(
       [this](Client& running, bool all_logged) { return TurnWhileBusy(running, all_logged); });
   for (const int signal : {SIGTERM, SIGINT}) {

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -178,6 +179,11 @@ Result<size_t> SendSome(int fd, std::span<const std::string_view> pieces) {
   }
   const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = count};
   return Transferred(sendmsg(fd, &message, MSG_NOSIGNAL));
+}
+
+bool HasLeft(int fd) {
+  pollfd closing{fd, POLLRDHUP, 0};
+  return poll(&closing, 1, 0) > 0;
 }
 
 Peer PeerOf(int fd) {

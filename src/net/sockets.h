@@ -41,6 +41,9 @@ inline constexpr size_t kMostPiecesPerSend = 64;
 Result<size_t> ReceiveSome(int fd, std::span<char> room);
 Result<size_t> SendSome(int fd, std::span<const std::string_view> pieces);
 
+// Whether the end of input has come, although there may be bytes to read before it.
+bool HasLeft(int fd);
+
 Peer PeerOf(int fd);
 // Switches off the delay of small writes, and probes a silent peer after so many seconds.
 void TuneTcp(int fd, int keepalive_seconds);

@@ -1,6 +1,5 @@
 #include "net/threads/io_threads.h"
 
-#include <poll.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -26,11 +25,6 @@ Status CheckDescriptorsFor(int64_t threads) {
   if (limit.rlim_cur >= needed) return Ok();
   return Error("io-threads {} needs {} file descriptors, and the limit is {}", threads, needed,
                limit.rlim_cur);
-}
-
-bool HasLeft(int fd) {
-  pollfd closing{fd, POLLRDHUP, 0};
-  return poll(&closing, 1, 0) > 0;
 }
 
 }  // namespace
@@ -106,7 +100,7 @@ Status IoThreads::Start() {
   KB_TRY(CheckDescriptorsFor(count_));
   bell_ = std::make_unique<Doorbell>(loop_);
   // One thread reports in the order of its sockets, but several have no order among them.
-  if (count_ > 2) engine_.blocking().SetHasLeft(HasLeft);
+  if (count_ > 2) engine_.blocking().CheckWhoHasLeft();
   for (int number = 1; number < count_; ++number) {
     try {
       lanes_.push_back(std::make_unique<Lane>(number, *bell_));
