@@ -57,6 +57,7 @@ def test_one_thread_means_no_others(start_server):
     server = start_server("--io-threads", 1)
     fields = server.connect().info()
     assert (fields["io_threads_active"], fields["io_threaded_reads_processed"]) == ("0", "0")
+    assert fields["io_thread_0"].startswith("clients=") and "io_thread_1" not in fields
     assert io_threads(server) == {}
 
 
@@ -71,6 +72,17 @@ def test_clients_are_spread_over_named_threads_that_count_their_work(server):
     assert (fields["io_threads_active"], fields["io_threaded_reads_processed"]) == ("1", "1")
     assert int(fields["io_threaded_writes_processed"]) >= 1
     assert fields[f"io_thread_{places[0]}"].startswith("clients=2,reads=1,writes=")
+    assert fields["io_thread_0"] == "clients=0,reads=0,writes=0"
+
+
+def test_the_command_thread_counts_the_clients_that_it_serves_itself(start_server):
+    server = start_server("--io-threads", 1)
+    client = server.connect()
+    with server.connect() as other:
+        other("PING")
+    wait_until(lambda: client.info("clients")["connected_clients"] == "1")
+    client("CONFIG", "RESETSTAT")
+    assert client.info("threads") == {"io_thread_0": "clients=1,reads=1,writes=1"}
 
 
 def test_idle_threads_sleep_also_beside_a_client_that_does_not_read(server, client):

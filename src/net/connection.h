@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 
 #include "engine/clients.h"
@@ -9,6 +10,13 @@
 #include "resp/request_parser.h"
 
 namespace keybell {
+
+// The sockets that one thread serves, and its work on them.
+struct ThreadFigures {
+  size_t clients = 0;
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+};
 
 // The rules for when one client's bytes are read and sent, and when it is closed. What derives from
 // it moves the bytes. All of it belongs to the command thread.

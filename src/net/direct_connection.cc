@@ -16,13 +16,15 @@ constexpr size_t kLongQueue = 512;
 }  // namespace
 
 DirectConnection::DirectConnection(EventLoop& loop, Socket socket, Clients& clients, Client& client,
-                                   ReadyQueue& ready)
+                                   ReadyQueue& ready, ThreadFigures& figures)
     : Connection(clients, client, ready),
+      figures_(figures),
       stream_(loop, std::move(socket), [this, &ready](Readiness readiness) {
         // Or each turn would poll all that wait, and a round would cost their number squared.
         if (readable_ && ready.size() > kLongQueue) stream_.Want({.writable = !writable_});
         OnReady(readiness);
       }) {
+  ++figures.clients;
   stream_.Want({.readable = true});
 }
 
@@ -52,7 +54,9 @@ void DirectConnection::ReadOnce() {
   if (room.empty()) return;
   const Result<size_t> size = stream_.Read(room);
   if (!size.ok()) return OnEndOfInput();
-  if (*size > 0) OnInput(*size);
+  if (*size == 0) return;
+  ++figures_.reads;
+  OnInput(*size);
 }
 
 void DirectConnection::Write() {
@@ -61,7 +65,10 @@ void DirectConnection::Write() {
   const auto pieces = std::span(room).first(client().output.Peek(room, client().sendable()));
   const Result<size_t> sent = stream_.Write(pieces);
   if (!sent.ok()) return OnFailedOutput();
-  if (*sent > 0) clients().Sent(client(), *sent);
+  if (*sent > 0) {
+    ++figures_.writes;
+    clients().Sent(client(), *sent);
+  }
   writable_ = client().sendable() == 0;
 }
 

@@ -10,7 +10,8 @@ namespace keybell {
 class DirectConnection final : public Connection {
  public:
   DirectConnection(EventLoop& loop, Socket socket, Clients& clients, Client& client,
-                   ReadyQueue& ready);
+                   ReadyQueue& ready, ThreadFigures& figures);
+  ~DirectConnection() override { --figures_.clients; }
 
  private:
   void Read() override;
@@ -20,6 +21,7 @@ class DirectConnection final : public Connection {
   void OnReady(Readiness readiness);
   void ReadOnce();
 
+  ThreadFigures& figures_;
   bool readable_ = false;
   bool writable_ = true;
   ByteStream stream_;

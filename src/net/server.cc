@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/log.h"
-#include "net/direct_connection.h"
 #include "net/sockets.h"
 
 namespace keybell {
@@ -59,11 +58,7 @@ Status Server::Listen() {
 }
 
 void Server::Attach(Socket socket, Client& client) {
-  // Replication takes a primary's bytes out of its input at times of its own.
-  connections_[client.id] = io_threads_.on() && client.role != Client::Role::kPrimary
-                                ? io_threads_.Attach(std::move(socket), client, ready_)
-                                : std::make_unique<DirectConnection>(
-                                      loop_, std::move(socket), engine_.clients(), client, ready_);
+  connections_[client.id] = io_threads_.Attach(std::move(socket), client, ready_);
 }
 
 void Server::Run() {

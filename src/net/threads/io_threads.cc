@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/blocking.h"
+#include "net/direct_connection.h"
 #include "net/threads/io_thread.h"
 #include "net/threads/mailbox.h"
 #include "net/threads/relayed_connection.h"
@@ -25,6 +26,12 @@ Status CheckDescriptorsFor(int64_t threads) {
   if (limit.rlim_cur >= needed) return Ok();
   return Error("io-threads {} needs {} file descriptors, and the limit is {}", threads, needed,
                limit.rlim_cur);
+}
+
+void WriteFigures(InfoWriter& out, int thread, const ThreadFigures& figures) {
+  out.Field(
+      fmt::format("io_thread_{}", thread),
+      fmt::format("clients={},reads={},writes={}", figures.clients, figures.reads, figures.writes));
 }
 
 }  // namespace
@@ -80,6 +87,12 @@ IoThreads::~IoThreads() { PostOrders(); }
 
 void IoThreads::AddInfo(Info& info) {
   info.Add("Server", [this](InfoWriter& out) { out.Field("io_threads_active", on() ? 1 : 0); });
+  info.Add("Threads", [this](InfoWriter& out) {
+    WriteFigures(out, 0, own_figures_);
+    for (const auto& lane : lanes_) {
+      WriteFigures(out, lane->number, {lane->relay.connections.size(), lane->reads, lane->writes});
+    }
+  });
   info.Add("Stats", [this](InfoWriter& out) {
     uint64_t reads = 0;
     uint64_t writes = 0;
@@ -91,6 +104,7 @@ void IoThreads::AddInfo(Info& info) {
     out.Field("io_threaded_writes_processed", writes);
   });
   info.OnReset([this] {
+    own_figures_.reads = own_figures_.writes = 0;
     for (const auto& lane : lanes_) lane->reads = lane->writes = 0;
   });
 }
@@ -107,18 +121,17 @@ Status IoThreads::Start() {
     } catch (const std::system_error& error) {
       return Error("io-threads {}: cannot start a thread: {}", count_, error.what());
     }
-    const Lane& lane = *lanes_.back();
-    engine_.info().Add("Threads", [&lane](InfoWriter& out) {
-      out.Field(fmt::format("io_thread_{}", lane.number),
-                fmt::format("clients={},reads={},writes={}", lane.relay.connections.size(),
-                            lane.reads, lane.writes));
-    });
   }
   return Ok();
 }
 
 std::unique_ptr<Connection> IoThreads::Attach(Socket socket, Client& client,
                                               Connection::ReadyQueue& ready) {
+  // Replication takes a primary's bytes out of its input at times of its own.
+  if (!on() || client.role == Client::Role::kPrimary) {
+    return std::make_unique<DirectConnection>(loop_, std::move(socket), engine_.clients(), client,
+                                              ready, own_figures_);
+  }
   Lane& lane = **std::ranges::min_element(
       lanes_, {}, [](const auto& each) { return each->relay.connections.size(); });
   client.peer.io_thread = lane.number;

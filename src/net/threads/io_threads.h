@@ -26,7 +26,7 @@ class IoThreads {
   // Once the settings are known.
   Status Start();
   bool on() const { return !lanes_.empty(); }
-  // Gives the socket to the thread that has the fewest.
+  // Gives the socket to the I/O thread that has the fewest, or else to the command thread.
   std::unique_ptr<Connection> Attach(Socket socket, Client& client, Connection::ReadyQueue& ready);
 
   // Tells the connections what has been read and sent. No batch may hold a request meanwhile, but
@@ -54,6 +54,7 @@ class IoThreads {
   EventLoop& loop_;
   Engine& engine_;
   int64_t count_ = 1;  // with the command thread
+  ThreadFigures own_figures_;
   std::unique_ptr<Doorbell> bell_;
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
