@@ -90,4 +90,9 @@ std::string Quote(std::string_view text) {
   return quoted + '"';
 }
 
+std::string QuoteStart(std::string_view text) {
+  constexpr size_t kShown = 100;
+  return Quote(text.substr(0, kShown)) + (text.size() > kShown ? "..." : "");
+}
+
 }  // namespace keybell

@@ -27,5 +27,7 @@ std::optional<std::vector<std::string>> SplitWords(std::string_view line);
 
 // Printable ASCII in double quotes, which SplitWords reads back as `text`.
 std::string Quote(std::string_view text);
+// For a message: a long text is cut short, and dots say so.
+std::string QuoteStart(std::string_view text);
 
 }  // namespace keybell

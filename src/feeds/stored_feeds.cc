@@ -113,10 +113,8 @@ Result<bool> StoredFeeds::ApplyNote(int /*db*/, std::string_view note) {
 // MARK define DB NAME LAST-TRIMMED DROPPED OPTION...
 // MARK partition DB NAME FEED ID VERSION FLOOR SEALED-AT
 Status StoredFeeds::Apply(std::string_view note) {
-  constexpr size_t kShown = 100;
   const auto unknown = [note] {
-    return Error("it is damaged or needs a later version of Keybell, for {}",
-                 Quote(note.substr(0, kShown)));
+    return Error("it is damaged or needs a later version of Keybell, for {}", QuoteStart(note));
   };
   const std::vector<std::string> split = SplitWords(note).value_or(std::vector<std::string>());
   const std::vector<std::string_view> words(split.begin(), split.end());

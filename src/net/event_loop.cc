@@ -125,7 +125,7 @@ void Alarm::RingBy(int64_t micros) {
   if (micros >= set_for_) return;
   set_for_ = std::max<int64_t>(micros, 1);  // zero would switch it off
   const itimerspec time{
-      .it_value = {set_for_ / kMicrosPerSecond, set_for_ % kMicrosPerSecond * 1000}};
+      .it_value = {set_for_ / kMicrosPerSecond, set_for_ % kMicrosPerSecond * kNanosPerMicro}};
   KB_CHECK(timerfd_settime(watcher_.fd(), TFD_TIMER_ABSTIME, &time, nullptr) == 0);
 }
 

@@ -103,10 +103,7 @@ bool Server::TurnWhileBusy(const Client& running, bool all_logged) {
   };
   const auto attend = [&](Client& client) {
     client.earlier_output_end = client.output_end();
-    if (client.output.overflowed()) return;
-    if (!static_cast<Connection*>(client.connection)->Attend()) {
-      connections_.erase(uint64_t{client.id});
-    }
+    if (!client.output.overflowed()) AttendTo(client);
   };
 
   batch_.Release(running);
@@ -162,10 +159,15 @@ void Server::AttendToClients(bool busy) {
     }
     if (busy && CanWaitForMore(*client, now)) {
       engine_.clients().Attend(*client);
-    } else if (!static_cast<Connection*>(client->connection)->Attend()) {
-      connections_.erase(uint64_t{client->id});
+    } else {
+      AttendTo(*client);
     }
   }
+}
+
+void Server::AttendTo(const Client& client) {
+  if (!static_cast<Connection*>(client.connection)->Attend())
+    connections_.erase(uint64_t{client.id});
 }
 
 }  // namespace keybell

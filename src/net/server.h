@@ -43,6 +43,8 @@ class Server {
   bool TurnWhileBusy(const Client& running, bool all_logged);
   void ServeReady();
   void AttendToClients(bool busy);
+  // May close the connection, and with it the client.
+  void AttendTo(const Client& client);
 
   Engine& engine_;
   EventLoop loop_;

@@ -197,6 +197,11 @@ Peer PeerOf(int fd) {
   return {Describe(remote), Describe(local), fd, IsLoopback(remote), false};
 }
 
+std::string HostOf(std::string_view address) {
+  address = address.substr(0, address.rfind(':'));
+  return std::string(address.starts_with('[') ? address.substr(1, address.size() - 2) : address);
+}
+
 void TuneTcp(int fd, int keepalive_seconds) {
   constexpr int kProbes = 3;
   constexpr int kLongestInterval = 32767;  // the kernel's limit

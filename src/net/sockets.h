@@ -45,6 +45,8 @@ Result<size_t> SendSome(int fd, std::span<const std::string_view> pieces);
 bool HasLeft(int fd);
 
 Peer PeerOf(int fd);
+// One of a Peer's addresses, without its port and brackets.
+std::string HostOf(std::string_view address);
 // Switches off the delay of small writes, and probes a silent peer after so many seconds.
 void TuneTcp(int fd, int keepalive_seconds);
 

@@ -8,12 +8,6 @@
 namespace keybell {
 namespace {
 
-// For a message.
-std::string QuoteStart(std::string_view text) {
-  constexpr size_t kShown = 200;
-  return Quote(text.substr(0, kShown)) + (text.size() > kShown ? "..." : "");
-}
-
 // -1 is Redis's way to say none.
 int64_t ToDeadline(int64_t time) {
   return time == -1 ? kNever : std::clamp<int64_t>(time, 0, kNever - 1);

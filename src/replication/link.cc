@@ -58,7 +58,7 @@ void Link::Fail(const Status& cause) {
   constexpr int kMostDoublings = 6;
   constexpr int64_t kShortestMicros = 100 * kMicrosPerMilli;
   // Each full sync costs the primary a snapshot.
-  const bool was_syncing = state_ >= State::kAwaitsSnapshot && state_ <= State::kLoading;
+  const bool was_syncing = syncing();
   // A supervisor's new primary may learn of its role a moment later than its replicas do.
   const bool soon = up() || (options_.supervisor != nullptr && !was_syncing);
   const int64_t pause =
@@ -213,17 +213,16 @@ void Link::ServeClients() {
 std::string_view Link::state_name() const {
   if (state_ == State::kDialling) return "connecting";
   if (state_ == State::kIntroducing || state_ == State::kAskedToSync) return "handshake";
-  if (state_ >= State::kAwaitsSnapshot && state_ <= State::kLoading) return "sync";
+  if (syncing()) return "sync";
   return up() ? "connected" : "connect";
 }
 
 void Link::WriteInfo(InfoWriter& out) const {
   const int64_t now = engine_.clock().SteadyMicros();
   const auto seconds_since = [now](int64_t time) { return (now - time) / kMicrosPerSecond; };
-  const bool syncing = state_name() == "sync";
   out.Field("master_link_status", up() ? "up" : "down");
   out.Field("master_last_io_seconds_ago", up() ? seconds_since(heard_at_) : -1);
-  out.Field("master_sync_in_progress", int{syncing});
+  out.Field("master_sync_in_progress", int{syncing()});
   out.Field("slave_read_repl_offset",
             history_.offset() + (up() && client_ != nullptr ? client_->input.size() : 0));
   out.Field("slave_repl_offset", history_.offset());

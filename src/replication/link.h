@@ -63,6 +63,7 @@ class Link {
     kHalted,
   };
 
+  bool syncing() const { return state_ >= State::kAwaitsSnapshot && state_ <= State::kLoading; }
   Result<Wake> Advance(int64_t now);
   Status TakeInput();
   void Introduce();

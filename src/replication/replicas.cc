@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "net/sockets.h"
 
 namespace keybell {
 namespace {
@@ -45,9 +46,7 @@ Replica& Replicas::Of(Client& client) {
   if (client.replica != nullptr) return *client.replica;
   Replica& replica = by_client_id_.try_emplace(client.id, Replica{client}).first->second;
   if (options_.supervisor != nullptr) replica.vouched = -1;
-  std::string_view host = client.peer.address;
-  host = host.substr(0, host.rfind(':'));
-  replica.host = host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+  replica.host = HostOf(client.peer.address);
   return *(client.replica = &replica);
 }
 
@@ -159,9 +158,9 @@ void Replicas::Attach(Replica& replica, std::string_view id, int64_t offset) {
   stats_.not_continued += id == "?" ? 0 : 1;
   replica.state = kAwaitsTurn;
   if (!history_.active() && leading_ && !replica.snapshot_only) {
-    history_.Forget();  // the old ID stood for data that kept changing
-    // Offset 0 stands for no data, to WAITAOF and to Sentinel.
-    history_.Begin(history_.id(), std::max<uint64_t>(history_.offset(), 1));
+    // The old ID stood for data that kept changing. Offset 0 stands for no data, to WAITAOF and to
+    // Sentinel.
+    history_.Begin(NewReplicationId(), std::max<uint64_t>(history_.offset(), 1));
     Lead(true);
   }
 }

@@ -1,9 +1,9 @@
 #include "script/libraries.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
+#include "base/text.h"
 
 namespace keybell {
 namespace {
@@ -13,9 +13,8 @@ constexpr int64_t kLongestLoadMicros = 500 * kMicrosPerMilli;
 constexpr int64_t kLongestReloadMicros = 60 * kMicrosPerSecond;
 
 Status DoesNotLoad(std::string_view code, std::string_view cause) {
-  constexpr size_t kShown = 100;
   return Error("the function library {} does not load: {}",
-               Quote(code.substr(0, std::min(kShown, code.find('\n')))), cause);
+               QuoteStart(code.substr(0, code.find('\n'))), cause);
 }
 
 }  // namespace

@@ -15,11 +15,10 @@ std::string_view AuxField(const RdbHeader& header, std::string_view name) {
 }
 
 Status CheckIsUnderstood(const std::string& path, const RdbHeader& header) {
-  constexpr size_t kShown = 100;
   for (const auto& [name, value] : header.aux) {
     if (!name.starts_with(kRequires) || name == kFeedsMark || name == kPartitionsMark) continue;
     return Error("cannot load {}: it needs a later version of Keybell, for {}. No file was changed",
-                 path, Quote(value.substr(0, kShown)));
+                 path, QuoteStart(value));
   }
   return Ok();
 }

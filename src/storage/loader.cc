@@ -71,7 +71,7 @@ Status Loader::AddLibrary(std::string_view code) {
   }
   // The first line of the code names the library.
   return Error("Keybell cannot hold the function library {}",
-               Quote(code.substr(0, code.find('\n'))));
+               QuoteStart(code.substr(0, code.find('\n'))));
 }
 
 Result<ByteReader> Loader::Open(const std::string& path, uint64_t size) {

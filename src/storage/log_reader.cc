@@ -13,6 +13,7 @@ using Outcome = RequestParser::Outcome;
 
 constexpr RequestLimits kLimits{UINT32_MAX, true};
 constexpr size_t kLongestAnnotation = 1024;
+constexpr std::string_view kTimeAnnotation = "#TS:";  // Redis has no other
 
 // Through its newline; empty if there is none within `limit`.
 std::string_view PeekLine(ByteReader& in, size_t limit) {
@@ -74,8 +75,7 @@ LogReader::Fault LogReader::NotACommand(ByteReader& in) const {
 
 LogReader::Step LogReader::ReadAnnotation(ByteReader& in, Apply apply) {
   const std::string_view line = PeekLine(in, kLongestAnnotation);
-  // Redis's only annotation is the time.
-  if (line.starts_with("#TS:")) {
+  if (line.starts_with(kTimeAnnotation)) {
     in.Skip(line.size());
     return std::nullopt;
   }
@@ -123,7 +123,7 @@ bool LogReader::CommandsRunPast(ByteReader& in, uint64_t end) {
   const auto ignore = [](Args /*command*/) { return Ok(); };
   while (in.offset() <= end) {
     const std::string_view line = PeekLine(in, kLongestAnnotation);
-    if (line.starts_with("#TS:")) {
+    if (line.starts_with(kTimeAnnotation)) {
       in.Skip(line.size());
       continue;
     }

@@ -85,8 +85,7 @@ Status Storage::CheckIsWhole() const {
   if (!torn_) return Ok();
   return Error(
       "the data holds a part of a transaction from the primary, and is not stored until a full "
-      "sync "
-      "or a promotion");
+      "sync or a promotion");
 }
 
 void Storage::Suspend(uint64_t bytes_to_load, const std::function<void()>& serve_clients) {

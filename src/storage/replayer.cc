@@ -57,9 +57,8 @@ std::vector<std::string_view> WithoutIdempotence(Args args) {
 }
 
 Status Refusal(Args args, std::string_view cause) {
-  constexpr size_t kShown = 100;
-  return Error("cannot replay {}{}: {}", Quote(args[0].substr(0, kShown)),
-               args.size() > 1 ? " on " + Quote(args[1].substr(0, kShown)) : "", cause);
+  return Error("cannot replay {}{}: {}", QuoteStart(args[0]),
+               args.size() > 1 ? " on " + QuoteStart(args[1]) : "", cause);
 }
 
 }  // namespace

@@ -22,13 +22,8 @@ Status Storage::Start(const std::function<void()>& serve_clients) {
 Status Storage::GoLive(const std::function<void()>& serve_clients) {
   // Expiry waits until the log is known to take its deletions.
   engine_.keyspace().KeepOverdue(true);
-  Status outcome;
-  if (log_.wanted() && !log_.complete()) {
-    log_.Rewrite();
-    FinishWork(serve_clients);
-    if (!log_.complete() && !engine_.stopping())
-      outcome = Error("cannot start the log: {}", log_.rewrites().last().message());
-  }
+  Status outcome = log_.wanted() && !log_.complete() ? StartLog(serve_clients) : Ok();
+  if (engine_.stopping()) outcome = Ok();
   EndTurn(engine_.clock().SteadyMicros());
   engine_.keyspace().KeepOverdue(false);
   progress_.End();

@@ -166,6 +166,13 @@ void Storage::FinishWork(const std::function<void()>& meanwhile) {
   }
 }
 
+Status Storage::StartLog(const std::function<void()>& meanwhile) {
+  log_.Rewrite();
+  FinishWork(meanwhile);
+  if (log_.complete()) return Ok();
+  return Error("cannot start the log: {}", log_.rewrites().last().message());
+}
+
 Status Storage::SaveNow(std::string_view bookmark) {
   KB_TRY(CheckIsWhole());
   FinishWork();
@@ -192,12 +199,7 @@ Status Storage::PrepareToStop(const StopRequest& request) {
         follower_ == nullptr || engine_.busy() ? "" : follower_->Bookmark();
     Status safe;
     // In the middle of a script or a transaction, the data is in no state to be stored.
-    if (log_.wanted() && !log_.complete() && !engine_.busy() && !torn_) {
-      log_.Rewrite();
-      FinishWork();
-      if (!log_.complete())
-        safe = Error("cannot start the log: {}", log_.rewrites().last().message());
-    }
+    if (log_.wanted() && !log_.complete() && !engine_.busy() && !torn_) safe = StartLog();
     if (request.save.value_or(dump_.has_save_points() && !torn_)) {
       safe = SaveNow(bookmark);
       // The log has it all, so only a snapshot that was asked for by name keeps the server up.

@@ -92,6 +92,8 @@ class Storage final : private Gate {
   void AddSettings();
   Status Load(const std::function<void()>& serve_clients);
   std::function<Status(size_t)> ServingWhileLoading(const std::function<void()>& serve_clients);
+  // Waits until the log is complete, or has failed.
+  Status StartLog(const std::function<void()>& meanwhile = {});
   Status GoLive(const std::function<void()>& serve_clients);
   void Suspend(uint64_t bytes_to_load, const std::function<void()>& serve_clients);
   void LoadAgain(const std::function<void()>& serve_clients);

@@ -49,8 +49,7 @@ Status CheckIsIntact(FileSystem& files, const std::string& path, uint64_t size) 
   if (!in.failure().ok()) return Error(in.failure().message());
   return Error(
       "cannot tell whether the log is newer than {}, offset {}: {}. No file was changed. Restore "
-      "it from a "
-      "backup, or move it away to load the log",
+      "it from a backup, or move it away to load the log",
       path, in.offset(),
       header.ok() ? "the checksum does not match the contents" : header.message());
 }

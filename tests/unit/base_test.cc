@@ -77,6 +77,12 @@ TEST(Bytes, ShortTextsCopyAndCompareAtEverySize) {
   }
 }
 
+TEST(Text, OnlyTheStartOfALongTextIsQuotedForAMessage) {
+  const std::string start(100, 'a');
+  EXPECT_EQ(QuoteStart(start), Quote(start));
+  EXPECT_EQ(QuoteStart(start + "b"), Quote(start) + "...");
+}
+
 TEST(Text, WordsSplitAtSpacesOutsideQuotes) {
   EXPECT_THAT(SplitWords(" set\t\"a b\\x41\\n\" 'it\\'s \\n' \"\""),
               Optional(ElementsAre("set", "a bA\n", "it's \\n", "")));

@@ -10,14 +10,6 @@
 #include "net/sockets.h"
 
 namespace keybell::cluster::etcd {
-namespace {
-
-std::string HostOf(std::string_view address) {
-  address = address.substr(0, address.rfind(':'));
-  return std::string(address.starts_with('[') ? address.substr(1, address.size() - 2) : address);
-}
-
-}  // namespace
 
 void Channel::Send(const Request& request, const std::string& token, int64_t patience) {
   if (busy_ || member_ != access_.member()) Close();

@@ -84,9 +84,7 @@ Status Intake::Apply(Args words) {
     return Error(kNotOfAMove);
   }
   const Status ran = Run(*command, words);
-  constexpr size_t kShown = 100;
-  return ran.ok() ? Ok()
-                  : Error("{}, for key {}", ran.message(), Quote(words[1].substr(0, kShown)));
+  return ran.ok() ? Ok() : Error("{}, for key {}", ran.message(), QuoteStart(words[1]));
 }
 
 Status Intake::Run(const Command& command, Args words) {

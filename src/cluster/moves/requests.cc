@@ -12,11 +12,6 @@ namespace {
 
 using Verb = RebalanceRequest::Verb;
 
-std::string Shown(std::string_view name) {
-  constexpr size_t kShown = 100;
-  return Quote(name.substr(0, kShown));
-}
-
 // A drain that was stopped half-way is forgotten.
 std::set<std::string> FullyDrained(const Topology& topology, const Goal& goal) {
   std::set<std::string> drained;
@@ -34,7 +29,7 @@ Result<Goal> GoalFor(const RebalanceRequest& request, const Topology& topology, 
     } else if (topology.LeaderOf(shard) != nullptr) {
       drained.erase(shard);
     } else {
-      return Error("ERR shard {} has no primary", Shown(shard));
+      return Error("ERR shard {} has no primary", QuoteStart(shard));
     }
   }
   Goal goal{.drained = {drained.begin(), drained.end()}};
@@ -42,7 +37,8 @@ Result<Goal> GoalFor(const RebalanceRequest& request, const Topology& topology, 
     if (shard.has_leader()) {
       if (!drained.contains(name)) goal.shards.push_back(name);
     } else if (topology.HoldingOf(name).slots.any()) {
-      return Error("ERR shard {} has slots but no primary. Start one of its nodes", Shown(name));
+      return Error("ERR shard {} has slots but no primary. Start one of its nodes",
+                   QuoteStart(name));
     }
   }
   if (goal.shards.empty())
@@ -93,7 +89,7 @@ Result<Etcd::Transaction> TransactionFor(const RebalanceRequest& request, const 
                                          const Ledger& ledger) {
   for (const std::string& shard : request.shards) {
     if (topology.FindShard(shard) == nullptr)
-      return Error("ERR no shard is named {}", Shown(shard));
+      return Error("ERR no shard is named {}", QuoteStart(shard));
   }
   const Goal& last = ledger.goal();
   Etcd::Transaction transaction;
