@@ -1,6 +1,7 @@
 #include "script/library.h"
 
-#include <algorithm>
+#include <cstddef>
+#include <set>
 #include <utility>
 
 #include "script/dialect.h"
@@ -75,8 +76,9 @@ Result<Function> ReadNamedArguments(lua_State* lua) {
 
 Result<Function> ReadArguments(lua_State* lua) {
   if (lua_gettop(lua) == 1) return ReadNamedArguments(lua);
-  if (lua_gettop(lua) != 2)
+  if (lua_gettop(lua) != 2) {
     return Error("ERR wrong number of arguments to redis.register_function");
+  }
   if (lua_isstring(lua, 1) == 0) {
     return Error("ERR first argument to redis.register_function must be a string");
   }
@@ -86,28 +88,28 @@ Result<Function> ReadArguments(lua_State* lua) {
   return Function{.name = std::string(TextAt(lua, 1)), .callback = LuaValue::Take(lua)};
 }
 
-Status AddFunction(lua_State* lua, std::vector<Function>* functions) {
-  if (functions == nullptr) {
-    return Error("ERR redis.register_function can only be called on FUNCTION LOAD command");
-  }
-  KB_TRY(Function function, ReadArguments(lua));
-  KB_TRY(CheckName(function.name));
-  if (std::ranges::count(*functions, function.name, &Function::name) > 0) {
-    return Error("ERR Function already exists in the library");
-  }
-  if (functions->size() == kMaxFunctionsPerLibrary) {
-    return Error("ERR a library may have at most {} functions", kMaxFunctionsPerLibrary);
-  }
-  functions->push_back(std::move(function));
-  size_t size = 0;
-  for (const Function& added : *functions) {
-    size += added.name.size() + (added.description ? added.description->size() : 0);
-  }
-  Sandbox::Of(lua).CheckSize(lua, size);
-  return Ok();
-}
-
 }  // namespace
+
+// What a library has registered so far.
+struct LibraryInterpreter::Registry {
+  Status Add(lua_State* lua) {
+    KB_TRY(Function function, ReadArguments(lua));
+    KB_TRY(CheckName(function.name));
+    if (names.contains(function.name)) return Error("ERR Function already exists in the library");
+    if (functions.size() == kMaxFunctionsPerLibrary) {
+      return Error("ERR a library may have at most {} functions", kMaxFunctionsPerLibrary);
+    }
+    text_size += function.name.size() + (function.description ? function.description->size() : 0);
+    Sandbox::Of(lua).CheckSize(lua, text_size);
+    names.insert(function.name);
+    functions.push_back(std::move(function));
+    return Ok();
+  }
+
+  std::vector<Function> functions;
+  std::set<std::string> names;
+  size_t text_size = 0;
+};
 
 LibraryInterpreter::LibraryInterpreter(ScriptRunner& runner) : sandbox_(runner.memory_limit()) {
   sandbox_.Prepare([&](lua_State* lua) {
@@ -129,7 +131,11 @@ LibraryInterpreter::LibraryInterpreter(ScriptRunner& runner) : sandbox_(runner.m
 }
 
 int LibraryInterpreter::Register(lua_State* lua) {
-  const Status added = AddFunction(lua, OwnerOfCall<LibraryInterpreter>(lua).registered_);
+  Registry* registry = OwnerOfCall<LibraryInterpreter>(lua).registry_;
+  const Status added =
+      registry != nullptr
+          ? registry->Add(lua)
+          : Error("ERR redis.register_function can only be called on FUNCTION LOAD command");
   return added.ok() ? 0 : RaiseErrorTable(lua, added.message());
 }
 
@@ -144,9 +150,9 @@ void LibraryInterpreter::ShowGlobals(const LuaValue& globals) {
 
 Result<std::vector<Function>> LibraryInterpreter::Load(std::string_view body,
                                                        Sandbox::Supervisor supervisor) {
-  std::vector<Function> functions;
+  Registry registry;
   bool compiled = false;
-  registered_ = &functions;
+  registry_ = &registry;
   ShowGlobals(loading_globals_);
   const auto failure = sandbox_.Run(
       [&](lua_State* lua) {
@@ -157,11 +163,11 @@ Result<std::vector<Function>> LibraryInterpreter::Load(std::string_view body,
       },
       supervisor);
   ShowGlobals(running_globals_);
-  registered_ = nullptr;
+  registry_ = nullptr;
   if (failure && !compiled) return Error("ERR Error compiling function: {}", failure->cause());
   if (failure) return Error("ERR Error registering functions: {}", failure->message);
-  if (functions.empty()) return Error("ERR No functions registered");
-  return functions;
+  if (registry.functions.empty()) return Error("ERR No functions registered");
+  return std::move(registry.functions);
 }
 
 }  // namespace keybell

@@ -36,13 +36,15 @@ class LibraryInterpreter {
   Result<std::vector<Function>> Load(std::string_view body, Sandbox::Supervisor supervisor);
 
  private:
+  struct Registry;
+
   static int Register(lua_State* lua);
   void ShowGlobals(const LuaValue& globals);
 
   Sandbox sandbox_;
   LuaValue running_globals_;
   LuaValue loading_globals_;
-  std::vector<Function>* registered_ = nullptr;  // while a library loads
+  Registry* registry_ = nullptr;  // while a library loads
 };
 
 }  // namespace keybell

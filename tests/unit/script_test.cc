@@ -189,6 +189,20 @@ TEST_F(Scripts, SeeNoKeyEvicted) {
   EXPECT_LT(engine().keyspace().size(), 12U);
 }
 
+TEST_F(Scripts, MayBeTenThousandToALibrary) {
+  const auto load = [&](const std::string& last) {
+    return caller_.RunWords({"FUNCTION", "LOAD", "REPLACE",
+                             "#!lua name=a\nlocal function add(i) "
+                             "redis.register_function('f' .. i, function() return i end) end "
+                             "for i = 1, 10000 do add(i) end " +
+                                 last});
+  };
+  EXPECT_EQ(load(""), "a");
+  EXPECT_THAT(load("add(0)"), HasSubstr("at most 10000 functions"));
+  EXPECT_THAT(load("add(1)"), HasSubstr("already exists in the library"));
+  EXPECT_EQ(Run("FCALL f10000 0"), "10000");
+}
+
 TEST_F(Scripts, OutliveNeitherTheirLibraryNorAFailedReplacement) {
   const auto load = [&](const std::string& body) {
     return caller_.RunWords({"FUNCTION", "LOAD", "REPLACE", "#!lua name=a\n" + body});
