@@ -63,8 +63,9 @@ void Notifications::AfterChange(const Change& change) {
   const std::string_view event = InfoOf(change.event).name;
   if (families[kKeyspace]) pubsub_.Publish(channel_.Join(prefixes[kKeyspace], change.key), event);
   if (families[kKeyevent]) pubsub_.Publish(channel_.Join(prefixes[kKeyevent], event), change.key);
-  if (!change.elements.empty() && (families >> kSubkeyspace).any())
+  if (!change.elements.empty() && (families >> kSubkeyspace).any()) {
     AnnounceFields(change, families);
+  }
   channel_.Trim();
 }
 

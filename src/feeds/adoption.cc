@@ -18,8 +18,9 @@ Status CheckAdoptable(const Entry& entry) {
   const auto refusal = [&entry](std::string_view cause) {
     return Error("ERR key {} exists and cannot become a feed: {}", Quote(entry.key()), cause);
   };
-  if (entry.type() != Type::kStream)
+  if (entry.type() != Type::kStream) {
     return refusal(fmt::format("it is a {}", NameOf(entry.type())));
+  }
   if (entry.deadline() != kNever) return refusal("it has a deadline, which PERSIST removes");
   const Stream stream(entry.value());
   const StreamRecords& records = stream.records();

@@ -64,8 +64,7 @@ void StoredFeeds::BeforeForeignWrite() {
   for (const auto& [name, feed] : catalog_.all()) {
     Log(LogLevel::kWarning,
         "Another server has added to the log, and made no records. From there on feed {} is a "
-        "plain "
-        "stream, until a FEED.CREATE adopts it",
+        "plain stream, until a FEED.CREATE adopts it",
         Quote(feed->name()));
   }
   catalog_.Clear();

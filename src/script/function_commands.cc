@@ -99,8 +99,9 @@ Status FunctionCommands::CallFunction(Call& call) {
 Status FunctionCommands::Load(Call& call) {
   const Args options = call.args.subspan(2, call.args.size() - 3);
   for (const std::string_view option : options) {
-    if (!EqualsIgnoringCase(option, "replace"))
+    if (!EqualsIgnoringCase(option, "replace")) {
       return Error("ERR Unknown option given: {}", option);
+    }
   }
   const std::string codes[] = {std::string(call.args.back())};
   KB_TRY(const LibrarySource source, LibrarySource::Parse(codes[0]));

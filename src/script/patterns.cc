@@ -57,8 +57,7 @@ int Match(lua_State* lua) { return Search(lua, false); }
 int Find(lua_State* lua) {
   const std::string_view subject = CheckText(lua, 1);
   const std::string_view wanted = CheckText(lua, 2);
-  // As in Lua 5.1, a pattern ends at a zero byte.
-  const std::string_view pattern = wanted.substr(0, wanted.find('\0'));
+  const std::string_view pattern = PatternAt(lua, 2);
   if (lua_toboolean(lua, 4) == 0 && pattern.find_first_of("^$*+?.([%-") != std::string_view::npos) {
     return Search(lua, true);
   }

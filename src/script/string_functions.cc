@@ -1,5 +1,4 @@
 #include "script/string_functions.h"
-#include "base/c_format.h"
 
 #include <algorithm>
 #include <charconv>
@@ -8,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/c_format.h"
 #include "base/numbers.h"
 #include "script/codecs/lua_bytes.h"
 #include "script/sandbox.h"

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "script/codecs/lua_bytes.h"
+#include "script/stack.h"
 
 namespace keybell {
 namespace {
@@ -139,7 +140,7 @@ int Pack(lua_State* lua) {
     if (field->kind == Field::kPadding) {
       output.Append('\0');
     } else if (field->kind == Field::kCharacters || field->kind == Field::kTerminated) {
-      const std::string_view text = CheckBytes(lua, argument++);
+      const std::string_view text = CheckText(lua, argument++);
       // Redis blames the next argument.
       luaL_argcheck(lua, text.size() >= field->size, argument, "string too short");
       output.Append(field->size == 0 ? text : text.substr(0, field->size));
@@ -153,7 +154,7 @@ int Pack(lua_State* lua) {
       output.EndAt(to + field->size);
     }
   }
-  PushBytes(lua, output.view());
+  PushText(lua, output.view());
   return 1;
 }
 
@@ -170,7 +171,7 @@ size_t PopSize(lua_State* lua, bool has_values) {
 // struct.unpack(format, bytes [, position]) returns the values, then the next position.
 int Unpack(lua_State* lua) {
   Format format(lua);
-  const std::string_view data = CheckBytes(lua, 2);
+  const std::string_view data = CheckText(lua, 2);
   const lua_Integer position = luaL_optinteger(lua, 3, 1);
   luaL_argcheck(lua, position != 0, 3, "offset must be 1 or greater");
   size_t offset = static_cast<size_t>(position) - 1;
@@ -189,11 +190,11 @@ int Unpack(lua_State* lua) {
       take(1);
     } else if (field->kind == Field::kCharacters) {
       const size_t size = field->size > 0 ? field->size : PopSize(lua, lua_gettop(lua) > arguments);
-      PushBytes(lua, take(size));
+      PushText(lua, take(size));
     } else if (field->kind == Field::kTerminated) {
       const size_t end = data.find('\0', offset);
       if (end == std::string_view::npos) RaiseCodecError(lua, "unfinished string in data");
-      PushBytes(lua, take(end - offset));
+      PushText(lua, take(end - offset));
       take(1);
     } else {
       const std::string_view bytes = take(field->size);

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "script/codecs/lua_bytes.h"
+#include "script/stack.h"
 
 namespace keybell {
 namespace {
@@ -79,7 +80,7 @@ int Encode(lua_State* lua) {
 
 int Decode(lua_State* lua) {
   luaL_argcheck(lua, lua_gettop(lua) == 1, 1, "expected 1 argument");
-  DecodeJson(lua, SettingsOf(lua), CheckBytes(lua, 1));
+  DecodeJson(lua, SettingsOf(lua), CheckText(lua, 1));
   return 1;
 }
 

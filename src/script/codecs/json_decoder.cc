@@ -5,6 +5,7 @@
 #include "script/codecs/json.h"
 #include "script/codecs/json_lexer.h"
 #include "script/codecs/lua_bytes.h"
+#include "script/stack.h"
 
 namespace keybell {
 namespace {
@@ -39,7 +40,7 @@ class Decoder {
     pacer_.Step();
     switch (token) {
       case JsonToken::kString:
-        return PushBytes(lua_, lexer_.string());
+        return PushText(lua_, lexer_.string());
       case JsonToken::kNumber:
         return lua_pushnumber(lua_, lexer_.number());
       case JsonToken::kTrue:
@@ -70,7 +71,7 @@ class Decoder {
     lua_createtable(lua_, 0, kFirstTableSize);
     for (;; token = lexer_.Next()) {
       Expect(token, JsonToken::kString, "object key string");
-      PushBytes(lua_, lexer_.string());
+      PushText(lua_, lexer_.string());
       Expect(lexer_.Next(), JsonToken::kColon, "colon");
       Value(lexer_.Next(), depth);
       lua_rawset(lua_, -3);

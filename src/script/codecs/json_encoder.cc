@@ -12,6 +12,7 @@
 #include "base/numbers.h"
 #include "script/codecs/json.h"
 #include "script/codecs/lua_bytes.h"
+#include "script/stack.h"
 
 namespace keybell {
 namespace {
@@ -52,7 +53,7 @@ class Encoder {
     pacer_.Step();
     switch (lua_type(lua_, -1)) {
       case LUA_TSTRING:
-        String(CheckBytes(lua_, -1));
+        String(CheckText(lua_, -1));
         break;
       case LUA_TNUMBER:
         Number(lua_tonumber(lua_, -1));
@@ -172,7 +173,7 @@ class Encoder {
   void Key() {
     const int type = lua_type(lua_, -2);
     if (type == LUA_TSTRING) {
-      String(CheckBytes(lua_, -2));
+      String(CheckText(lua_, -2));
     } else if (type == LUA_TNUMBER) {
       output_.Append('"');
       Number(lua_tonumber(lua_, -2));
@@ -197,7 +198,7 @@ void EncodeJson(lua_State* lua, const JsonSettings& settings) {
   Encoder encoder(lua, settings);
   lua_pushvalue(lua, value);
   encoder.Value(0);
-  PushBytes(lua, encoder.text());
+  PushText(lua, encoder.text());
 }
 
 }  // namespace keybell

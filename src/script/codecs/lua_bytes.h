@@ -19,17 +19,6 @@ template <typename... Arguments>
   __builtin_unreachable();
 }
 
-// The string or number at `index`. A zero byte follows it.
-inline std::string_view CheckBytes(lua_State* lua, int index) {
-  size_t size = 0;
-  const char* data = luaL_checklstring(lua, index, &size);
-  return {data, size};
-}
-
-inline void PushBytes(lua_State* lua, std::string_view bytes) {
-  lua_pushlstring(lua, bytes.data(), bytes.size());
-}
-
 // The significant digits of a number that Lua turns into text.
 inline constexpr int kLuaDigits = 14;
 

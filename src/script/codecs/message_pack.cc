@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "script/codecs/lua_bytes.h"
+#include "script/stack.h"
 
 namespace keybell {
 namespace {
@@ -48,7 +49,7 @@ class Packer {
     pacer_.Step();
     const int type = lua_type(lua_, -1);
     if (type == LUA_TSTRING) {
-      const std::string_view text = CheckBytes(lua_, -1);
+      const std::string_view text = CheckText(lua_, -1);
       Header(text.size(), kFixString, 32, kString8, 1);
       pacer_.Step(text.size());
       output_.Append(text);
@@ -190,13 +191,13 @@ class Unpacker {
     }
     if (tag < kFixArray) return Map(tag - kFixMap, depth + 1);
     if (tag < kFixString) return Array(tag - kFixArray, depth + 1);
-    if (tag < kNil) return PushBytes(lua_, Take(tag - kFixString));
+    if (tag < kNil) return PushText(lua_, Take(tag - kFixString));
     if (tag == kNil) return lua_pushnil(lua_);
     if (tag == kFalse || tag == kTrue) return lua_pushboolean(lua_, tag == kTrue);
     if (tag >= kFloat32 && tag <= kSigned64) return lua_pushnumber(lua_, Number(tag));
     if (tag >= kMap16) return Map(Unsigned(2 << (tag - kMap16)), depth + 1);
     if (tag >= kArray16) return Array(Unsigned(2 << (tag - kArray16)), depth + 1);
-    if (tag >= kString8) return PushBytes(lua_, Take(Unsigned(1 << (tag - kString8))));
+    if (tag >= kString8) return PushText(lua_, Take(Unsigned(1 << (tag - kString8))));
     // Redis knows neither binary strings nor extensions.
     RaiseCodecError(lua_, "Bad data format in input.");
   }
@@ -249,12 +250,12 @@ int Pack(lua_State* lua) {
     lua_pushvalue(lua, i);
     packer.Value(0);
   }
-  PushBytes(lua, packer.bytes());
+  PushText(lua, packer.bytes());
   return 1;
 }
 
 // cmsgpack.unpack(bytes)
-int Unpack(lua_State* lua) { return Unpacker(lua, CheckBytes(lua, 1)).Values(PTRDIFF_MAX); }
+int Unpack(lua_State* lua) { return Unpacker(lua, CheckText(lua, 1)).Values(PTRDIFF_MAX); }
 
 // Returns the offset of the next value, or -1 at the end, and then the values.
 int UnpackPart(lua_State* lua, std::string_view input, lua_Integer limit, lua_Integer offset) {
@@ -279,14 +280,14 @@ int UnpackPart(lua_State* lua, std::string_view input, lua_Integer limit, lua_In
 // cmsgpack.unpack_one(bytes [, offset])
 int UnpackOne(lua_State* lua) {
   const lua_Integer offset = luaL_optinteger(lua, 2, 0);
-  return UnpackPart(lua, CheckBytes(lua, 1), 1, offset);
+  return UnpackPart(lua, CheckText(lua, 1), 1, offset);
 }
 
 // cmsgpack.unpack_limit(bytes, limit [, offset])
 int UnpackLimit(lua_State* lua) {
   const lua_Integer limit = luaL_checkinteger(lua, 2);
   const lua_Integer offset = luaL_optinteger(lua, 3, 0);
-  return UnpackPart(lua, CheckBytes(lua, 1), limit, offset);
+  return UnpackPart(lua, CheckText(lua, 1), limit, offset);
 }
 
 constexpr luaL_Reg kFunctions[] = {

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "script/codecs/codecs.h"
-#include "script/codecs/lua_bytes.h"
+#include "script/stack.h"
 
 namespace keybell {
 
@@ -42,10 +42,10 @@ class BareLua {
   // Runs `code` with `input` as its `...`. Returns the text of its result, or of its error.
   std::string Run(std::string_view code, std::string_view input = {}) {
     if (luaL_loadbuffer(lua_, code.data(), code.size(), "=test") == 0) {
-      PushBytes(lua_, input);
+      PushText(lua_, input);
       lua_pcall(lua_, 1, 1, 0);
     }
-    std::string text(lua_isstring(lua_, -1) ? CheckBytes(lua_, -1) : "");
+    std::string text(lua_isstring(lua_, -1) ? CheckText(lua_, -1) : "");
     lua_pop(lua_, 1);
     return text;
   }
