@@ -44,7 +44,8 @@ FeedAdmission::FeedAdmission(FeedCommons& commons, FeedCatalog& catalog)
 
 Status FeedAdmission::Admit(const Client& client, const Command& command, Args args) {
   if (&client == &writer_ || client.script_has_written) return Ok();
-  if (settled_for_limit_ != commons_.engine.memory_limit().limit()) Settle();
+  const size_t limit = commons_.engine.memory_limit().limit();
+  if (settled_for_limit_ != limit || !unsettled_.empty()) Settle(limit);
   if (IsPublication(command)) KB_TRY(AdmitPublication(client, args));
   if (client.in_transaction && client.caller == nullptr) {
     // Only at EXEC is it known whether the transaction drains a feed.
@@ -57,10 +58,20 @@ Status FeedAdmission::Admit(const Client& client, const Command& command, Args a
   return obstacle == nullptr ? Ok() : Reject(*obstacle);
 }
 
-void FeedAdmission::Settle() {
+void FeedAdmission::Unsettle(const Feed& feed) {
+  if (settled_for_limit_) unsettled_.emplace(feed.db(), feed.name());
+}
+
+void FeedAdmission::Settle(size_t limit) {
   if (commons_.engine.keyspace().overdue() != Overdue::kExpire) return;
-  for (const auto& [name, feed] : catalog_.all()) feed->KeepWithinBound();
-  settled_for_limit_ = commons_.engine.memory_limit().limit();
+  if (std::exchange(settled_for_limit_, limit) != limit) {
+    for (const auto& [name, feed] : catalog_.all()) feed->KeepWithinBound();
+  } else {
+    for (const auto& [db, name] : unsettled_) {
+      if (Feed* feed = catalog_.Find(db, name)) feed->KeepWithinBound();
+    }
+  }
+  unsettled_.clear();
 }
 
 // A message that a feed records is a write.

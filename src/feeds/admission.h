@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
+#include <utility>
 
 #include "engine/client.h"
 #include "engine/hooks.h"
@@ -21,9 +24,11 @@ class FeedAdmission final : public Gate {
   Status Admit(const Client& client, const Command& command, Args args) override;
   // Which feeds are full must be found anew, before the next write.
   void Unsettle() { settled_for_limit_.reset(); }
+  // The same for one feed.
+  void Unsettle(const Feed& feed);
 
  private:
-  void Settle();
+  void Settle(size_t limit);
   Status AdmitPublication(const Client& client, Args args);
   Status AdmitTransaction(const Client& client);
   Feed* FindObstacle(int db, const Command& command, Args args, bool queued);
@@ -35,8 +40,9 @@ class FeedAdmission final : public Gate {
   // As these, a message asks the other gates whether it may be written.
   Client writer_;
   Command write_;
-  std::optional<size_t> settled_for_limit_;  // maxmemory, which default bounds follow
-  uint64_t draining_client_ = 0;             // whose transaction is running, if that drains a feed
+  std::set<std::pair<int, std::string>> unsettled_;  // though all others are settled
+  std::optional<size_t> settled_for_limit_;          // maxmemory, which default bounds follow
+  uint64_t draining_client_ = 0;  // whose transaction is running, if that drains a feed
 };
 
 }  // namespace keybell

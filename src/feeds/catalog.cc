@@ -7,6 +7,11 @@
 #include "base/hash.h"
 
 namespace keybell {
+namespace {
+
+bool RecordsMisses(const Feed& feed) { return feed.definition().Records(Event::kKeymiss); }
+
+}  // namespace
 
 struct FeedCatalog::Shelf {
   // Most keys are told from all feeds' names by this alone.
@@ -24,9 +29,11 @@ Feed& FeedCatalog::Define(int db, std::string_view name, FeedDefinition definiti
   if (std::ssize(shelves_) <= db) shelves_.resize(db + 1);
   if (!shelves_[db]) shelves_[db] = std::make_unique<Shelf>();
   Shelf& shelf = *shelves_[db];
+  const auto before = presence();
   Feed* feed = Find(db, name);
   if (feed != nullptr) {
     Unindex(*feed);
+    if (RecordsMisses(*feed)) --recording_misses_;
   } else {
     auto added = std::make_unique<Feed>(commons_, db, name);
     feed = added.get();
@@ -37,7 +44,9 @@ Feed& FeedCatalog::Define(int db, std::string_view name, FeedDefinition definiti
   }
   feed->Define(std::move(definition));
   Index(*feed);
-  changed_();
+  if (RecordsMisses(*feed)) ++recording_misses_;
+  if (presence() != before) first_or_last_();
+  defined_(*feed);
   return *feed;
 }
 
@@ -62,7 +71,9 @@ void FeedCatalog::Unindex(Feed& feed) {
 }
 
 void FeedCatalog::Remove(Feed& feed) {
+  const auto before = presence();
   Unindex(feed);
+  if (RecordsMisses(feed)) --recording_misses_;
   Shelf& shelf = *shelves_[feed.db()];
   const uint64_t hash = HashBytes(feed.name());
   auto place = shelf.by_hash.find(hash);
@@ -70,7 +81,7 @@ void FeedCatalog::Remove(Feed& feed) {
   shelf.by_hash.erase(place);
   --shelf.names_by_hash[hash % Shelf::kFilterSize];
   feeds_.erase(feeds_.find({feed.db(), feed.name()}));
-  changed_();
+  if (presence() != before) first_or_last_();
 }
 
 void FeedCatalog::Clear() {
@@ -114,8 +125,9 @@ void FeedCatalog::SearchForEmpty(std::vector<std::string> FeedDefinition::* patt
   };
   for (const auto& [name, feed] : feeds_) {
     if (feed->sealed()) continue;
-    if (std::ranges::any_of(feed->definition().*patterns, is_all_stars))
+    if (std::ranges::any_of(feed->definition().*patterns, is_all_stars)) {
       found.push_back(feed.get());
+    }
   }
 }
 

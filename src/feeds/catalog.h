@@ -24,8 +24,11 @@ class FeedCatalog {
   explicit FeedCatalog(FeedCommons& commons);
   ~FeedCatalog();
 
-  // `changed` is called whenever a feed has come or gone, or has a new definition.
-  void OnChange(std::function<void()> changed) { changed_ = std::move(changed); }
+  // `defined` is called when a feed has come, or has a new definition.
+  void OnDefine(std::function<void(const Feed&)> defined) { defined_ = std::move(defined); }
+  // `changed` is called when the first feed has come or the last has gone, and likewise for the
+  // feeds that record misses.
+  void OnFirstOrLast(std::function<void()> changed) { first_or_last_ = std::move(changed); }
 
   // Adds the feed, or gives it this definition. Its stream must exist before it is used.
   Feed& Define(int db, std::string_view name, FeedDefinition definition);
@@ -47,6 +50,8 @@ class FeedCatalog {
  private:
   struct Shelf;
 
+  // Whether there is any feed, and any that records misses.
+  std::pair<bool, bool> presence() const { return {!feeds_.empty(), recording_misses_ > 0}; }
   void Index(Feed& feed);
   void Unindex(Feed& feed);
   void Search(PatternIndex<Feed>& index, std::string_view subject, Found& found);
@@ -54,10 +59,12 @@ class FeedCatalog {
   void SearchForEmpty(std::vector<std::string> FeedDefinition::* patterns, Found& found) const;
 
   FeedCommons& commons_;
-  std::function<void()> changed_;
+  std::function<void(const Feed&)> defined_;
+  std::function<void()> first_or_last_;
   std::map<Name, std::unique_ptr<Feed>> feeds_;
   std::vector<std::unique_ptr<Shelf>> shelves_;  // by database; null until it has had a feed
   PatternIndex<Feed> channels_;
+  int recording_misses_ = 0;
   uint64_t searches_ = 0;
   Feed::Origin last_origin_;
 };

@@ -24,7 +24,8 @@ Feeds::Feeds(Engine& engine, Notifications& notifications)
         loading_ = true;
         SwitchHooks();
       }) {
-  catalog_.OnChange([this] { SwitchHooks(); });
+  catalog_.OnFirstOrLast([this] { SwitchHooks(); });
+  catalog_.OnDefine([this](const Feed& feed) { admission_.Unsettle(feed); });
   SwitchHooks();
   notifications.Exempt([this](int db, std::string_view key) { return catalog_.Find(db, key); });
   AddFeedCommands(engine.commands(), *this);

@@ -76,6 +76,15 @@ TEST_F(FeedLimits, AFullFeedRefusesWritesBeforeTheyChangeAnything) {
   EXPECT_EQ(Figure("dropped"), 0);
 }
 
+TEST_F(FeedLimits, ANewBoundHoldsForTheNextWrite) {
+  Create("GROUP g");
+  Write(100);
+  Create("MAXBYTES 100 REPLACE");
+  EXPECT_THAT(Run("SET k v"), StartsWith("-FEEDFULL"));
+  Create("MAXBYTES 1mb REPLACE");
+  EXPECT_EQ(Run("SET k v"), "OK");
+}
+
 TEST_F(FeedLimits, ExpiryDeletionAndFlushesGoOnWhenFull) {
   Create("MAXBYTES 2kb GROUP g");
   Run("SET timed v PX 5");

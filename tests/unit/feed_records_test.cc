@@ -155,6 +155,16 @@ TEST_F(FeedRecords, RemarksOnlyWhenAskedFor) {
   EXPECT_THAT(RecordsFor("SET k a"), ElementsAre("type_changed key=k type=string"));
 }
 
+TEST_F(FeedRecords, MissesFollowTheFeedsThatComeAndGo) {
+  Create("");
+  Run("FEED.CREATE other EVENT keymiss");
+  Run("GET k");
+  EXPECT_EQ(Run("XLEN other"), "1");
+  Run("FEED.DROP other");
+  Create("EVENT keymiss REPLACE");
+  EXPECT_THAT(RecordsFor("GET k"), ElementsAre("keymiss key=k type=none"));
+}
+
 TEST_F(FeedRecords, ABlockedReaderIsNotWokenByItsOwnMisses) {
   Create("EVENT keymiss");
   Session reader = Connect();
