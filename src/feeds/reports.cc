@@ -46,19 +46,14 @@ void ReplyGroups(Reply reply, const Feed& feed, int64_t now) {
 
 std::string InfoLineOf(const Feed& feed, int64_t now) {
   const std::vector<Feed::GroupFigures> groups = feed.Groups();
-  uint64_t lag = 0;
-  int64_t age = 0;
-  for (const Feed::GroupFigures& group : groups) {
-    lag = std::max(lag, group.lag);
-    age = std::max(age, OldestUnacknowledgedAge(group, now));
-  }
+  const GroupBacklog backlog = WorstOf(groups, now);
   const Stream stream = feed.stream();
   return fmt::format(
       "db={},name={},length={},bytes={},last_seq={},full={},dropped={},rejected={},groups={},"
       "max_lag={},oldest_unacknowledged_ms={}",
       feed.db(), PercentEncoded(feed.name()), stream.records().size(), stream.records().bytes(),
       stream.records().added(), int{feed.full()}, feed.losses().dropped, feed.rejected,
-      groups.size(), lag, age);
+      groups.size(), backlog.lag, backlog.millis);
 }
 
 }  // namespace
@@ -66,6 +61,15 @@ std::string InfoLineOf(const Feed& feed, int64_t now) {
 int64_t OldestUnacknowledgedAge(const Feed::GroupFigures& group, int64_t now) {
   const auto present = static_cast<uint64_t>(now);
   return group.oldest_needed ? present - std::min(present, group.oldest_needed->time) : 0;
+}
+
+GroupBacklog WorstOf(std::span<const Feed::GroupFigures> groups, int64_t now) {
+  GroupBacklog worst;
+  for (const Feed::GroupFigures& group : groups) {
+    worst.lag = std::max(worst.lag, group.lag);
+    worst.millis = std::max(worst.millis, OldestUnacknowledgedAge(group, now));
+  }
+  return worst;
 }
 
 void ReplyDefinition(Reply reply, const FeedDefinition& definition, size_t bound, size_t more) {

@@ -107,7 +107,14 @@ std::optional<int64_t> Connection::Send(int64_t now) {
   }
   if (!output_.empty()) return Until(since_ + port_.timeout_micros(), now);
   if (state_ != State::kStreaming) output_.Clear();
+  TakeRest();
   return 0;
+}
+
+void Connection::TakeRest() {
+  if (!rest_) return;
+  output_.Append(rest_->Next());
+  if (rest_->left() == 0) rest_.reset();
 }
 
 std::optional<int64_t> Connection::TakeRequest(int64_t now) {
@@ -149,7 +156,11 @@ void Connection::Respond(const Request& request, Response response) {
   answered_ = true;
   const int64_t seconds = backend_.engine().clock().WallMicros() / kMicrosPerSecond;
   output_.Append(response.Head(keep_alive, chunked_, seconds));
-  if (wants_body) output_.Append(response.body);
+  if (wants_body) {
+    output_.Append(response.body);
+    rest_ = std::move(response.rest);
+    TakeRest();
+  }
   if (streams) {
     state_ = State::kStreaming;
     events_ = std::move(response.events);

@@ -40,7 +40,7 @@ class Connection {
 
   bool streams() const { return events_ != nullptr; }
   bool tls() const { return visitor_.peer.tls; }
-  size_t unsent() const { return output_.size(); }
+  size_t unsent() const { return output_.size() + (rest_ ? rest_->left() : 0); }
   // Whether it has had its chance, and may be closed to make room.
   bool IsDispensable(int64_t now) const;
 
@@ -61,6 +61,7 @@ class Connection {
 
   bool Receive(int64_t now);
   void Respond(const Request& request, Response response);
+  void TakeRest();
   void Refuse(Code code, std::string_view text);
 
   Port& port_;
@@ -75,6 +76,7 @@ class Connection {
   int64_t since_;          // the start of the present wait
   Buffer input_;
   Buffer output_;
+  std::unique_ptr<LongBody> rest_;  // of the answer; only while there is output
 
   std::unique_ptr<EventStream> events_;
   std::function<bool()> still_allowed_;

@@ -40,7 +40,7 @@ std::string FeedJson(const FeedFigures& figures, int64_t now) {
       R"("rejected":{},"lag":{},"age":{},"showsGroups":{},"groupCount":{},"groups":{}}})",
       feed.db(), QuotedName(feed.name()), stream.records().size(), stream.records().added(),
       stream.records().bytes(), feed.bound(), feed.full(), feed.losses().dropped, feed.rejected,
-      figures.most_lag, figures.oldest_millis, figures.shows_groups, figures.groups.size(),
+      figures.backlog.lag, figures.backlog.millis, figures.shows_groups, figures.groups.size(),
       JsonArray(std::span(figures.groups), kMostGroups,
                 [now](const auto& group) { return GroupJson(group, now); }));
 }

@@ -7,6 +7,7 @@
 #include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cstdint>
+#include <utility>
 
 namespace keybell::http {
 namespace {
@@ -94,7 +95,11 @@ void AppendEscaped(Buffer& out, std::string_view text) {
 }
 
 std::string QuotedName(std::string_view name) {
+  const auto is_plain = [](char c) {
+    return c >= ' ' && c <= '~' && c != '%' && c != '"' && c != '\\';
+  };
   std::string quoted = "\"";
+  if (std::ranges::all_of(name, is_plain)) return std::move(quoted.append(name)) + '"';
   for (const char c : Printable(name)) {
     if (c == '"' || c == '\\') quoted += '\\';
     quoted += c;

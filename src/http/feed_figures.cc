@@ -15,13 +15,10 @@ std::vector<FeedFigures> CollectFeedFigures(const Backend& backend, const Access
   std::vector<FeedFigures> all;
   if (backend.loading()) return all;
   const int64_t now = backend.engine().keyspace().now();
+  all.reserve(backend.feeds().all().size());
   for (const auto& [name, feed] : backend.feeds().all()) {
-    FeedFigures figures{feed.get()};
     std::vector<Feed::GroupFigures> groups = feed->Groups();
-    for (const Feed::GroupFigures& group : groups) {
-      figures.most_lag = std::max(figures.most_lag, group.lag);
-      figures.oldest_millis = std::max(figures.oldest_millis, OldestUnacknowledgedAge(group, now));
-    }
+    FeedFigures figures{feed.get(), WorstOf(groups, now)};
     const std::string_view words[] = {"feed.info", feed->name()};
     figures.shows_groups = access.MayRun(user, words, feed->db()).ok();
     if (figures.shows_groups) figures.groups = std::move(groups);
@@ -30,9 +27,10 @@ std::vector<FeedFigures> CollectFeedFigures(const Backend& backend, const Access
   // Those in trouble come first, so that a list which is cut short has them. A backlog can be 0 ms
   // old.
   std::ranges::stable_sort(all, std::greater(), [](const FeedFigures& figures) {
-    return std::tuple(figures.feed->rejecting(), figures.oldest_millis, figures.most_lag);
+    return std::tuple(figures.feed->rejecting(), figures.backlog.millis, figures.backlog.lag);
   });
   for (FeedFigures& figures : all) {
+    if (figures.groups.size() < 2) continue;  // the sort would allocate
     std::ranges::stable_sort(figures.groups, std::greater(), [now](const auto& group) {
       return std::pair(OldestUnacknowledgedAge(group, now), group.lag);
     });

@@ -90,7 +90,7 @@ Response HttpServer::Answer(const Request& request, const Visitor& visitor) {
     if (streams + std::ssize(engine_.clients().all()) >= *max_clients) {
       return refusal("maxclients has been reached.");
     }
-  } else if (response.body.size() > 256 * kKiB) {
+  } else if (response.body_size() > 256 * kKiB) {
     size_t unsent = 0;
     for (const Connection& connection : connections_) unsent += connection.unsent();
     if (unsent > kMostUnsent) {

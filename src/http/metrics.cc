@@ -1,40 +1,22 @@
 #include "http/metrics.h"
 
 #include <algorithm>
+#include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "base/numbers.h"
 #include "base/version.h"
 #include "engine/engine.h"
-#include "feeds/reports.h"
 #include "http/encodings.h"
+#include "http/exposition.h"
+#include "http/feed_metrics.h"
 #include "http/info_metrics.h"
 #include "storage/storage.h"
 
 namespace keybell::http {
 namespace {
-
-constexpr double kMillisPerSecond = 1000;
-
-class Exposition {
- public:
-  void Family(std::string_view name, std::string_view help, std::string_view type = {}) {
-    name_ = name;
-    if (type.empty()) type = name.ends_with("_total") ? "counter" : "gauge";
-    text += fmt::format("# HELP keybell_{0} {1}\n# TYPE keybell_{0} {2}\n", name, help, type);
-  }
-  void Sample(double value, std::string_view labels = {}, std::string_view suffix = {}) {
-    text.append("keybell_").append(name_).append(suffix);
-    if (!labels.empty()) text.append("{").append(labels).append("}");
-    text.append(" ").append(NumberText(value).view()).append("\n");
-  }
-
-  std::string text;
-
- private:
-  std::string_view name_;
-};
 
 std::string Label(std::string_view name, std::string_view value) {
   return fmt::format("{}={}", name, QuotedName(value));
@@ -120,78 +102,9 @@ void WriteLateness(Exposition& out, const Histogram& micros) {
   out.Sample(micros.count(), {}, "_count");
 }
 
-// Feeds or groups, with their labels, for as long as those stay within a bound.
-template <typename Figures>
-class Listing {
- public:
-  explicit Listing(Exposition& out) : out_(out) {}
-
-  bool full() const { return label_bytes_ > kMiB; }
-  size_t size() const { return rows_.size(); }
-  void Add(std::string labels, const Figures& figures) {
-    label_bytes_ += labels.size();
-    rows_.emplace_back(std::move(labels), &figures);
-  }
-  template <typename Read>
-  void Write(std::string_view name, std::string_view help, const Read& read) {
-    out_.Family(name, help);
-    for (const auto& [labels, figures] : rows_) out_.Sample(read(*figures), labels);
-  }
-
- private:
-  Exposition& out_;
-  std::vector<std::pair<std::string, const Figures*>> rows_;
-  size_t label_bytes_ = 0;
-};
-
-void WriteFeeds(Exposition& out, std::span<const FeedFigures> all, int64_t now) {
-  Listing<FeedFigures> feeds(out);
-  Listing<Feed::GroupFigures> groups(out);
-  size_t total = all.size();
-  for (const FeedFigures& figures : all) {
-    total += figures.groups.size();
-    if (feeds.full()) continue;
-    const std::string labels =
-        fmt::format("db=\"{}\",{}", figures.feed->db(), Label("feed", figures.feed->name()));
-    feeds.Add(labels, figures);
-    for (const Feed::GroupFigures& group : figures.groups) {
-      if (groups.full()) break;
-      if (group.name.size() > kKiB) continue;
-      groups.Add(fmt::format("{},{}", labels, Label("group", group.name)), group);
-    }
-  }
-
-  feeds.Write("feed_records", "Records that a feed holds.",
-              [](const auto& of) { return of.feed->stream().records().size(); });
-  feeds.Write("feed_records_made_total", "Its last seq.",
-              [](const auto& of) { return of.feed->stream().records().added(); });
-  feeds.Write("feed_size_bytes", "The size of its records.",
-              [](const auto& of) { return of.feed->stream().records().bytes(); });
-  feeds.Write("feed_limit_bytes", "Its MAXBYTES.", [](const auto& of) { return of.feed->bound(); });
-  feeds.Write("feed_full", "1 while it refuses writes.",
-              [](const auto& of) { return of.feed->full() ? 1 : 0; });
-  feeds.Write("feed_dropped_records_total", "Records that a group needed and ONFULL DROP removed.",
-              [](const auto& of) { return of.feed->losses().dropped; });
-  feeds.Write("feed_rejected_commands_total", "FEEDFULL errors.",
-              [](const auto& of) { return of.feed->rejected; });
-  feeds.Write("feed_lag_records", "The largest lag among its groups.",
-              [](const auto& of) { return of.most_lag; });
-  feeds.Write("feed_oldest_unacknowledged_seconds", "The greatest such age among its groups.",
-              [](const auto& of) { return of.oldest_millis / kMillisPerSecond; });
-  groups.Write("group_lag_records", "Records that a group has yet to read.",
-               [](const auto& of) { return of.lag; });
-  groups.Write("group_pending_records", "Records that it has read and not acknowledged.",
-               [](const auto& of) { return of.pending; });
-  groups.Write(
-      "group_oldest_unacknowledged_seconds", "The age of the oldest of either kind.",
-      [now](const auto& of) { return OldestUnacknowledgedAge(of, now) / kMillisPerSecond; });
-  out.Family("unlisted_feeds_and_groups", "Those that are left out here for their names' size.");
-  out.Sample(total - feeds.size() - groups.size());
-}
-
 }  // namespace
 
-std::string RenderMetrics(const Backend& backend, std::span<const FeedFigures> feeds) {
+Response RenderMetrics(const Backend& backend, std::span<const FeedFigures> feeds) {
   Engine& engine = backend.engine();
   Exposition out;
   WriteState(out, backend);
@@ -199,8 +112,9 @@ std::string RenderMetrics(const Backend& backend, std::span<const FeedFigures> f
   for (const InfoMetric& metric : InfoMetrics()) WriteFromInfo(out, metric, lines);
   WriteReplicas(out, lines);
   WriteLateness(out, engine.keyspace().stats().expiry_lateness_micros);
-  WriteFeeds(out, feeds, engine.keyspace().now());
-  return std::move(out.text);
+  return {.type = "text/plain; version=0.0.4; charset=utf-8",
+          .body = std::move(out.text),
+          .rest = std::make_unique<FeedMetrics>(feeds, engine.keyspace().now())};
 }
 
 }  // namespace keybell::http

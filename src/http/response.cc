@@ -61,7 +61,7 @@ std::string Response::Head(bool keep_alive, bool chunked, int64_t unix_seconds) 
   if (!keep_alive) head += "Connection: close\r\n";
   if (chunked) head += "Transfer-Encoding: chunked\r\n";
   // nginx would otherwise collect events before it passes them on.
-  head += events ? "X-Accel-Buffering: no\r\n" : fmt::format("Content-Length: {}\r\n", body.size());
+  head += events ? "X-Accel-Buffering: no\r\n" : fmt::format("Content-Length: {}\r\n", body_size());
   return head + "\r\n";
 }
 

@@ -92,9 +92,7 @@ Response Routes::Figures(const Visit& visit) const {
   KB_REFUSE(kForbidden, access_.MayRun(visit.user, kWords));
   backend_.engine().keyspace().ReadClock();
   const auto feeds = CollectFeedFigures(backend_, access_, visit.user);
-  if (visit.target.path == "/metrics") {
-    return {kOk, "text/plain; version=0.0.4; charset=utf-8", RenderMetrics(backend_, feeds)};
-  }
+  if (visit.target.path == "/metrics") return RenderMetrics(backend_, feeds);
   return {kOk, "application/json", RenderConsoleFigures(backend_, feeds)};
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from http_port.web import read_to_end
 from support.generated_docs import assert_current
 from support.paths import ROOT
 from support.resp import encode
@@ -96,6 +97,16 @@ def test_the_feeds_in_a_scrape_are_bounded_and_the_worst_come_first(web):
     listed = sum(name.startswith("feed_full") for name in metrics)
     assert 1000 < listed == 1201 - metrics["unlisted_feeds_and_groups"] < 1201
     assert metrics['group_lag_records{db="0",feed="last",group="g"}'] == 1
+
+
+def test_a_long_scrape_is_whole_and_the_next_answer_follows_it(web):
+    web.client.pipeline([["FEED.CREATE", n, "GROUP", "a", "GROUP", "b"] for n in range(1000)])
+    link = web.raw(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\nGET /healthz HTTP/1.0\r\n\r\n")
+    head, _, rest = read_to_end(link).partition(b"\r\n\r\n")
+    size = int(re.search(rb"Content-Length: (\d+)", head)[1])
+    assert rest[:size].endswith(b"keybell_unlisted_feeds_and_groups 0\n")
+    assert rest[size:].startswith(b"HTTP/1.1 200")
+    assert rest.count(b"\nkeybell_feed_") == 9000 and rest.count(b"\nkeybell_group_") == 6000
 
 
 def health(web):
