@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support.paths import ROOT, program
+from support.paths import ROOT, program, require
 from support.server import run_keybell
 from support.transcript import first_transcript, replay
 from support.waiting import wait_until
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.needs_release_build
 
 BUILD = program("keybell").parent
 SAMPLE = ROOT / "packaging" / "keybell.conf"
+SYSTEMD = ROOT / "build" / "systemd"
 UNIT = "lib/systemd/system/keybell.service"
 
 
@@ -134,13 +135,23 @@ def test_config_rewrite_keeps_the_comments_of_the_sample(start_server, tmp_path)
     assert set(comments) <= set((tmp_path / "keybell.conf").read_text().splitlines())
 
 
-@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed")
-def test_the_unit_is_valid_and_hardened(unpacked, tmp_path):
+@pytest.fixture
+def systemd_analyze():
+    """A function that runs the unpacked program, with the libraries and units beside it."""
+    binary = SYSTEMD / "usr/bin/systemd-analyze"
+    require(binary.exists(), "./dev test --all unpacks systemd-analyze")
+    (library,) = SYSTEMD.rglob("libsystemd-shared-*.so")
+    (target,) = SYSTEMD.rglob("system/sysinit.target")
+    paths = {"LD_LIBRARY_PATH": library.parent, "SYSTEMD_UNIT_PATH": target.parent}
+    return lambda *words: output_of(binary, *words, env=os.environ | paths)
+
+
+def test_the_unit_is_valid_and_hardened(systemd_analyze, unpacked, tmp_path):
     unit = tmp_path / "keybell.service"
     text = (unpacked / "usr" / UNIT).read_text()
     unit.write_text(text.replace("ExecStart=", f"ExecStart={unpacked}/usr/bin/"))
-    assert "keybell" not in output_of("systemd-analyze", "verify", "--man=no", unit)
-    output_of("systemd-analyze", "security", "--offline=yes", "--threshold=20", unit)
+    assert "keybell" not in systemd_analyze("verify", "--man=no", unit)
+    systemd_analyze("security", "--offline=yes", "--threshold=20", unit)
 
 
 @pytest.mark.parametrize("password, answer", [("", "DENIED"), ("secret", "PONG")])
