@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 
+from support.cap import can_be_capped, capped
 from support.certificates import Authority
 from support.paths import require_peer
 from support.server import Server
@@ -17,6 +18,14 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if threads := config.getoption("--io-threads"):
         Server.keybell_flags = ["--io-threads", threads]
+
+
+@pytest.fixture(autouse=True)
+def cap_tests_of_limits(request):
+    """Each Keybell that a test marked `limit` starts runs under the cap, if its build can."""
+    if (mark := request.node.get_closest_marker("limit")) and can_be_capped():
+        patch = request.getfixturevalue("monkeypatch")
+        patch.setattr(Server, "keybell_wrapper", capped(**mark.kwargs))
 
 
 @pytest.fixture

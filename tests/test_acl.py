@@ -256,6 +256,7 @@ def buffers_of(root, client):
     return {key: int(value) for key, value in re.findall(r"(\S+)=(\d+)\b", line[0])}
 
 
+@pytest.mark.limit("uncollected replies before")
 def test_a_client_holds_little_before_it_logs_in(start_server):
     server = start_server("--requirepass", "root")
     root, guest = login(server, "root"), server.connect()

@@ -130,6 +130,7 @@ def test_a_renamed_command_keeps_its_secrets(start_server):
 
 
 @pytest.mark.parametrize("name", ["keybell", "redis"])
+@pytest.mark.limit("`SLOWLOG`")
 def test_slowlog_shortens_and_forgets(start_server, name):
     server = start_server("--slowlog-log-slower-than", 0, "--slowlog-max-len", 3, name=name)
     client = server.connect()

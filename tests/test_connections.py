@@ -118,6 +118,7 @@ def test_declared_lengths_reserve_nothing(server, client):
 
 
 @pytest.mark.needs_release_build
+@pytest.mark.limit("one client's uncollected")
 def test_a_client_that_leaves_large_replies_uncollected_is_paused(server, client):
     client("SET", "large", b"x" * MB)
     hoarder = server.connect()
@@ -188,6 +189,7 @@ def test_logging_in_lifts_the_limits_for_the_rest_of_a_pipeline(start_server):
     assert client.pipeline([["AUTH", "secret"], ["SET", "k", b"x" * 20_000]]) == ["OK", "OK"]
 
 
+@pytest.mark.limit("clients")
 def test_a_client_over_maxclients_is_told_and_its_place_can_be_taken_later(start_server):
     server = start_server("--maxclients", 1)
     first, second = server.connect(), server.connect()
@@ -227,6 +229,7 @@ def test_with_no_descriptor_at_all_a_client_is_still_told(server, client):
 
 
 @pytest.mark.needs_release_build
+@pytest.mark.limit("the buffers of all")
 def test_past_the_limit_for_all_clients_those_that_hold_the_most_are_closed(start_server):
     server = start_server("--maxmemory-clients", "30mb")
     client = server.connect()

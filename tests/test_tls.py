@@ -241,6 +241,7 @@ def test_plain_text_on_the_tls_port_is_refused_and_not_logged(server, secure):
     assert secure("PING") == "PONG"
 
 
+@pytest.mark.limit("TLS handshakes")
 def test_stalled_handshakes_give_way_and_time_out(server, authority):
     with contextlib.ExitStack() as stack:
         stalled = [stack.enter_context(Client(server.tls_address)) for _ in range(256)]

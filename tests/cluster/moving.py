@@ -40,3 +40,19 @@ def assert_holds_once(cluster, expected):
         count = sum(slot_of(key) in own for _, key in expected)
         for node in cluster.live_nodes(shard):
             wait_until(lambda: stored(node) == count, f"{node} to have only its {count} keys")
+
+
+def await_error(cluster, text, via=None):
+    def error():
+        return text in (cluster.rebalance_status(via)["last-error"] or b"").decode()
+
+    wait_until(error, f"the status to say {text!r}")
+
+
+def stall(cluster):
+    """Starts a move from a to b, which gets as far as it can while b's replica stands still."""
+    [replica] = cluster.replicas("b")
+    replica.pause()
+    cluster.primary("a")("CLUSTER", "REBALANCE")
+    await_error(cluster, "the target waits for its replicas")
+    return replica

@@ -102,6 +102,7 @@ def test_a_url_may_have_an_ipv6_address(cluster, relay_to):
     await_up(cluster.add("a", urls=[f"http://[::1]:{relay.port}"], wait=False))
 
 
+@pytest.mark.limit("etcd's silence")
 def test_a_member_that_hangs_is_left(cluster, relay_to):
     cluster.lease = 3
     relay = relay_to(cluster.etcd)

@@ -117,6 +117,7 @@ def test_what_is_refused(cluster):
     assert node("FEED.LIST") == [b"f", b"g"]
 
 
+@pytest.mark.limit("a cluster's feeds")
 def test_the_definitions_have_a_limit_together(cluster):
     (node,) = cluster.start("a")
     replies = [node.call("FEED.CREATE", f"f{n}", "MATCH", "x" * 64000) for n in range(33)]
@@ -182,6 +183,7 @@ def test_no_client_can_put_a_key_in_the_way_of_a_partition(cluster):
     assert "far in the future" in refusal(node.call("FEED.CREATE", "g"))
 
 
+@pytest.mark.limit("a wait of `FEED")
 def test_a_shard_that_is_down_is_named_and_catches_up(cluster):
     a, b = cluster.start("a", "b")
     client, key = cluster.client(), cluster.key_in("b")

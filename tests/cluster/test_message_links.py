@@ -1,7 +1,5 @@
 """The links that carry messages, through failures, and with passwords and TLS."""
 
-import os
-import subprocess
 import time
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import pytest
 
 from cluster.etcd import encoded
 from cluster.subscribers import EXPIRED, NOTIFYING, Subscriber, await_expiry, await_figure, figure
+from support.preload import preloading
 from support.resp import encode
 from support.waiting import wait_until
 
@@ -96,6 +95,8 @@ def test_links_reach_a_new_shard_and_a_restarted_node(cluster):
             cluster.primary("b")
 
 
+@pytest.mark.limit("silence on a link")
+@pytest.mark.limit("a subscription's wait")
 def test_a_stopped_node_holds_a_subscription_up_briefly_and_its_link_is_given_up(cluster):
     a, b, c = cluster.start("a", "b", "c")
     subscriber = Subscriber(a)
@@ -119,11 +120,9 @@ def test_a_stopped_node_holds_a_subscription_up_briefly_and_its_link_is_given_up
 
 
 def test_no_node_hears_of_a_change_before_the_log_has_it(cluster, tmp_path):
-    library = tmp_path / "held_sync.so"
     source = Path(__file__).parent.parent / "http_port" / "held_sync.c"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
     flags = ["--appendfsync", "always", "--notify-keyspace-events", "E$"]
-    a = cluster.add("a", *flags, env=os.environ | {"LD_PRELOAD": str(library)})
+    a = cluster.add("a", *flags, env=preloading(source, tmp_path))
     b = cluster.add("b")
     subscriber = Subscriber(b, "__keyevent@0__:set")
     writer = a.connect(3)
@@ -141,9 +140,11 @@ def test_no_node_hears_of_a_change_before_the_log_has_it(cluster, tmp_path):
     assert subscriber.heard(a) == ["k"]
 
 
+@pytest.mark.limit("messages that wait for")
 def test_a_node_that_does_not_read_is_closed_like_a_subscriber_and_comes_back(cluster):
-    cluster.flags += ["--client-output-buffer-limit", "pubsub 1mb 0 0"]
     a, b = cluster.start("a", "b")
+    # Not on b, where a link counts as lost only while it has a subscriber.
+    a("CONFIG", "SET", "client-output-buffer-limit", "pubsub 1mb 0 0")
     Subscriber(b, "flood")
     b.pause()
     publisher = a.connect()

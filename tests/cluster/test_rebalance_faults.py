@@ -5,27 +5,11 @@ import select
 import pytest
 
 from cluster.etcd import encoded
-from cluster.moving import TAG, assert_holds_once, fill, shares, stored
+from cluster.moving import TAG, assert_holds_once, await_error, fill, shares, stall, stored
 from cluster.slots import SLOT_COUNT
 from support.content import content
 from support.resp import Error, as_dict
 from support.waiting import wait_until
-
-
-def await_error(cluster, text, via=None):
-    def error():
-        return text in (cluster.rebalance_status(via)["last-error"] or b"").decode()
-
-    wait_until(error, f"the status to say {text!r}")
-
-
-def stall(cluster):
-    """Starts a move from a to b, which gets as far as it can while b's replica stands still."""
-    [replica] = cluster.replicas("b")
-    replica.pause()
-    cluster.primary("a")("CLUSTER", "REBALANCE")
-    await_error(cluster, "the target waits for its replicas")
-    return replica
 
 
 def end_lease(cluster, shard):
@@ -143,6 +127,7 @@ def test_a_flush_of_either_side_starts_the_move_again(cluster, shard):
     assert_holds_once(cluster, expected)
 
 
+@pytest.mark.limit("the keys that a rebalance")
 def test_a_full_target_refuses_and_evicts_nothing(cluster):
     source, target = cluster.add("a"), cluster.add("b")
     limits = ["proto-max-bulk-len", "1mb", "client-query-buffer-limit", "1mb"]

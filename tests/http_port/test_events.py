@@ -1,16 +1,15 @@
 """/feeds/NAME/events, and the console's tails."""
 
 import itertools
-import os
 import random
 import select
-import subprocess
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
 from http_port.web import record_of
+from support.preload import preloading
 from support.waiting import wait_until
 
 PATH = "/feeds/f/events"
@@ -86,6 +85,7 @@ def test_any_bytes_arrive_whole(web):
     assert [(event.id, record_of(event)) for event in take(events, len(expected))] == expected
 
 
+@pytest.mark.limit("unread HTTP output")
 def test_a_slow_reader_costs_no_memory_and_loses_nothing(web):
     web.client("FEED.CREATE", "f", "VALUES", "NEW", "MAXVALUE", "16mb")
     web.client("SET", "large", bytes(2**22))
@@ -137,10 +137,8 @@ def test_a_new_feed_of_the_same_name_is_not_followed(web):
 
 @pytest.mark.parametrize("policy", ["auto", "always", "everysec"])
 def test_a_record_waits_for_the_sync_as_a_reply_does(start_web, tmp_path, policy):
-    library = tmp_path / "held_sync.so"
     source = Path(__file__).with_name("held_sync.c")
-    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
-    web = start_web("--appendfsync", policy, env=os.environ | {"LD_PRELOAD": str(library)})
+    web = start_web("--appendfsync", policy, env=preloading(source, tmp_path))
     web.client("FEED.CREATE", "f")
     events, tail = web.follow(PATH), web.follow("/console/tail?feed=f")
     hold = web.server.directory / "hold"
@@ -184,6 +182,7 @@ def test_a_replica_serves_the_same_records_across_a_full_sync(start_web, start_s
     assert next(events).id == writer("XRANGE", "f", "-", "+")[1][0].decode()
 
 
+@pytest.mark.limit("the console's tail")
 def test_the_tail_shows_matching_key_events_without_notifications(web):
     web.client("FEED.CREATE", "order:feed")
     tail = web.events("/console/tail?match=order:*")
@@ -196,6 +195,7 @@ def test_the_tail_shows_matching_key_events_without_notifications(web):
 
 
 @pytest.mark.parametrize("query", ["match=a*", "match=a*&feed=f"])
+@pytest.mark.limit("the console's tail")
 def test_a_tail_samples_evenly_and_counts_all(web, query):
     web.client("FEED.CREATE", "f")
     tail = web.events("/console/tail?" + query)
@@ -211,6 +211,7 @@ def test_a_tail_samples_evenly_and_counts_all(web, query):
     assert numbers[0] < 1000 and numbers[-1] > 4000
 
 
+@pytest.mark.limit("event streams")
 def test_tails_are_limited_and_give_their_place_back(web):
     tails = [web.events("/console/tail") for _ in range(16)]
     assert web.get("/console/tail").status == 503

@@ -89,6 +89,7 @@ def test_promtool_accepts_the_metrics_and_the_rules(with_all, used):
     subprocess.run([PROMTOOL, "test", "rules", RULES_TEST], check=True)
 
 
+@pytest.mark.limit("feeds and groups in `/metrics`")
 def test_the_feeds_in_a_scrape_are_bounded_and_the_worst_come_first(web):
     web.client.pipeline([["FEED.CREATE", f"{n:01000}", "MATCH", "no"] for n in range(1200)])
     web.client("FEED.CREATE", "last", "GROUP", "g")

@@ -56,6 +56,7 @@ def test_it_only_reads(web, method):
     assert (answer.status, answer.headers["Allow"]) == (405, "GET, HEAD")
 
 
+@pytest.mark.limit("an HTTP request's")
 def test_a_bad_request_gets_one_answer_and_ends_the_connection(web):
     body = PROBE + b"\r\n"
     for request, status in [
@@ -82,6 +83,7 @@ def test_every_answer_has_the_protective_headers(web):
         assert not any(name.startswith("Access-Control") for name in headers)
 
 
+@pytest.mark.limit("an HTTP client")
 def test_silent_and_stalled_clients_are_closed_and_streams_get_heartbeats(start_web):
     web = start_web("--http-timeout", 1)
     web.client("FEED.CREATE", "quiet", "MATCH", "nothing")
@@ -120,6 +122,7 @@ def test_connections_that_read_nothing_make_way_for_probes(start_web):
     wait_until(is_served)
 
 
+@pytest.mark.limit("HTTP connections")
 def test_connections_past_the_limit_are_refused(start_web):
     web = start_web("--http-max-connections", 2)
     links = [web.raw() for _ in range(3)]
@@ -127,6 +130,7 @@ def test_connections_past_the_limit_are_refused(start_web):
     assert web.client.info("clients")["http_connections"] == "2"
 
 
+@pytest.mark.limit("event streams")
 def test_maxclients_limits_streams_and_is_not_used_up_by_them(start_web):
     web = start_web("--maxclients", 2)
     web.client("FEED.CREATE", "f")

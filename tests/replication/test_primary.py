@@ -96,6 +96,7 @@ def test_role_and_info_describe_both_ends(primary, add_replica):
     assert b"flags=M" in ask(replica, "CLIENT", "LIST", "TYPE", "master")
 
 
+@pytest.mark.limit("the changes that a replica")
 def test_slow_replicas_share_one_backlog_and_are_cut_at_the_limit(start, add_replica):
     limit = ["--client-output-buffer-limit", "replica 48mb 0 0", "--repl-backlog-size", "1mb"]
     primary = start("--appendonly", "no", *limit)
@@ -119,6 +120,7 @@ def test_slow_replicas_share_one_backlog_and_are_cut_at_the_limit(start, add_rep
     assert syncs(primary) == (4, 0)
 
 
+@pytest.mark.limit("snapshots on disk")
 def test_slow_replicas_keep_only_three_snapshots_on_disk(start):
     primary = start("--appendonly", "no", "--rdbcompression", "no")
     ask(primary, "SET", "k", os.urandom(32 * 2**20))

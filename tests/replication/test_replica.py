@@ -193,6 +193,7 @@ def test_half_a_transaction_counts_for_nothing(fed, fake_primary):
     wait_until(lambda: ask(fed, "MGET", "a", "b") == [b"2", b"2"])
 
 
+@pytest.mark.limit("a command or transaction from")
 def test_too_large_a_transaction_is_replaced_by_a_full_sync(fed, fake_primary):
     ask(fed, "CONFIG", "SET", "client-query-buffer-limit", "1mb")
     write = encode(["SET", "big", bytes(2**16)])

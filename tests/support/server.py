@@ -21,7 +21,7 @@ def free_port():
 
 def run_keybell(*words, **options):
     """Runs a Keybell that is expected to return by itself. `options` go to subprocess.run."""
-    command = [str(word) for word in (program("keybell"), *words)]
+    command = [str(word) for word in (*Server.keybell_wrapper, program("keybell"), *words)]
     return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
 
 
@@ -37,7 +37,8 @@ class Server:
     it also listens on `tls_port`. With `port`, it keeps that one through restarts.
     """
 
-    # For every Keybell, before a test's own.
+    # For every Keybell: the words before its program, and the flags before a test's own.
+    keybell_wrapper = []
     keybell_flags = []
 
     def __init__(
@@ -130,7 +131,8 @@ class Server:
     def _spawn(self):
         self.port = self._fixed_port or free_port()
         self._ended = False
-        words = [program(self.name), *self._config, "--port", self.port]
+        wrapper = self.keybell_wrapper if self.name == "keybell" else []
+        words = [*wrapper, program(self.name), *self._config, "--port", self.port]
         if self._tls:
             self.tls_port = free_port()
             words += ["--tls-port", self.tls_port, *self._tls.flags()]
