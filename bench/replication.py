@@ -26,15 +26,10 @@ REPLICATION = (
 )
 
 
-def _status(server: Server) -> dict[str, str]:
-    lines = server.ask("INFO replication stats").splitlines()
-    return dict(line.split(":", 1) for line in lines if ":" in line)
-
-
 def _await_stream(primary: Server, replica: Server) -> None:
-    offset = int(_status(primary)["master_repl_offset"])
+    offset = int(primary.info("replication")["master_repl_offset"])
     for _ in polls("replicating", POLL_SECONDS):
-        status = _status(replica)
+        status = replica.info("replication")
         if status["master_link_status"] == "up" and int(status["slave_repl_offset"]) >= offset:
             return
 
@@ -62,7 +57,7 @@ def replica_of(primary: Server, program: Program) -> Iterator[None]:
         primary.ask("WAIT 1 0")
         yield
         _await_stream(primary, replica)
-        status = _status(primary)
+        status = primary.info("stats")
         if (status["sync_full"], status["sync_partial_ok"]) != ("1", "0"):
             raise RunFailed("the replica lost its link")
 

@@ -64,7 +64,7 @@ def main(url: str = "redis://localhost:6379") -> None:
 
     place("ann", 2, seconds=1)
     bobs = place("bob", 3, seconds=900)
-    place("cem", 4, seconds=1)
+    place("cem", 4, seconds=2)
     # DEL settles the race with the deadline: after a 1, no record will come.
     print("bob paid in time" if keybell.delete(bobs) else "bob paid too late")
 

@@ -1,6 +1,7 @@
 """Fixtures for tests that run real servers."""
 
 import contextlib
+import signal
 
 import pytest
 
@@ -8,6 +9,8 @@ from support.cap import can_be_capped, capped
 from support.certificates import Authority
 from support.paths import require_peer
 from support.server import Server
+from support.slow_disk import SlowDisk
+from support.waiting import PATIENCE
 
 
 def pytest_addoption(parser):
@@ -26,6 +29,22 @@ def cap_tests_of_limits(request):
     if (mark := request.node.get_closest_marker("limit")) and can_be_capped():
         patch = request.getfixturevalue("monkeypatch")
         patch.setattr(Server, "keybell_wrapper", capped(**mark.kwargs))
+
+
+@pytest.fixture(autouse=True)
+def end_hangs():
+    """Fails a test that waits for ever, and again if its clean-up does."""
+    limit = 30 * PATIENCE
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"still running after {limit} s"))
+    signal.setitimer(signal.ITIMER_REAL, limit, 3 * PATIENCE)
+    yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@pytest.fixture
+def with_all(request):
+    if not request.config.getoption("--all"):
+        pytest.skip("real libraries and tools run with ./dev test --all")
 
 
 @pytest.fixture
@@ -59,6 +78,11 @@ def client(server):
 def authority(tmp_path_factory):
     """For `start_server(tls=authority)` and `server.connect_tls(authority.context())`."""
     return Authority(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture
+def slow_disk(tmp_path_factory):
+    return SlowDisk(tmp_path_factory.mktemp("slow-disk"))
 
 
 @pytest.fixture(params=[2, 3], ids=["resp2", "resp3"])

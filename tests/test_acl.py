@@ -132,14 +132,14 @@ def test_a_save_brings_back_a_removed_file_with_a_bare_name(start_server, acl_fi
     root = login(start_server("--dir", acl_file.parent, "--aclfile", acl_file.name), "root")
     acl_file.unlink()
     root("ACL", "SAVE")
-    assert "user root" in acl_file.read_text()
+    assert "user ann" in acl_file.read_text()
 
 
 def test_a_save_that_fails_says_why_in_the_log(start_server, acl_file):
     server = start_server("--aclfile", acl_file)
     shutil.rmtree(acl_file.parent)
     assert "error trying to save" in login(server, "root").call("ACL", "SAVE")
-    wait_until(lambda: "ACL SAVE failed" in server.log())
+    server.await_log("ACL SAVE failed")
 
 
 @pytest.mark.parametrize("line", ["user ann on", "user default on nopass ~* &* alldbs +@all"])

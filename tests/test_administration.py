@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.paths import program, require_peer
+from support.paths import redis_cli
 from support.resp import as_dict
 from support.waiting import wait_until
 
@@ -91,6 +91,7 @@ def test_errors_of_scripts_are_counted_as_redis_counts_them(start_server):
         client.call("EVAL", "redis.pcall('lpush', 'k', 1) redis.pcall('save') return 1", 0)
         client.call("EVAL", "return redis.error_reply('MINE oh')", 0)
         client.call("EVAL", "error('oh')", 0)
+        client.call("EVAL", "redis.call('nope')", 0)
         client.call("EVAL", "return redis.call('lpush', 'k', 1)", 0)
         client.call("EVAL", "return redis.pcall('lpush', 'k', 1)", 0)
         figures = client.info("commandstats", "errorstats")
@@ -171,9 +172,8 @@ def test_info_has_the_sections_asked_for(client):
 
 
 def test_redis_cli_finds_its_figures(server, client):
-    require_peer("redis")
     client("SETRANGE", "k", 5 << 20, "x")
-    cli = [program("redis").with_name("redis-cli"), "-p", str(server.port), "--stat"]
+    cli = [redis_cli(), "-p", str(server.port), "--stat"]
     with subprocess.Popen(["stdbuf", "-oL", *cli], stdout=subprocess.PIPE, text=True) as process:
         lines = [process.stdout.readline() for _ in range(3)]
         process.kill()

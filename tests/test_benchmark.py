@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.paths import ROOT, program
+from support.paths import LOAD, ROOT, program
 
 
 def python(*arguments, **options):
@@ -20,7 +20,7 @@ def python(*arguments, **options):
 def bench(*arguments):
     flags = ["--servers", "keybell", "--rounds", 1, "--seconds", 0.002]
     flags += ["--server-binary", program("keybell")]
-    flags += ["--load-binary", program("keybell").with_name("keybell-load")]
+    flags += ["--load-binary", LOAD]
     return python("-m", "bench", *flags, *arguments).stdout
 
 

@@ -1,8 +1,5 @@
 """What only real connections show of blocked clients."""
 
-import os
-import signal
-
 import pytest
 
 from support.resp import encode
@@ -20,12 +17,11 @@ def test_a_client_that_goes_as_a_push_arrives_takes_nothing(server, client, clos
     wait_for_blocked(client, 1)
 
     # The stopped server finds both in one turn of its loop.
-    server.process.send_signal(signal.SIGSTOP)
-    os.waitpid(server.process.pid, os.WUNTRACED)
+    server.pause()
     steps = [worker.close, lambda: client.send("RPUSH", "jobs", "job")]
     for step in steps if close_first else reversed(steps):
         step()
-    server.process.send_signal(signal.SIGCONT)
+    server.resume()
 
     assert client.read() == 1
     assert client("LRANGE", "jobs", 0, -1) == [b"job"]

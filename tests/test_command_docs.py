@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from support.generated_docs import assert_current
-from support.paths import ROOT, program, require_peer
+from support.paths import ROOT, redis_cli
 from support.resp import as_dict
 
 
@@ -91,8 +91,7 @@ def test_syntax_is_that_of_redis(start_server, protocol):
 
 
 def test_redis_cli_gives_hints(server):
-    require_peer("redis")
-    cli = [program("redis").with_name("redis-cli"), "-p", str(server.port)]
+    cli = [redis_cli(), "-p", str(server.port)]
     hint = subprocess.check_output([*cli, "--test_hint", "zrange k 0 -1 limit 5 "], text=True)
     assert hint.strip() == "count [BYSCORE|BYLEX] [REV] [WITHSCORES]"
 

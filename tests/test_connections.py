@@ -105,7 +105,7 @@ def test_no_line_of_an_http_request_runs(server, client, method):
     browser.send_raw(f"{method} / HTTP/1.1\r\nSET header 1\r\n\r\nSET body 1\r\n".encode())
     expect_closed(browser)
     assert client("KEYS", "*") == [b"/"]
-    wait_until(lambda: "HTTP request" in server.log())
+    server.await_log("HTTP request")
 
 
 def test_declared_lengths_reserve_nothing(server, client):
@@ -211,7 +211,7 @@ def test_out_of_descriptors_it_refuses_clients_and_goes_back_to_sleep(server, cl
 
     status = Path(f"/proc/{server.process.pid}/status")
     wait_until(lambda: "S (sleeping)" in status.read_text())
-    wait_until(lambda: "Too many open files" in server.log())
+    server.await_log("Too many open files")
     assert server.log().count("Too many open files") < 90
 
     for member in crowd:
@@ -238,7 +238,7 @@ def test_past_the_limit_for_all_clients_those_that_hold_the_most_are_closed(star
     for _ in range(60):
         client("PUBLISH", "news", b"x" * MB)
     assert client.info("stats")["evicted_clients"] == "5"
-    wait_until(lambda: "maxmemory-clients" in server.log())
+    server.await_log("maxmemory-clients")
     assert peak_megabytes(server) < 100
 
 
@@ -253,9 +253,10 @@ def test_a_subscription_has_a_limit_on_stars(client):
     assert client("PSUBSCRIBE", "*a" * 64)[2] == 1
 
 
-def test_an_idle_client_is_closed_and_a_subscriber_is_not(start_server):
-    server = start_server("--timeout", 1)
+def test_an_idle_client_is_closed_and_a_subscriber_is_not(server):
     subscriber = server.connect()
     subscriber("SUBSCRIBE", "news")
-    expect_closed(server.connect())
+    idle = server.connect()
+    idle("CONFIG", "SET", "timeout", 1)
+    expect_closed(idle)
     assert subscriber("PING") == [b"pong", b""]

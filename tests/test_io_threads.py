@@ -11,7 +11,7 @@ import pytest
 
 from support.resp import encode
 from support.server import ServerError
-from support.waiting import wait_until
+from support.waiting import PATIENCE, wait_until
 
 MB = 1 << 20
 THREADS = ("--io-threads", 4)
@@ -188,7 +188,7 @@ def test_input_that_comes_while_its_clients_script_is_busy_waits(server, client)
     runner.send_raw(encode(["BLPOP", "go", 0]) + encode(["EVAL", script, 0, "its argument"]))
     wait_until(lambda: described(client, runner_id)["flags"] == "b")
     client.send("RPUSH", "go", "now")
-    wait_until(lambda: "has run for" in server.log())
+    server.await_log("has run for")
     runner.send("ECHO", b"y" * 50_000)
     runner.socket.shutdown(socket.SHUT_WR)
     watcher = server.connect()
@@ -204,7 +204,7 @@ def test_the_last_messages_leave_before_a_shutdown(server, client):
     client.send_raw(publish + encode(["SHUTDOWN", "NOSAVE"]))
     assert [client.read() for _ in range(1000)] == [1] * 1000
     assert [int(subscriber.read()[2]) for _ in range(1000)] == list(range(1000))
-    assert server.process.wait() == 0
+    assert server.process.wait(PATIENCE) == 0
 
 
 def test_too_few_descriptors_for_the_threads_are_a_clear_error(start_server):

@@ -6,12 +6,10 @@ import subprocess
 
 import pytest
 
-from support.paths import program
+from support.paths import LOAD
 from support.waiting import PATIENCE, wait_until
 
 pytestmark = pytest.mark.needs_release_build
-
-LOAD = program("keybell").with_name("keybell-load")
 
 
 def run(server, arguments):

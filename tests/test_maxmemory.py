@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from support.paths import program
+from support.paths import LOAD
 from support.resp import encode
 from support.waiting import wait_until
 
-LOAD = program("keybell").with_name("keybell-load")
 MB = 1 << 20
 LIMIT = 128 * MB
 
@@ -170,11 +169,11 @@ def test_lowering_the_limit_evicts_while_clients_are_served(start_server):
     server = start_server("--maxmemory-policy", "allkeys-lru", "--appendonly", "no")
     load(server, 500_000, "SET {next:0-499999} {bytes:100}", connections=1)
     client = server.connect()
-    client("CONFIG", "SET", "maxmemory", "8mb")
-    assert client("SET", "k", "v") == "OK"
-    sizes = [client("DBSIZE")]
-    wait_until(lambda: sizes.append(client("DBSIZE")) or sizes[-1] < 8 * MB / 128)
-    assert sizes[0] > 8 * MB / 128
+    # BLPOP lets the eviction begin, and the commands behind it need no round trip.
+    start = [["CONFIG", "SET", "maxmemory", "8mb"], ["BLPOP", "nothing", 0.002]]
+    *_, written, left = client.pipeline([*start, ["SET", "k", "v"], ["DBSIZE"]])
+    assert written == "OK" and left > 8 * MB / 128
+    wait_until(lambda: client("DBSIZE") < 8 * MB / 128)
 
 
 def test_a_write_does_not_evict_for_the_buckets_of_a_table_that_shrinks(start_measured):

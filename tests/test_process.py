@@ -11,7 +11,6 @@ import pytest
 
 from support.client import Client
 from support.paths import program
-from support.resp import encode
 from support.server import run_keybell
 from support.waiting import PATIENCE, wait_until
 
@@ -51,7 +50,7 @@ def test_a_server_that_cannot_listen_leaves_the_pid_file_alone(start_server, tmp
 
 def test_a_pid_file_that_cannot_be_written_is_a_warning(start_server, tmp_path):
     server = start_server("--pidfile", tmp_path / "absent" / "pid")
-    wait_until(lambda: "Cannot write the pid file" in server.log())
+    server.await_log("Cannot write the pid file")
 
 
 def test_dir_is_fixed_even_where_protected_settings_are_open(start_server, tmp_path):
@@ -122,13 +121,11 @@ def test_under_systemd_it_reports_its_state_and_stays_in_the_foreground(start_se
     assert "READY=1" not in states_until(manager, "STOPPING=1")
 
 
-def test_a_long_load_extends_the_time_out_and_is_not_ready(start_server, systemd, tmp_path):
+def test_a_load_extends_the_time_out_and_is_not_ready(start_server, systemd, slow_disk, tmp_path):
     manager, environment = systemd
-    step = [["COPY", "large", "copy", "REPLACE"], ["SET", "pad", "x" * 2**14]]
-    commands = [["SETRANGE", "large", 2**24, "x"], *step * 2000]
-    (tmp_path / "appendonly.aof").write_bytes(b"".join(map(encode, commands)))
+    slow_disk.write_long_log(tmp_path)
     flags = ["--supervised", "systemd", "--dir", tmp_path]
-    server = start_server(*flags, env=environment, await_data=False)
+    server = start_server(*flags, env=slow_disk.environment | environment, await_data=False)
     for _ in range(2):
         assert manager.recv(200) == b"STATUS=Loading the data\nEXTEND_TIMEOUT_USEC=300000000"
     server.stop()

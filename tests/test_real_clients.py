@@ -9,7 +9,7 @@ import subprocess
 import pytest
 import redis
 
-from support.paths import program, require_peer
+from support.paths import redis_cli
 from support.waiting import PATIENCE
 
 
@@ -23,8 +23,7 @@ def library(start_server):
 
 @pytest.fixture
 def cli(server):
-    require_peer("redis")
-    return [program("redis").with_name("redis-cli"), "-p", str(server.port)]
+    return [redis_cli(), "-p", str(server.port)]
 
 
 def output_of(words, **options):

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from differential.generators import GROUPS
+from persistence.folders import await_saving
 from support.content import content
 from support.resp import Error
-from support.waiting import wait_until
 from support.workload import run_workload
 
 PEERS = ["redis", "valkey"]
@@ -68,8 +68,7 @@ def rewrite_log(peer, held):
         client("SELECT", db)
         client.pipeline(["DEL", key] for key in client("KEYS", "*") if (db, key) not in held)
     client("BGREWRITEAOF")
-    wait_until(lambda: client.info("persistence")["aof_rewrite_in_progress"] == "0")
-    assert client.info("persistence")["aof_last_bgrewrite_status"] == "ok"
+    assert await_saving(client)["aof_last_bgrewrite_status"] == "ok"
 
 
 def restart(server):

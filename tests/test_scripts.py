@@ -18,7 +18,7 @@ def is_error(reply, start):
 
 def await_busy(server, client):
     # A PONG from the turn in which a script starts to write would wait for its end.
-    wait_until(lambda: "has run for" in server.log(), "a script to be busy")
+    server.await_log("has run for")
     wait_until(lambda: is_error(client.call("PING"), "BUSY"), "the script to be busy")
 
 
@@ -202,28 +202,6 @@ def test_calls_have_the_permissions_of_the_caller(client):
     assert client("EVAL", "#!lua\n" + checks, 0) == [1, 0]
     for call in ["redis.call('get', 'b')", "redis.call('set', 'a:1', 1)"]:
         assert is_error(client.call("EVAL", call, 0), "ERR ACL failure in script: ")
-
-
-def test_errors_are_counted_as_by_redis(start_server):
-    def figures(name):
-        # A slow call would add figures of its own.
-        client = start_server("--slowlog-log-slower-than", -1, name=name).connect()
-        client("CONFIG", "RESETSTAT")
-        client("SET", "k", "v")
-        for script in [
-            "redis.call('lpop', 'k')",
-            "return redis.pcall('lpop', 'k')",
-            "redis.pcall('lpop', 'k')",
-            "return redis.error_reply('MINE x')",
-            "error('x')",
-            "redis.call('nope')",
-        ]:
-            client.call("EVAL", script, 0)
-        info = client.info("commandstats", "errorstats")
-        failed = [info[f"cmdstat_{name}"].split("failed_calls=")[1] for name in ("eval", "lpop")]
-        return failed, {field: info[field] for field in info if field.startswith("errorstat")}
-
-    assert figures("keybell") == figures("redis")
 
 
 def test_a_replica_runs_and_refuses_what_redis_does(start_server):

@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import signal
 import subprocess
-import time
 
 import pytest
 
-from support.paths import program
+from support.paths import LOAD
 from support.resp import encode
 from support.waiting import wait_until
 
@@ -17,7 +15,7 @@ MILLION = 1_000_000
 
 def traffic(server, *flags):
     """Runs the load generator, which fails on any wrong reply or lost message."""
-    command = [program("keybell").with_name("keybell-load"), "traffic", "--port", server.port]
+    command = [LOAD, "traffic", "--port", server.port]
     return json.loads(subprocess.check_output([*map(str, [*command, *flags])], timeout=120))
 
 
@@ -72,15 +70,13 @@ def test_a_slow_subscriber_gets_a_million_expiries_and_delays_nobody(start_serve
     client, subscriber = server.connect(), server.connect()
     subscriber("SUBSCRIBE", "__keyevent@0__:expired")
 
-    command = "SET key:{next:0-00999999} v PX 1500"
+    command = "SET key:{next:0-00999999} v"
     traffic(server, "--command", command, "--requests", MILLION, "--pipeline", 1000)
 
-    # Halting the server past the deadlines makes them all due at once, however long the fill took.
-    server.process.send_signal(signal.SIGSTOP)
-    time.sleep(1.5)
-    client.send("DBSIZE")
-    server.process.send_signal(signal.SIGCONT)
-    assert client.read() > 0, "a command had to wait for all of the expiry"
+    # A script makes them all due at once. BLPOP then lets the expiry begin.
+    script = "for n = 0, 999999 do redis.call('PEXPIRE', ('key:%08d'):format(n), 1) end"
+    *_, left = client.pipeline([["EVAL", script, 0], ["BLPOP", "nothing", 0.002], ["DBSIZE"]])
+    assert left > 0, "a command had to wait for all of the expiry"
     wait_until(lambda: client("DBSIZE") == 0, "expiry to end while the subscriber reads nothing")
 
     head, _, tail = encode(["message", "__keyevent@0__:expired", "#" * 12]).partition(b"#" * 12)
@@ -111,7 +107,7 @@ def test_a_subscriber_that_stopped_reading_is_cut_logged_and_counted(start_serve
     assert receivers[:40] == [2] * 40 and receivers[-1] == 1
 
     assert clients_cut(client) == 1
-    wait_until(lambda: "name=stuck: its unread output passed the hard limit" in server.log())
+    server.await_log("name=stuck: its unread output passed the hard limit")
     # What did reach it is whole, up to where the connection ends.
     with pytest.raises(EOFError):
         while True:

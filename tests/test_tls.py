@@ -236,7 +236,7 @@ def test_plain_text_on_the_tls_port_is_refused_and_not_logged(server, secure):
         plain.send("AUTH", "hunter2")
         while plain.socket.recv(100):
             pass
-    wait_until(lambda: "TLS handshake" in server.log())
+    server.await_log("TLS handshake")
     assert "hunter2" not in server.log()
     assert secure("PING") == "PONG"
 
@@ -249,7 +249,7 @@ def test_stalled_handshakes_give_way_and_time_out(server, authority):
             peer.send_raw(b"\x16\x03\x01")
         assert is_served(server, authority.context())
         assert stalled[0].socket.recv(1) == b""
-        assert "others were waiting" in server.log()
+        server.await_log("others were waiting")
         assert stalled[-1].socket.recv(1) == b""
 
 
@@ -353,7 +353,7 @@ def test_certificates_change_all_or_nothing(server, secure, authority):
         "ERR CONFIG SET failed (possibly related to argument 'tls-cert-file') - "
         "Unable to update TLS configuration. Check server logs."
     )
-    wait_until(lambda: "is not the key of" in server.log())
+    server.await_log("is not the key of")
     assert secure("CONFIG", "GET", "tls-cert-file")[1] == bytes(authority.server.certificate)
     assert shown_name(server, authority) == "server"
 
@@ -381,7 +381,7 @@ def test_files_that_are_replaced(start_server, authority):
     assert "Unable to update TLS" in client.call("CONFIG", "SET", *change)
     assert server.connect()("PING") == "PONG"
     client("CONFIG", "SET", "tls-auto-reload-interval", 1)
-    wait_until(lambda: "Keeping the TLS certificates" in server.log())
+    server.await_log("Keeping the TLS certificates")
     assert shown_name(server, authority) == "second"
     replace("third")
     wait_until(lambda: shown_name(server, authority) == "third")
@@ -408,7 +408,7 @@ def test_an_encrypted_key(start_server, authority):
     server = start_server(*locked, "--tls-key-file-pass", "open sesame", tls=authority)
     assert shown_name(server, authority) == "locked"
     refusal = server.connect().call("CONFIG", "SET", "tls-key-file-pass", "open barley")
-    wait_until(lambda: "tls-key-file-pass is wrong" in server.log())
+    server.await_log("tls-key-file-pass is wrong")
     assert "open" not in server.log() + refusal
 
 

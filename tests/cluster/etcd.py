@@ -5,14 +5,13 @@ import http.client
 import json
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
-from cluster.ports import lasting_port
 from support.paths import ROOT, require
 from support.resp import to_bytes
+from support.server import free_port
 from support.waiting import PATIENCE, wait_until
 
 PROGRAM = ROOT / os.environ.get("KEYBELL_ETCD", "build/etcd/usr/bin/etcd")
@@ -44,9 +43,9 @@ class Etcd:
         self._scratch = tempfile.TemporaryDirectory(prefix="etcd-")
         self.data = Path(self._scratch.name) / "data"
         self._log_path = Path(self._scratch.name) / "output.log"
-        self.port = lasting_port()
+        self.port = free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
-        self.peer_url = f"http://127.0.0.1:{lasting_port()}"
+        self.peer_url = f"http://127.0.0.1:{free_port()}"
         self.members = [self]
         self.process = None
         self.token = None
@@ -92,12 +91,6 @@ class Etcd:
         if self.process:
             self.process.kill()
             self.process.wait()
-
-    def pause(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def resume(self):
-        self.process.send_signal(signal.SIGCONT)
 
     def wipe(self):
         """Starts it again with no data."""

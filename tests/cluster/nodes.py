@@ -2,16 +2,15 @@
 
 import contextlib
 import shlex
-import signal
 import uuid
 
-from cluster.ports import lasting_port
+from cluster.etcd import encoded
 from cluster.relay import Relay
 from cluster.routing_client import RoutingClient
 from cluster.slots import SLOT_COUNT, name_in, parse_slots
 from support.client import Client
 from support.resp import Verbatim, as_dict
-from support.server import Server
+from support.server import Server, free_port
 from support.waiting import PATIENCE, wait_until
 
 
@@ -31,7 +30,7 @@ class Node(Server):
         self.relay = relay
         self.login = login
         self.paused = False
-        super().__init__("--cluster-shard", shard, *flags, port=lasting_port(), **options)
+        super().__init__("--cluster-shard", shard, *flags, port=free_port(), **options)
 
     def __repr__(self):
         return f"the node of shard {self.shard} on port {self.port}"
@@ -72,11 +71,11 @@ class Node(Server):
         return self.role()[0] == b"master"
 
     def pause(self):
-        self.process.send_signal(signal.SIGSTOP)
+        super().pause()
         self.paused = True
 
     def resume(self):
-        self.process.send_signal(signal.SIGCONT)
+        super().resume()
         self.paused = False
 
     def stop(self):
@@ -200,6 +199,11 @@ class Cluster:
     def records(self):
         """What the cluster has in etcd, as text."""
         return self.etcd.read(self.prefix)
+
+    def end_lease(self, shard):
+        """Its primary's, as if that had been silent for so long."""
+        (leader,) = self.etcd.call("kv/range", key=encoded(f"{self.prefix}leaders/{shard}"))["kvs"]
+        self.etcd.call("lease/revoke", ID=leader["lease"])
 
     def slots(self):
         """A set for each shard that has any."""

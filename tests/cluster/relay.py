@@ -4,7 +4,7 @@ import contextlib
 import socket
 import threading
 
-from cluster.ports import lasting_port
+from support.server import free_port
 
 
 class Relay:
@@ -15,7 +15,7 @@ class Relay:
     """
 
     def __init__(self, target_port, host="127.0.0.1"):
-        self.port = lasting_port()
+        self.port = free_port()
         self._target = ("127.0.0.1", target_port)
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self._listener = socket.create_server((host, self.port), family=family)

@@ -10,7 +10,7 @@ from cluster.nodes import Cluster
 from cluster.slots import slot_of
 from support.client import Client
 from support.compatibility import cases_for, check_case
-from support.paths import ROOT, program, require_peer
+from support.paths import ROOT, redis_cli
 from support.resp import Error
 from support.waiting import PATIENCE, wait_until
 
@@ -34,10 +34,8 @@ def primaries(shards):
 
 @pytest.fixture
 def cli():
-    require_peer("redis")
-
     def run(*words, **options):
-        words = [program("redis").with_name("redis-cli"), *map(str, words)]
+        words = [redis_cli(), *map(str, words)]
         return subprocess.check_output(words, text=True, timeout=PATIENCE, **options)
 
     return run
@@ -109,9 +107,7 @@ def test_redis_cli(primaries, cli):
 
 
 @pytest.mark.parametrize("name", ["ioredis_cluster", "node_redis_cluster", "bullmq"])
-def test_node_library(name, primaries, request):
-    if not request.config.getoption("--all"):
-        pytest.skip("real libraries run with ./dev test --all")
+def test_node_library(with_all, name, primaries):
     scenario = ROOT / "tests" / "libraries" / "node" / f"{name}.js"
     words = ["node", scenario, str(primaries[0].port), "cluster"]
     subprocess.run(words, check=True, timeout=3 * PATIENCE)

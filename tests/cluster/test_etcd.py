@@ -8,10 +8,9 @@ import socket
 import pytest
 
 from cluster.etcd import EtcdError, encoded, prefix_range
-from cluster.ports import lasting_port
 from cluster.relay import Relay
 from support.certificates import Authority
-from support.server import run_keybell
+from support.server import free_port, run_keybell
 from support.waiting import wait_until
 
 PASSWORD = 'a "pass" word\\'
@@ -20,10 +19,6 @@ LOGIN = ["--cluster-etcd-user", "node", "--cluster-etcd-password"]
 
 def link(node, field):
     return node.info("cluster")[f"cluster_etcd_{field}"]
-
-
-def await_log(node, text):
-    wait_until(lambda: text in node.log(), f"the log to say {text!r}")
 
 
 def await_up(node):
@@ -75,9 +70,9 @@ def relay_to(resources):
     ],
 )
 def test_bad_settings_stop_the_start(flags, cause, tmp_path):
-    words = ["--port", lasting_port(), "--cluster-enabled", "yes", "--cluster-shard", "a"]
+    words = ["--port", free_port(), "--cluster-enabled", "yes", "--cluster-shard", "a"]
     if flags:
-        words += ["--cluster-etcd", *(flag.format(port=lasting_port()) for flag in flags)]
+        words += ["--cluster-etcd", *(flag.format(port=free_port()) for flag in flags)]
     outcome = run_keybell(*words, cwd=tmp_path)
     assert outcome.returncode == 1
     assert cause in outcome.stdout + outcome.stderr
@@ -91,7 +86,9 @@ def test_a_dead_first_url_is_passed_over(cluster):
         node = cluster.add("a", urls=[dead, cluster.etcd.url])
         await_up(node)
     assert link(node, "url") == cluster.etcd.url
-    assert node.log().count(f"Cannot use etcd at {dead}: cannot connect") == 1
+    complaint = f"Cannot use etcd at {dead}: cannot connect"
+    node.await_log(complaint)
+    assert node.log().count(complaint) == 1
 
 
 def test_a_url_may_have_an_ipv6_address(cluster, relay_to):
@@ -119,7 +116,7 @@ def test_a_member_without_its_quorum_is_not_believed(start_etcd, make_cluster):
     etcd = start_etcd("--heartbeat-interval", 50, "--election-timeout", 500, members=2)
     node = make_cluster(etcd, lease=3).add("a", urls=[etcd.url])
     etcd.members[1].kill()
-    await_log(node, "no leader")
+    node.await_log("no leader")
     wait_until(lambda: str(node.probe("SET", "k", "v")).startswith("CLUSTERDOWN"))
     etcd.members[1].start()
     await_writable(node)
@@ -132,11 +129,12 @@ def test_an_outage_and_its_end_are_logged_once(start_etcd, make_cluster):
     before = int(link(node, "failures"))
     wait_until(lambda: int(link(node, "failures")) > before + 6)
     assert link(node, "status") == "down"
+    node.await_log("Connection refused")
     assert node.log().count("Connection refused") == 1
     logged = len(node.log())
 
     cluster.etcd.start()
-    await_log(node, f"Using etcd at {cluster.etcd.url} again")
+    node.await_log(f"Using etcd at {cluster.etcd.url} again")
     await_up(node)
     add_stranger(cluster, "1")
     await_strangers(node, "1")
@@ -148,7 +146,7 @@ def test_a_node_waits_for_an_etcd_that_starts_later(start_etcd, make_cluster):
     cluster = make_cluster(start_etcd())
     cluster.etcd.kill()
     node = cluster.add("a", wait=False)
-    await_log(node, "Connection refused")
+    node.await_log("Connection refused")
     cluster.etcd.start()
     cluster.await_joined(node)
 
@@ -181,7 +179,7 @@ def test_a_wiped_etcd_is_noticed(start_etcd, make_cluster):
     cluster = make_cluster(start_etcd())
     node = cluster.add("a")
     cluster.etcd.wipe()
-    await_log(node, "etcd has been restored or replaced")
+    node.await_log("etcd has been restored or replaced")
     wait_until(lambda: str(node.probe("SET", "k", "v")).startswith("CLUSTERDOWN"))
 
 
@@ -192,7 +190,7 @@ def test_a_silent_watch_is_noticed(cluster):
     node.relay.hold(is_watch)
     add_stranger(cluster, "1")
     await_strangers(node, "1")
-    await_log(node, "the watch failed")
+    node.await_log("the watch failed")
     cluster.etcd.delete(f"{cluster.prefix}members/{'1' * 40}")
     await_strangers(node, "")
     node.relay.heal()
@@ -211,7 +209,7 @@ def test_a_compacted_watch_starts_afresh(start_etcd, make_cluster):
     etcd.put("elsewhere", "")
     etcd.call("kv/compaction", revision=etcd.put("elsewhere", ""), physical=True)
     node.relay.heal()
-    await_log(node, "compacted")
+    node.await_log("compacted")
     add_stranger(cluster, "2")
     await_strangers(node, "12")
     await_up(node)
@@ -251,9 +249,9 @@ def test_a_wrong_password_is_named_and_can_be_mended(start_etcd, make_cluster):
     cluster = make_cluster(start_etcd("--bcrypt-cost", 4))
     lock(cluster.etcd, cluster.prefix)
     node = cluster.add("a", wait=False)
-    await_log(node, "it needs cluster-etcd-user")
+    node.await_log("it needs cluster-etcd-user")
     node("CONFIG", "SET", "cluster-etcd-user", "node", "cluster-etcd-password", "sesame")
-    await_log(node, "invalid user ID or password")
+    node.await_log("invalid user ID or password")
     assert link(node, "status") == "down"
 
     node("CONFIG", "SET", "cluster-etcd-password", PASSWORD)
@@ -267,7 +265,7 @@ def test_a_user_without_the_prefix_is_told_so(start_etcd, make_cluster):
     cluster = make_cluster(start_etcd("--bcrypt-cost", 4))
     lock(cluster.etcd, "/elsewhere/")
     node = cluster.add("a", *LOGIN, PASSWORD, wait=False)
-    await_log(node, f"does not let this node read {cluster.prefix}")
+    node.await_log(f"does not let this node read {cluster.prefix}")
 
 
 def test_an_expired_token_is_replaced(start_etcd, make_cluster, tmp_path):
@@ -304,10 +302,10 @@ def test_etcd_must_have_a_certificate_for_its_name(
 ):
     cluster = make_cluster(etcd := start_etcd(tls=authority))
     node = cluster.add("a", *trusting(Authority(tmp_path, "another")), wait=False)
-    await_log(node, "certificate verify failed")
+    node.await_log("certificate verify failed")
     url = f"https://127.0.0.2:{relay_to(etcd, host='127.0.0.2').port}"
-    await_log(cluster.add("b", *trusting(authority), urls=[url], wait=False), "IP address mismatch")
-    await_log(cluster.add("c", wait=False), "certificate verify failed")
+    cluster.add("b", *trusting(authority), urls=[url], wait=False).await_log("IP address mismatch")
+    cluster.add("c", wait=False).await_log("certificate verify failed")
     assert cluster.records() == {}
 
     assert "No such file" in node.call("CONFIG", "SET", "cluster-etcd-ca-cert-file", "absent")
@@ -318,14 +316,14 @@ def test_etcd_must_have_a_certificate_for_its_name(
 
 def test_https_never_falls_back_to_plain(cluster, authority):
     url = cluster.etcd.url.replace("http", "https")
-    await_log(cluster.add("a", *trusting(authority), urls=[url], wait=False), "TLS handshake")
+    cluster.add("a", *trusting(authority), urls=[url], wait=False).await_log("TLS handshake")
     assert cluster.records() == {}
 
 
 def test_a_node_shows_its_certificate(start_etcd, make_cluster, authority):
     etcd = start_etcd("--client-cert-auth", "--trusted-ca-file", authority.file, tls=authority)
     cluster = make_cluster(etcd, flags=trusting(authority))
-    await_log(cluster.add("a", wait=False), "certificate")
+    cluster.add("a", wait=False).await_log("certificate")
     assert cluster.records() == {}
 
     certificate, key = authority.issue("node", password="sesame")

@@ -3,10 +3,12 @@
 import itertools
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from cluster.feeds import events, groups, partition_on, partitions
+from persistence.folders import await_saving
 from support.feeds import feed_info, records
 from support.resp import Error
 from support.waiting import wait_until
@@ -85,7 +87,7 @@ def test_ids_go_on_above_the_sources_whatever_the_clocks_say(cluster, then):
     owner = "b"
     if then == "a rewrite":
         b("BGREWRITEAOF")
-        wait_until(lambda: b.info("persistence")["aof_rewrite_in_progress"] == "0")
+        await_saving(b)
     if then in ("a restart", "a rewrite"):
         b.kill()
         b.start()
@@ -182,18 +184,17 @@ def test_no_record_is_lost_or_reordered_while_a_shard_is_drained_under_load(clus
         while not stop.is_set():
             rounds.append([counter("INCR", key) for key in keys])
 
-    threads = [threading.Thread(target=publish), threading.Thread(target=count)]
-    for thread in threads:
-        thread.start()
-    try:
-        wait_until(lambda: published and rounds)
-        cluster.rebalance("DRAIN", "a")
-        so_far = len(rounds)
-        wait_until(lambda: len(rounds) > so_far + 1)
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(publish), pool.submit(count)]
+        try:
+            wait_until(lambda: published and rounds)
+            cluster.rebalance("DRAIN", "a")
+            so_far = len(rounds)
+            wait_until(lambda: len(rounds) > so_far + 1)
+        finally:
+            stop.set()
+            for writer in writers:
+                writer.result()
 
     client = cluster.client()
     found = [record for name in partitions(client, "f") for record in records(client, name)]

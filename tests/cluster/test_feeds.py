@@ -10,11 +10,10 @@ import pytest
 
 from cluster.feeds import events, groups, partition_on, partitions
 from cluster.nodes import parse_fields
-from cluster.ports import lasting_port
 from cluster.slots import slot_of
 from support.feeds import feed_info
 from support.resp import Error, Null
-from support.server import ServerError
+from support.server import ServerError, free_port
 from support.waiting import PATIENCE, wait_until
 
 
@@ -274,7 +273,7 @@ def test_each_partition_fills_and_is_flushed_by_itself(cluster):
 
 
 def test_info_metrics_and_the_event_stream_show_a_partition(cluster):
-    port = lasting_port()
+    port = free_port()
     node = cluster.add("a", "--http-port", port)
     node("FEED.CREATE", "f")
     node("SET", "k", 1)

@@ -50,7 +50,7 @@ def test_a_move_that_waits_is_given_up_once_too_many_keys_have_changed(cluster):
         source("EVAL", come_and_go, 1, TAG, first + 1, first + 50_000)
     assert "gave up" not in source.log()
     source("SET", TAG, "one more")
-    wait_until(lambda: "gave up" in source.log(), "the move to be given up")
+    source.await_log("gave up")
     replica.resume()
     cluster.await_rebalanced()
     assert target("GET", TAG) == b"one more" and stored(target) == 1
@@ -89,7 +89,7 @@ def test_a_script_on_a_replica_cannot_publish_without_end(cluster):
     script += " if reply ~= 0 then return redis.log(redis.LOG_WARNING, reply.err) end end"
     # Its reply waits for the primary.
     replica.connect().send("EVAL", script, 0)
-    wait_until(lambda: "TRYAGAIN More than 256 MB of messages" in replica.log())
+    replica.await_log("TRYAGAIN More than 256 MB of messages")
     assert figure(replica, "messages_handed_over") == 1 + 256
     primary.kill()
 

@@ -10,10 +10,10 @@ import sys
 import pytest
 
 from cluster import etcd
-from cluster.ports import lasting_port
 from cluster.routing_client import RoutingClient
 from support.client import Client
 from support.paths import ROOT, program
+from support.server import free_port
 from support.waiting import PATIENCE, wait_until
 
 OFFSETS = [*range(6), 100, 101]
@@ -30,7 +30,7 @@ def are_free(first_port):
 
 @pytest.fixture
 def port():
-    return next(filter(are_free, iter(lasting_port, None)))
+    return next(filter(are_free, iter(free_port, None)))
 
 
 @pytest.fixture

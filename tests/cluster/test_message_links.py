@@ -1,21 +1,14 @@
 """The links that carry messages, through failures, and with passwords and TLS."""
 
 import time
-from pathlib import Path
 
 import pytest
 
-from cluster.etcd import encoded
 from cluster.subscribers import EXPIRED, NOTIFYING, Subscriber, await_expiry, await_figure, figure
-from support.preload import preloading
 from support.resp import encode
 from support.waiting import wait_until
 
 NODE_RIGHTS = "+psync +replconf +ping +publish +cluster|myid +cluster|listen".split()
-
-
-def await_log(node, text):
-    wait_until(lambda: text in node.log(), f"{text!r} in the log of {node}")
 
 
 def start_with_a_replica(cluster, *flags):
@@ -67,9 +60,7 @@ def test_what_expires_at_a_promotion_is_heard_once_though_the_old_primary_return
     old.pause()
     time.sleep(1)
     # It wakes still sure of its lease, and with all those keys overdue.
-    leader = encoded(f"{cluster.prefix}leaders/a")
-    lease = cluster.etcd.call("kv/range", key=leader)["kvs"][0]["lease"]
-    cluster.etcd.call("lease/revoke", ID=lease)
+    cluster.end_lease("a")
     wait_until(new.is_primary, "the replica to take over")
     cluster.await_revision()
     await_expiry(new)
@@ -111,7 +102,7 @@ def test_a_stopped_node_holds_a_subscription_up_briefly_and_its_link_is_given_up
     assert subscriber.heard(c) == ["meanwhile"]
 
     await_figure(a, "message_links_lost", 1)
-    assert "Subscribers may have missed messages" in a.log()
+    a.await_log("Subscribers may have missed messages")
     b.resume()
     await_figure(a, "message_links_up", 2)
     subscriber.ask("SUBSCRIBE", "later")
@@ -119,23 +110,18 @@ def test_a_stopped_node_holds_a_subscription_up_briefly_and_its_link_is_given_up
     assert subscriber.heard(b) == ["again"]
 
 
-def test_no_node_hears_of_a_change_before_the_log_has_it(cluster, tmp_path):
-    source = Path(__file__).parent.parent / "http_port" / "held_sync.c"
+def test_no_node_hears_of_a_change_before_the_log_has_it(cluster, slow_disk):
     flags = ["--appendfsync", "always", "--notify-keyspace-events", "E$"]
-    a = cluster.add("a", *flags, env=preloading(source, tmp_path))
+    a = cluster.add("a", *flags, env=slow_disk.environment)
     b = cluster.add("b")
     subscriber = Subscriber(b, "__keyevent@0__:set")
     writer = a.connect(3)
-    hold = a.directory / "hold"
-    hold.touch()
-    try:
+    with slow_disk.holding_syncs():
         # Its replies wait both for the log and for the other node.
         writer.send_raw(encode(["SUBSCRIBE", "news"]) + encode(["SET", "k", "v"]))
         await_figure(b, "listening_nodes", 1)
         time.sleep(0.2)
         assert figure(b, "messages_received") == 0 and not writer.has_input()
-    finally:
-        hold.unlink()
     assert [writer.read(), writer.read()] == [[b"subscribe", b"news", 1], "OK"]
     assert subscriber.heard(a) == ["k"]
 
@@ -154,7 +140,7 @@ def test_a_node_that_does_not_read_is_closed_like_a_subscriber_and_comes_back(cl
             break
     assert a.info("stats")["client_output_buffer_limit_disconnections"] == "1"
     b.resume()
-    await_log(a, f"name=cluster-node-{b.id}")
+    a.await_log(f"name=cluster-node-{b.id}")
     await_figure(b, "message_links_lost", 1)
     await_figure(b, "message_links_up", 1)
     assert Subscriber(b).heard(a) == []
@@ -198,14 +184,14 @@ def test_the_log_says_why_a_link_cannot_be_made(cluster, authority):
     a = cluster.add("a", "--tls-cluster", "yes", tls=authority)
     b = cluster.add("b", "--requirepass", "secret", login=["secret"])
     subscriber = Subscriber(a)
-    await_log(a, "it has no TLS port")
+    a.await_log("it has no TLS port")
     assert figure(a, "message_links_down") == 1
 
     a("CONFIG", "SET", "tls-cluster", "no")
-    await_log(a, "it refuses masteruser and masterauth: NOAUTH")
+    a.await_log("it refuses masteruser and masterauth: NOAUTH")
     b("ACL", "SETUSER", "node", "on", ">hush", "resetchannels", *NODE_RIGHTS)
     a("CONFIG", "SET", "masteruser", "node", "masterauth", "hush")
-    await_log(a, "needs permission for all channels")
+    a.await_log("needs permission for all channels")
     b("ACL", "SETUSER", "node", "allchannels")
     await_figure(a, "message_links_up", 1)
     subscriber.ask("SUBSCRIBE", "news")
@@ -217,7 +203,7 @@ def test_a_link_is_made_only_to_the_node_that_is_meant(cluster):
     a, b = cluster.start("a", "b")
     cluster.add("c", "--cluster-announce-port", b.port)
     subscriber = Subscriber(a, "news")
-    await_log(a, "another node has its address")
+    a.await_log("another node has its address")
     await_figure(a, "message_links_up", 1)
     b("PUBLISH", "news", "once")
     assert subscriber.heard(b) == ["once"]

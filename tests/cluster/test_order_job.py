@@ -150,6 +150,8 @@ def test_no_confirmed_order_is_missed_and_none_is_cancelled_twice(cluster):
     def add_a_shard():
         cluster.add("d")
         cluster.add("d")
+        # It is refused while a shard that was harmed has no primary yet.
+        cluster.await_joined(*cluster.nodes)
         cluster.primary("d")("CLUSTER", "REBALANCE")
 
     def await_rebalanced(*shards):

@@ -4,11 +4,13 @@ import concurrent.futures
 import itertools
 import random
 import threading
+import time
 
 from cluster.moving import FAR, TAG, assert_holds_once, fill, shares, stored
 from cluster.slots import SLOT_COUNT, slot_of
+from persistence.folders import await_saving
 from support.content import content
-from support.waiting import wait_until
+from support.waiting import PATIENCE, wait_until
 
 
 def every_type(tag, size):
@@ -50,6 +52,15 @@ def edits(tags):
                 ["XACK", tag + "stream", "g", "2-1"],
             ]
         )
+
+
+def while_rebalancing(cluster):
+    """Yields at least once, and without the pauses of `wait_until`, in which a move would pass."""
+    deadline = time.monotonic() + 3 * PATIENCE
+    yield
+    while (status := cluster.rebalance_status())["state"] != b"idle":
+        assert time.monotonic() < deadline, f"the rebalance does not end: {status}"
+        yield
 
 
 def test_adding_and_draining_under_writes_keeps_every_value(cluster, start_server):
@@ -138,14 +149,12 @@ def test_what_falls_due_while_slots_move_expires_once(cluster):
 
     for words in [], ["DRAIN", "b"], ["INCLUDE", "b"]:
         nodes[0]("CLUSTER", "REBALANCE", *words)
-        while True:
+        for _ in while_rebalancing(cluster):
             commands = [["MULTI"]]
             for n in range(count, count := count + 100):
                 commands.append(["SET", f"{TAG}{n}", "v", "PX", 1 + n % 100])
                 commands.append(["HSETEX", f"{TAG}h{n}", "PX", 1 + n % 100, "FIELDS", 1, "f", "v"])
             client.pipeline(commands + [["EXEC"]], TAG)
-            if cluster.rebalance_status()["state"] == b"idle":
-                break
     wait_until(lambda: sum(map(stored, nodes)) == 0)
     assert total("expired_keys") == total("expired_subkeys") == count
 
@@ -170,11 +179,11 @@ def test_snapshots_during_a_move_miss_nothing(cluster):
         client.pipeline(every_type(TAG, 8000))
     expected = fill(source)
     source("CLUSTER", "REBALANCE")
-    while cluster.rebalance_status()["state"] != b"idle":
+    for _ in while_rebalancing(cluster):
         for node in source, target:
             node.call("BGREWRITEAOF")
     for node in source, target:
-        wait_until(lambda: node.info("persistence")["aof_rewrite_in_progress"] == "0")
+        await_saving(node)
         node.restart()
     cluster.await_joined(source, target)
     assert_holds_once(cluster, expected)

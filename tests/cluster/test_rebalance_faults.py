@@ -4,17 +4,11 @@ import select
 
 import pytest
 
-from cluster.etcd import encoded
 from cluster.moving import TAG, assert_holds_once, await_error, fill, shares, stall, stored
 from cluster.slots import SLOT_COUNT
 from support.content import content
 from support.resp import Error, as_dict
 from support.waiting import wait_until
-
-
-def end_lease(cluster, shard):
-    key = encoded(f"{cluster.prefix}leaders/{shard}")
-    cluster.etcd.call("lease/revoke", ID=cluster.etcd.call("kv/range", key=key)["kvs"][0]["lease"])
 
 
 def test_a_stopped_replica_of_the_target_delays_the_change_of_owner(cluster):
@@ -56,7 +50,7 @@ def test_a_move_survives_the_loss_of_either_primary(cluster, shard):
     wait_until(lambda: stored(cluster.replicas("a")[0]) == len(expected))
     victim = cluster.primary(shard)
     victim.kill()
-    end_lease(cluster, shard)
+    cluster.end_lease(shard)
     replica.resume()
     victim.start()
     cluster.await_rebalanced(via=replica)
@@ -109,6 +103,7 @@ def test_a_replica_that_lacks_the_new_map_does_not_deny_moved_keys(cluster):
     wait_until(lambda: reader("GET", TAG) == b"v")
     replica.relay.cut()
     cluster.rebalance()
+    wait_until(lambda: stored(replica) == 0, "the replica to let go of the key")
     assert reader.call("GET", TAG).startswith("TRYAGAIN")
     replica.relay.heal()
     wait_until(lambda: reader.call("GET", TAG).startswith("MOVED"))

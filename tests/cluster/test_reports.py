@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
-from cluster.ports import lasting_port
 from http_port.web import Web
 from support.resp import as_dict
+from support.server import free_port
 from support.waiting import wait_until
 
 LINES = r"""
@@ -78,7 +78,7 @@ def transcript(node, protocol):
 
 def test_one_node_answers_as_redis_does(cluster, start_server, protocol):
     names = ["--cluster-announce-ip", "127.0.0.1", "--cluster-announce-hostname", "localhost"]
-    flags = ["--cluster-enabled", "yes", "--cluster-port", lasting_port(), *names]
+    flags = ["--cluster-enabled", "yes", "--cluster-port", free_port(), *names]
     peer = start_server(*flags, name="redis")
     client = peer.connect()
     client("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
@@ -119,7 +119,7 @@ def test_a_client_is_given_ports_of_its_own_kind(cluster, authority, uses_tls):
 
 def test_the_http_port_shows_a_node_whatever_slots_it_has(cluster):
     cluster.add("a")
-    port = lasting_port()
+    port = free_port()
     node = cluster.add("b", "--http-port", port)
     cluster.assign_slots("a", "b")
     node("SET", cluster.key_in("b"), "v")

@@ -24,9 +24,3 @@ def start_web(start_server):
 @pytest.fixture
 def web(start_web):
     return start_web()
-
-
-@pytest.fixture
-def with_all(request):
-    if not request.config.getoption("--all"):
-        pytest.skip("promtool and Chromium run with ./dev test --all")

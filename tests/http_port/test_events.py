@@ -3,13 +3,11 @@
 import itertools
 import random
 import select
-from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
 from http_port.web import record_of
-from support.preload import preloading
 from support.waiting import wait_until
 
 PATH = "/feeds/f/events"
@@ -136,14 +134,11 @@ def test_a_new_feed_of_the_same_name_is_not_followed(web):
 
 
 @pytest.mark.parametrize("policy", ["auto", "always", "everysec"])
-def test_a_record_waits_for_the_sync_as_a_reply_does(start_web, tmp_path, policy):
-    source = Path(__file__).with_name("held_sync.c")
-    web = start_web("--appendfsync", policy, env=preloading(source, tmp_path))
+def test_a_record_waits_for_the_sync_as_a_reply_does(start_web, slow_disk, policy):
+    web = start_web("--appendfsync", policy, env=slow_disk.environment)
     web.client("FEED.CREATE", "f")
     events, tail = web.follow(PATH), web.follow("/console/tail?feed=f")
-    hold = web.server.directory / "hold"
-    hold.touch()
-    try:
+    with slow_disk.holding_syncs():
         web.client.send("SET", "k", "v")
         if policy == "everysec":
             assert next(events).data["key"] == "k"
@@ -151,8 +146,6 @@ def test_a_record_waits_for_the_sync_as_a_reply_does(start_web, tmp_path, policy
         wait_until(lambda: web.metrics()['feed_records{db="0",feed="f"}'] == 1)
         assert web.metrics()["log_unsynced_bytes"] > 0
         assert stays_silent(events) and stays_silent(tail)
-    finally:
-        hold.unlink()
     assert next(events).data["key"] == "k" and next(tail).data["seen"] == 1
 
 
@@ -162,7 +155,7 @@ def test_nothing_of_an_unfinished_script_is_shown(start_web):
     events, tail = web.follow(PATH), web.events("/console/tail")
     web.server.connect().send("EVAL", "redis.call('SET', 'k', 1) while true do end", 0)
     try:
-        wait_until(lambda: "has run for" in web.server.log())
+        web.server.await_log("has run for")
         assert stays_silent(events) and stays_silent(tail)
     finally:
         web.server.kill()

@@ -9,7 +9,6 @@ import pytest
 from http_port.web import read_to_end
 from support.generated_docs import assert_current
 from support.paths import ROOT
-from support.resp import encode
 from support.server import free_port
 from support.waiting import wait_until
 
@@ -61,8 +60,12 @@ def test_metrics_tell_what_was_done(used):
         f'group_lag_records{{{FEED},group="g%25FF"}}': 5,
     }
     assert {name: metrics.get(name) for name in expected} == expected
-    assert 0 < metrics[f"feed_oldest_unacknowledged_seconds{{{FEED}}}"] < 60
-    assert 0 < metrics['commands_duration_seconds_total{command="feed.create"}'] < 1
+    info = used[0].client.info("server", "commandstats")
+    age = metrics[f"feed_oldest_unacknowledged_seconds{{{FEED}}}"]
+    assert 0 < age <= int(info["uptime_in_seconds"]) + 1
+    micros = int(re.search(r"usec=(\d+)", info["cmdstat_feed.create"])[1])
+    seconds = metrics['commands_duration_seconds_total{command="feed.create"}']
+    assert 0 < seconds == pytest.approx(micros / 1e6)
     assert used[1].metrics()["is_replica"] == 1
 
 
@@ -115,14 +118,15 @@ def health(web):
     return answer.status, answer.text.strip()
 
 
-def test_while_data_loads_probes_say_so_and_streams_wait(start_web, tmp_path):
-    step = [["COPY", "large", "copy", "REPLACE"], ["SET", "pad", "x" * 2**16]]
-    commands = [["SETRANGE", "large", 2**23, "x"], *step * 200]
-    (tmp_path / "appendonly.aof").write_bytes(b"".join(map(encode, commands)))
-    web = start_web("--dir", tmp_path, "--appendonly", "no", "--save", "", await_data=False)
+def test_while_data_loads_probes_say_so_and_streams_wait(start_web, slow_disk, tmp_path):
+    slow_disk.write_long_log(tmp_path)
+    flags = ["--dir", tmp_path, "--appendonly", "no", "--save", ""]
+    web = start_web(*flags, env=slow_disk.environment, await_data=False)
     assert health(web) == (503, "loading")
     assert web.metrics()['health{state="loading"}'] == 1
-    assert [event.name for event in web.events("/feeds/f/events")] == ["end"]
+    events = web.events("/feeds/f/events")
+    slow_disk.speed_up()
+    assert [event.name for event in events] == ["end"]
     assert health(web) == (200, "ready")
 
 

@@ -7,9 +7,7 @@ import pytest
 
 
 @pytest.fixture(params=["keybell", "redis"])
-def server(request, start_server):
-    if not request.config.getoption("--all"):
-        pytest.skip("real libraries run with ./dev test --all")
+def server(request, with_all, start_server):
     return start_server(name=request.param)
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.paths import program, require_peer
+from support.paths import redis_cli
 from support.resp import encode
 from support.waiting import PATIENCE
 
@@ -16,8 +16,7 @@ from support.waiting import PATIENCE
 @pytest.fixture
 def cli(server):
     """The command line for a server whose keys came by --pipe."""
-    require_peer("redis")
-    words = [program("redis").with_name("redis-cli"), "-p", str(server.port)]
+    words = [redis_cli(), "-p", str(server.port)]
     commands = [("SET", f"item:{i}", i) for i in range(5000)] + [
         ("SET", "page", "x" * 100_000),
         ("RPUSH", "jobs", *range(300)),

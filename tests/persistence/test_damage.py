@@ -72,7 +72,7 @@ def test_a_torn_end_is_cut_off_and_kept(start, check, refusal, folder, zeros):
     server = start()
     assert keys_of(server) == WORDS[:2]
     (cut,) = folder.rglob("*.cut-at-*")
-    assert cut.name in server.log()
+    server.await_log(cut.name)
     assert cut.read_bytes() == torn[int(cut.name.rpartition("-")[2]) :]
 
 

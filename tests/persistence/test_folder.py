@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from persistence.folders import NO_LOG, NO_SNAPSHOTS, await_saving, files_in, increment_in
-from support.resp import encode
+from support.slow_disk import LOG_STEPS
 from support.waiting import wait_until
 
 
@@ -55,29 +55,25 @@ def test_only_the_owner_can_read_the_files(start, folder, umask):
     assert modes == dict.fromkeys(modes, 0o600)
 
 
-COPIES = 100
-
-
 @pytest.fixture
-def loading(start, folder):
-    """A server that has just begun a log whose commands are slow in any build."""
-    step = [["COPY", "large", "copy", "REPLACE"], ["SET", "pad", "x" * 2**16], ["INCR", "copies"]]
-    commands = [["SETRANGE", "large", 2**23, "x"], *step * COPIES]
-    (folder / "appendonly.aof").write_bytes(b"".join(map(encode, commands)))
-    return start(*NO_LOG, "--notify-keyspace-events", "KEA", await_data=False)
+def loading(start, folder, slow_disk):
+    slow_disk.write_long_log(folder)
+    flags = [*NO_LOG, "--notify-keyspace-events", "KEA"]
+    return start(*flags, env=slow_disk.environment, await_data=False)
 
 
-def test_clients_get_loading_and_no_events(loading):
+def test_clients_get_loading_and_no_events(loading, slow_disk):
     listener, client = loading.connect(), loading.connect()
     listener("PSUBSCRIBE", "__keyevent*")
-    for reply in client.pipeline([["GET", "copies"], ["SET", "early", "v"], ["SAVE"]]):
+    for reply in client.pipeline([["GET", "steps"], ["SET", "early", "v"], ["SAVE"]]):
         assert reply == "LOADING Redis is loading the dataset in memory"
     info = client.info("persistence")
     assert info["loading"] == "1" and "loading_eta_seconds" in info
     assert int(info["loading_loaded_bytes"]) < int(info["loading_total_bytes"])
 
+    slow_disk.speed_up()
     wait_until(lambda: client.info("persistence")["loading"] == "0")
-    assert client("GET", "copies") == b"%d" % COPIES
+    assert client("GET", "steps") == b"%d" % LOG_STEPS
     assert client("DEL", "early", "pad") == 1
     assert listener.read()[2:] == [b"__keyevent@0__:del", b"pad"]
     loading.kill()

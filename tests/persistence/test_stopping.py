@@ -97,7 +97,7 @@ def unable_to_save(start, folder):
 def test_a_failed_snapshot_keeps_the_server_up(unable_to_save, start, folder, flags, how):
     server = unable_to_save(*flags)
     ask_to_stop(server, how)
-    wait_until(lambda: "Not stopping" in server.log())
+    server.await_log("Not stopping")
     assert server.connect()("GET", "k") == b"v"
     (folder / "dump.rdb").rmdir()
     stop(server, how)

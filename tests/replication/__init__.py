@@ -1,1 +1,1 @@
-"""Persistence, with real processes, real files and both peers."""
+"""Replication, with real processes and both peers."""

@@ -20,7 +20,8 @@ def start(start_server):
 
 @pytest.fixture
 def primary(start):
-    return start()
+    """Its offset moves only when a test moves it: a PING can turn a partial sync into a full."""
+    return start("--repl-ping-replica-period", 3600)
 
 
 @pytest.fixture

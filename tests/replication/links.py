@@ -1,7 +1,6 @@
 """Making, watching and breaking the links between servers."""
 
 import contextlib
-import signal
 import socket
 
 from support.resp import encode, read_value
@@ -66,11 +65,11 @@ def cut_off(primary, *replicas):
 
 @contextlib.contextmanager
 def frozen(server):
-    server.process.send_signal(signal.SIGSTOP)
+    server.pause()
     try:
         yield
     finally:
-        server.process.send_signal(signal.SIGCONT)
+        server.resume()
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from persistence.folders import await_saving
 from replication.links import ask, await_link, catch_up, cut_off, follow, syncs
 from support.content import content
 from support.feeds import feed_info, records, whole_feed
@@ -111,7 +112,7 @@ def test_all_of_a_feed_arrives_down_a_chain_and_is_stored(way, primary, add_repl
     # They start as primaries, so all that they then hold comes from their own files.
     last.kill()
     ask(middle, "BGREWRITEAOF")
-    wait_until(lambda: middle.connect().info("persistence")["aof_rewrite_in_progress"] == "0")
+    await_saving(middle.connect())
     middle.stop()
     for server in (middle, last):
         server.start()

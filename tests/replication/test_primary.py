@@ -1,5 +1,6 @@
 """What a primary promises to its clients and to its replicas."""
 
+import contextlib
 import os
 import subprocess
 
@@ -7,7 +8,7 @@ import pytest
 
 from replication.links import ask, await_link, catch_up, cut_off, frozen, status, syncs
 from support.content import content
-from support.paths import program, require_peer
+from support.paths import redis_cli
 from support.resp import Null
 from support.waiting import PATIENCE, wait_until
 
@@ -85,7 +86,7 @@ def test_role_and_info_describe_both_ends(primary, add_replica):
     replica = add_replica(primary, "--replica-announce-ip", "r1", "--replica-priority", 7)
     client = primary.connect()
     client("SET", "k", 1)
-    client("WAIT", 1, 0)
+    catch_up(primary, replica)
     role, offset, [[host, port, _]] = client("ROLE")
     assert (role, host, int(port)) == (b"master", b"r1", replica.port)
     assert ask(replica, "ROLE") == [b"slave", b"127.0.0.1", primary.port, b"connected", offset]
@@ -142,15 +143,18 @@ def test_slow_replicas_keep_only_three_snapshots_on_disk(start):
     wait_until(lambda: states() == ["send_bulk"] * 3)
 
 
-def test_a_silent_end_is_given_up_and_then_goes_on(start, add_replica):
-    flags = ["--repl-timeout", 2, "--repl-ping-replica-period", 1]
-    primary = start(*flags)
-    replica = add_replica(primary, *flags)
-    with frozen(replica):
+def test_a_silent_end_is_given_up_and_then_goes_on(primary, replica):
+    @contextlib.contextmanager
+    def impatient(server):
+        ask(server, "CONFIG", "SET", "repl-timeout", 1)
+        yield
+        ask(server, "CONFIG", "SET", "repl-timeout", 60)
+
+    with frozen(replica), impatient(primary):
         wait_until(lambda: count_replicas(primary) == 0)
     wait_until(lambda: syncs(primary) == (1, 1))
     await_link(replica)
-    with frozen(primary):
+    with frozen(primary), impatient(replica):
         await_link(replica, "down")
     await_link(replica)
     assert syncs(primary)[0] == 1
@@ -186,10 +190,9 @@ def test_writes_during_a_full_sync_are_not_lost(primary, start):
 
 @pytest.mark.parametrize("option, keys", [("--rdb", 1), ("--functions-rdb", 0)])
 def test_redis_cli_fetches_a_snapshot(option, keys, primary, start, tmp_path):
-    require_peer("redis")
     ask(primary, "SET", "k", "v")
     ask(primary, "FUNCTION", "LOAD", "#!lua name=l\nredis.register_function('f', function() end)")
-    cli = program("redis").with_name("redis-cli")
+    cli = redis_cli()
     words = [cli, "-p", str(primary.port), option, tmp_path / "dump.rdb"]
     subprocess.run(words, check=True, capture_output=True, timeout=PATIENCE)
     reader = start("--dir", tmp_path, name="redis")

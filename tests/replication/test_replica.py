@@ -239,7 +239,7 @@ def test_a_command_that_cannot_be_applied_stops_the_link(commands, cause, fed, f
     wait_until(lambda: client.call("MGET", "a", "b", "c") == [b"1", Null.BULK, Null.BULK])
     stopped = status(fed)
     assert (stopped["master_link_stopped"], stopped["slave_repl_offset"]) == ("1", str(offset))
-    wait_until(lambda: "Replication has STOPPED" in fed.log())
+    fed.await_log("Replication has STOPPED")
 
     client("REPLICAOF", *fake_primary.address)
     assert fake_primary.accept() == [b"?", b"-1"]

@@ -3,6 +3,7 @@
 import itertools
 from random import Random
 
+from persistence.folders import run_all
 from support.client import Client
 from support.resp import Error, encode
 
@@ -13,15 +14,10 @@ if count == 1 then redis.call('PEXPIRE', KEYS[1], 500) end
 return cjson.encode({count = count, packed = #cmsgpack.pack(ARGV)})"""
 
 
-def _run_all(client, commands):
-    errors = [reply for reply in client.pipeline(commands) if isinstance(reply, Error)]
-    assert not errors, errors
-
-
 def fill(client, size):
     """Brings a server to its memory limit at once."""
     for first in range(0, size // 2000, 500):
-        _run_all(client, (["SET", f"filler:{first + i}", _BYTES[:2000]] for i in range(500)))
+        run_all(client, (["SET", f"filler:{first + i}", _BYTES[:2000]] for i in range(500)))
 
 
 def cache(client, random):
@@ -49,7 +45,7 @@ def cache(client, random):
         ]
         if step % 50 == 0:
             commands.append(["SET", f"large:{name}", _BYTES])
-        _run_all(client, commands)
+        run_all(client, commands)
         yield 0.02
 
 
@@ -58,7 +54,7 @@ def scripts(client, random):
     limiter = client("SCRIPT", "LOAD", _LIMITER)
     for step in itertools.count():
         library = f"#!lua name=soak\nredis.register_function('step', function() return {step} end)"
-        _run_all(
+        run_all(
             client,
             [
                 *(["EVALSHA", limiter, 1, f"rate:{random.randrange(99)}", i] for i in range(5)),

@@ -16,6 +16,9 @@ def program(name):
     return ROOT / ".peers" / name / "bin" / f"{name}-server"
 
 
+LOAD = program("keybell").with_name("keybell-load")
+
+
 def require(present, otherwise):
     """Skips the test without something that ./dev installs, except in CI, where the test fails."""
     if not present:
@@ -25,6 +28,12 @@ def require(present, otherwise):
 
 def require_peer(name):
     require(program(name).exists(), f"{name} is not installed; ./dev peers installs it")
+
+
+def redis_cli():
+    """That of the installed Redis."""
+    require_peer("redis")
+    return program("redis").with_name("redis-cli")
 
 
 def shared_data(name):

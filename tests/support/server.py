@@ -1,5 +1,8 @@
 """Runs Keybell or a peer on a free loopback port, in a folder of its own."""
 
+import os
+import random
+import signal
 import socket
 import subprocess
 import tempfile
@@ -11,12 +14,21 @@ from support.waiting import PATIENCE, wait_until
 
 # No snapshots, and an expiry cycle quick enough for tests to wait on.
 _PEER_FLAGS = ["--bind", "127.0.0.1", "--save", "", "--hz", "100"]
+# Below those that the kernel gives out, which it could do before a server has bound its own.
+# Above the numbers of a cluster's slots, so that a report's text cannot confuse the two.
+_PORTS = iter(random.SystemRandom().sample(range(17000, 32000), 15000))
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A free loopback port, which this process is never given again."""
+    for port in _PORTS:
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+            return port
+    raise OSError("no port is free")
 
 
 def run_keybell(*words, **options):
@@ -79,8 +91,20 @@ class Server:
         """All that the server has written to its standard output and error."""
         return self._log_path.read_text(errors="replace")
 
+    def await_log(self, text):
+        """Keybell's log has a thread of its own, so a line can come later than a reply."""
+        wait_until(lambda: text in self.log(), f"the log to say {text!r}")
+
     def running(self):
         return self.process.poll() is None
+
+    def pause(self):
+        """Returns once all its threads stand still, which is some time after the signal."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
 
     def start(self):
         """Starts the process, or starts it again after `stop` or `kill`, on a new port."""

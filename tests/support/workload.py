@@ -24,9 +24,11 @@ def run_workload(server, groups, seed, rounds, avoid=()):
         waiter.send("PING")
     for number in range(rounds):
         for waiter in waiters:
+            # Drawn in any case, or all later draws would depend on the timing.
+            words = _blocking(draw)
             if waiter.has_input():
                 waiter.read()
-                waiter.send(*_blocking(draw))
+                waiter.send(*words)
         commands = []
         for unit in generators.generate(groups, seed * rounds + number, _ROUND):
             commands += [_sparing_the_archive(command.words) for command in unit]
