@@ -10,7 +10,7 @@ from support.waiting import PATIENCE, wait_until
 SERVICE = "shop"
 # An election that ties is repeated only after twice failover-timeout.
 LONG_WAIT = 6 * PATIENCE
-_NEVER_MS = 3_600_000
+NEVER_MS = 3_600_000
 
 # Lines for the servers' files, lines for the sentinels' files, and an application's login.
 LOGINS = {
@@ -41,7 +41,7 @@ LOGINS = {
 def hasten(sentinel):
     """Shortens the periods of a sentinel, and keeps a busy machine from putting it in TILT."""
     periods = ["info-period", 200, "ping-period", 100, "publish-period", 200, "ask-period", 100]
-    sentinel("SENTINEL", "DEBUG", *periods, "tilt-trigger", _NEVER_MS)
+    sentinel("SENTINEL", "DEBUG", *periods, "tilt-trigger", NEVER_MS)
 
 
 @contextlib.contextmanager
@@ -70,7 +70,7 @@ class Deployment:
         self.servers = [first, *(start_with(following, name=name) for name in names[1:])]
         watching = [
             f"sentinel monitor {SERVICE} 127.0.0.1 {first.port} 2",
-            f"sentinel down-after-milliseconds {SERVICE} {_NEVER_MS}",
+            f"sentinel down-after-milliseconds {SERVICE} {NEVER_MS}",
             f"sentinel failover-timeout {SERVICE} 4000",
             f"sentinel parallel-syncs {SERVICE} 2",
             *sentinel_lines,
@@ -109,7 +109,7 @@ class Deployment:
             with contextlib.suppress(TimeoutError):
                 wait_until(lambda: self._named_ports() != {primary.port}, timeout=10 * seconds)
                 break
-        self._set("down-after-milliseconds", _NEVER_MS)
+        self._set("down-after-milliseconds", NEVER_MS)
         return self.settle()
 
     @contextlib.contextmanager

@@ -15,6 +15,7 @@ import redis.sentinel
 from replication.links import ask, cut_off, status
 from replication.sentinels import (
     LONG_WAIT,
+    NEVER_MS,
     SERVICE,
     Deployment,
     hasten,
@@ -70,7 +71,12 @@ def test_it_moves_the_primary_from_redis_to_the_preferred_keybell(deploy):
     deployment.ask(keybell, "CONFIG", "SET", "replica-priority", 7)
     wait_until(lambda: replicas_of(sentinel)[keybell.port][b"slave-priority"] == b"7")
 
-    # A sentinel that hears of the promotion too late undoes it.
+    # After four of its publish-periods, a sentinel undoes a promotion that it has not heard of.
+    # Hastened, that is sooner than the leader looks, which it does once a second.
+    for bystander in deployment.sentinels[1:]:
+        ask(bystander, "SENTINEL", "DEBUG", "publish-period", NEVER_MS)
+
+    # On a slow machine the leader can give up.
     def has_moved():
         with sentinel.connect() as client:
             client.call("SENTINEL", "FAILOVER", SERVICE)
