@@ -7,16 +7,16 @@
 namespace keybell {
 namespace {
 
-// Empties the keyspace for the next check.
-size_t TakeKeyCount(Keyspace& keyspace) {
-  const size_t keys = keyspace.size();
-  for (Database& db : keyspace.databases()) db.Flush(true);
+// Empties the engine for the next check.
+size_t TakeKeyCount(Engine& engine, FileSystem& files) {
+  const size_t keys = engine.keyspace().size();
+  Loader(engine, files, {}).Discard();
   return keys;
 }
 
 Status CheckDump(Engine& engine, FileSystem& files, const std::string& path, uint64_t size) {
   Status loaded = Loader(engine, files, {}).LoadDump(path, size);
-  const size_t keys = TakeKeyCount(engine.keyspace());
+  const size_t keys = TakeKeyCount(engine, files);
   if (loaded.ok()) Log(LogLevel::kNotice, "{} is sound: {} keys", path, keys);
   return loaded;
 }
@@ -27,7 +27,7 @@ Status CheckLog(Engine& engine, FileSystem& files, Survey& survey, bool repair) 
   if (end.position < survey.dump_position) {
     Log(LogLevel::kWarning, "The snapshot is newer than the sound part of the log");
   }
-  const size_t keys = TakeKeyCount(engine.keyspace());
+  const size_t keys = TakeKeyCount(engine, files);
   if (!end.damage) {
     Log(LogLevel::kNotice, "The log is sound: {} keys", keys);
     return Ok();

@@ -48,7 +48,7 @@ class Loader final : private RdbSink {
   bool found_nothing() const { return !replayed_ && engine_.keyspace().size() == 0; }
   // See Storage::bookmark.
   const std::string& bookmark() const { return bookmark_; }
-  // Empties the keyspace again.
+  // Empties the keyspace again, of feeds too, and forgets function libraries.
   void Discard();
 
  private:

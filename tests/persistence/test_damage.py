@@ -45,6 +45,18 @@ def test_a_sound_folder(start, check, folder):
     assert files_in(folder) == before
 
 
+def test_a_sound_folder_with_a_feed_and_a_library(start, check):
+    server = start()
+    client = server.connect()
+    client("FEED.CREATE", "feed", "GROUP", "workers")
+    client("FUNCTION", "LOAD", "#!lua name=a\nredis.register_function('f', function() end)")
+    client("SET", "k", "v")
+    server.stop()
+    status, output = check()
+    assert status == 0
+    assert "dump.rdb is sound: 2 keys" in output and "log is sound: 2 keys" in output
+
+
 def test_check_takes_other_names_and_fails_where_it_finds_nothing(start, check):
     assert check()[0] == 1
     write_words(start(*NO_LOG, "--dbfilename", "other.rdb")).stop()
