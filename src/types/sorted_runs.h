@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <iterator>
 #include <map>
+#include <memory>
 #include <memory_resource>
 #include <utility>
 #include <vector>
@@ -19,11 +20,12 @@ class SortedRuns {
 
   // Never empty. The items before `start` have been removed.
   struct Run {
-    const Item* begin() const { return items.data() + start; }
-    const Item* end() const { return items.data() + items.size(); }
-    size_t size() const { return items.size() - start; }
+    const Item* begin() const { return items->data() + start; }
+    const Item* end() const { return items->data() + items->size(); }
+    size_t size() const { return items->size() - start; }
+    bool is_shared() const { return items.use_count() > 1; }
 
-    Items items;
+    std::shared_ptr<Items> items;
     size_t start = 0;
   };
   // A run's key is above the items of earlier runs, and not above its own.
@@ -58,12 +60,22 @@ class SortedRuns {
     const Item* item_ = nullptr;
   };
 
-  explicit SortedRuns(std::pmr::memory_resource* memory) : runs_(memory), spare_(memory) {}
-  SortedRuns(const SortedRuns&) = delete;
+  explicit SortedRuns(std::pmr::memory_resource* memory) : runs_(memory) {}
+  // The two share each run until one of them changes it. Their memory resource must outlive both.
+  SortedRuns(const SortedRuns& other)
+      : runs_(other.runs_, other.runs_.get_allocator()), size_(other.size_) {
+    // The next item would part the last run anyway. And so a short one moves when it is copied.
+    if (!empty()) Edit(std::prev(runs_.end()));
+  }
   SortedRuns& operator=(const SortedRuns&) = delete;
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  // Roughly: without spare room.
+  size_t memory() const {
+    constexpr size_t kBytesPerRun = 144;  // its node, and the holder of its items
+    return size_ * sizeof(Item) + runs_.size() * kBytesPerRun;
+  }
 
   Cursor First() const {
     return empty() ? Cursor() : At(runs_.begin(), runs_.begin()->second.begin());
@@ -89,7 +101,13 @@ class SortedRuns {
   }
 
   // The key must stay as it is, except that the last item's may rise.
-  Item& Edit(const Cursor& cursor) { return const_cast<Item&>(*cursor); }
+  // Of the cursors, only this one stays valid.
+  Item& Edit(Cursor& cursor) {
+    const std::ptrdiff_t index = cursor.item_ - cursor.run_->second.items->data();
+    Item& item = (*Edit(cursor.run_).items)[index];
+    cursor.item_ = &item;
+    return item;
+  }
 
   // Its key must be absent.
   void Insert(Item item) {
@@ -97,30 +115,32 @@ class SortedRuns {
     ++size_;
     if (last && item.key() < last->key()) return InsertInside(std::move(item));
     Run& run = last && MakeRoom(Edit(last.run_)) ? Edit(last.run_) : AppendRun(item.key());
-    run.items.push_back(std::move(item));
+    run.items->push_back(std::move(item));
   }
 
-  void Erase(const Cursor& cursor) {
+  void Erase(Cursor cursor) {
     --size_;
+    Edit(cursor);
     Run& run = Edit(cursor.run_);
+    Items& items = *run.items;
     if (run.size() == 1) {
-      run.items.clear();
+      items.clear();
       spare_ = std::move(run.items);
       runs_.erase(cursor.run_);
       return;
     }
-    const auto item = run.items.begin() + (cursor.item_ - run.items.data());
+    const auto item = items.begin() + (cursor.item_ - items.data());
     if (cursor.item_ - run.begin() < run.end() - cursor.item_) {
-      std::move_backward(run.items.begin() + run.start, item, item + 1);
-      run.items[run.start++] = Item();
+      std::move_backward(items.begin() + run.start, item, item + 1);
+      items[run.start++] = Item();
     } else {
-      run.items.erase(item);
+      items.erase(item);
     }
     // The runs at the ends are about to drain or fill; stragglers between them can stay for long.
-    if (run.size() <= run.items.capacity() / 8 && cursor.run_ != runs_.begin() &&
+    if (run.size() <= items.capacity() / 8 && cursor.run_ != runs_.begin() &&
         std::next(cursor.run_) != runs_.end()) {
       Compact(run);
-      run.items.shrink_to_fit();
+      items.shrink_to_fit();
     }
   }
 
@@ -134,7 +154,17 @@ class SortedRuns {
     cursor.item_ = item;
     return cursor;
   }
-  Run& Edit(RunAt run) { return const_cast<Run&>(run->second); }
+  Run& Edit(RunAt at) {
+    Run& run = const_cast<Run&>(at->second);
+    if (run.is_shared()) [[unlikely]] {
+      run.items = MakeItems(*run.items);
+    }
+    return run;
+  }
+  template <typename... Contents>
+  std::shared_ptr<Items> MakeItems(const Contents&... contents) const {
+    return std::allocate_shared<Items>(runs_.get_allocator(), contents...);
+  }
 
   // `key` must not be below the first run's.
   RunAt RunOf(const Key& key) const {
@@ -147,21 +177,21 @@ class SortedRuns {
   }
 
   static void Compact(Run& run) {
-    run.items.erase(run.items.begin(), run.items.begin() + std::exchange(run.start, 0));
+    run.items->erase(run.items->begin(), run.items->begin() + std::exchange(run.start, 0));
   }
   // Returns whether the run can take another item.
   static bool MakeRoom(Run& run) {
-    if (run.items.size() >= std::min(run.items.capacity(), kRunSize) && run.start >= run.size()) {
+    const Items& items = *run.items;
+    if (items.size() >= std::min(items.capacity(), kRunSize) && run.start >= run.size()) {
       Compact(run);
     }
-    return run.items.size() < kRunSize;
+    return items.size() < kRunSize;
   }
 
   Run& AppendRun(const Key& key) {
-    if (!runs_.empty()) spare_.reserve(kRunSize);
-    Run& run = runs_.emplace_hint(runs_.end(), key, Run{Items(runs_.get_allocator())})->second;
-    run.items.swap(spare_);
-    return run;
+    if (!spare_) spare_ = MakeItems();
+    if (!runs_.empty()) spare_->reserve(kRunSize);
+    return runs_.emplace_hint(runs_.end(), key, Run{std::move(spare_)})->second;
   }
 
   void InsertInside(Item item) {
@@ -172,21 +202,21 @@ class SortedRuns {
       runs_.insert(std::move(first));
     }
     if (Run& full = Edit(RunOf(key)); !MakeRoom(full)) Split(full);
-    Run& run = Edit(RunOf(key));
-    run.items.insert(run.items.begin() + (LowerBound(run, key) - run.items.data()),
-                     std::move(item));
+    const Run& run = Edit(RunOf(key));
+    run.items->insert(run.items->begin() + (LowerBound(run, key) - run.items->data()),
+                      std::move(item));
   }
 
   void Split(Run& run) {
-    const auto middle = run.items.end() - run.size() / 2;
+    const auto end = run.items->end();
+    const auto middle = end - run.size() / 2;
     const Key key = middle->key();
-    runs_.emplace(key, Run{Items(std::move_iterator(middle), std::move_iterator(run.items.end()),
-                                 runs_.get_allocator())});
-    run.items.erase(middle, run.items.end());
+    runs_.emplace(key, Run{MakeItems(std::move_iterator(middle), std::move_iterator(end))});
+    run.items->erase(middle, end);
   }
 
   Runs runs_;
-  Items spare_;  // the room of the run that went last, for the next
+  std::shared_ptr<Items> spare_;  // the room of the run that went last, for the next
   size_t size_ = 0;
 };
 

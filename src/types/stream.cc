@@ -37,8 +37,7 @@ void Stream::Meter::do_deallocate(void* block, size_t size, size_t /*alignment*/
   Free(block);
 }
 
-Stream::Body::Body(const Body& other)
-    : Object(other), records(other.records, &meter), groups(&meter) {
+Stream::Body::Body(const Body& other) : Object(other), records(other.records), groups(&meter) {
   for (const auto& [name, group] : other.groups) {
     groups.emplace(std::piecewise_construct, std::tie(name), std::forward_as_tuple(group, &meter));
   }

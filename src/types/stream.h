@@ -49,7 +49,7 @@ class Stream {
   size_t Trim(const TrimRule& rule, References references, FunctionRef<void(StreamId)> removing);
 
  private:
-  // Counts what the containers allocate, so that their total is always at hand.
+  // Counts what the groups allocate, so that their total is always at hand.
   class Meter final : public std::pmr::memory_resource {
    public:
     size_t bytes() const { return bytes_; }
@@ -65,15 +65,13 @@ class Stream {
   };
 
   struct Body final : Object {
-    Body() : records(&meter), groups(&meter) {}
+    Body() : groups(&meter) {}
     Body(const Body& other);
 
     ConsumerGroup* FindGroup(std::string_view name);
 
     std::unique_ptr<Object> Clone() const override { return std::make_unique<Body>(*this); }
-    size_t memory() const override {
-      return sizeof(*this) + meter.bytes() + records.block_memory();
-    }
+    size_t memory() const override { return sizeof(*this) + meter.bytes() + records.memory(); }
     std::string_view encoding() const override { return "stream"; }
     bool Compact(Compactor& compactor, CompactionCursor& cursor) override {
       return records.Compact(compactor, cursor);

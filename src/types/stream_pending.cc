@@ -5,7 +5,7 @@ namespace keybell {
 void PendingList::Put(PendingEntry entry) {
   entry.turn = ++turns_;
   const Cursor last = Last();
-  if (const Cursor old = last && entry.id <= last->id ? Find(entry.id) : Cursor()) {
+  if (Cursor old = last && entry.id <= last->id ? Find(entry.id) : Cursor()) {
     Unindex(*old);
     by_id_.Edit(old) = entry;
   } else {

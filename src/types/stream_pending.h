@@ -39,6 +39,7 @@ class PendingList {
   };
 
   explicit PendingList(std::pmr::memory_resource* memory) : by_id_(memory), by_age_(memory) {}
+  PendingList(const PendingList&) = delete;
 
   size_t size() const { return by_id_.size(); }
   size_t released_count() const { return released_count_; }
@@ -89,6 +90,7 @@ class StreamConsumer {
   static constexpr int64_t kNeverActive = -1;
 
   explicit StreamConsumer(std::pmr::memory_resource* memory) : owned_(memory) {}
+  StreamConsumer(const StreamConsumer&) = delete;
 
   const SortedRuns<PendingList::OwnedId>& owned() const { return owned_; }
 

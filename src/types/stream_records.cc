@@ -17,18 +17,6 @@ void StreamRecords::Cursor::Previous() {
   } while (!block_->IsLive(index_));
 }
 
-StreamRecords::StreamRecords(const StreamRecords& other, std::pmr::memory_resource* memory)
-    : blocks_(memory),
-      size_(other.size_),
-      bytes_(other.bytes_),
-      block_memory_(other.block_memory_),
-      last_id_(other.last_id_),
-      max_deleted_id_(other.max_deleted_id_),
-      added_(other.added_),
-      tight_(other.tight_) {
-  for (auto block = other.blocks_.First(); block; block.Next()) blocks_.Insert(*block);
-}
-
 StreamRecords::Cursor StreamRecords::First() const {
   Cursor cursor;
   cursor.block_ = blocks_.First();
@@ -98,7 +86,7 @@ void StreamRecords::Append(StreamId id, FieldList fields) {
   ++added_;
   ++size_;
   size_t expected_bytes = 0;
-  if (const auto last = blocks_.Last()) {
+  if (auto last = blocks_.Last()) {
     StreamBlock& tail = blocks_.Edit(last);
     bool appended = false;
     Recount(tail, [&] {
@@ -129,7 +117,7 @@ void StreamRecords::EraseBlock(const Blocks::Cursor& block) {
 }
 
 bool StreamRecords::Delete(StreamId id) {
-  const Cursor cursor = Find(id);
+  Cursor cursor = Find(id);
   if (!cursor) return false;
   StreamBlock& block = blocks_.Edit(cursor.block_);
   Remove(block, cursor.index_);

@@ -21,7 +21,7 @@ struct TrimRule {
   size_t limit = SIZE_MAX;
 };
 
-// A stream's records, and the counters that outlive them.
+// A stream's records, and the counters that outlive them. A copy shares nearly all their memory.
 class StreamRecords {
   using Blocks = SortedRuns<StreamBlock>;
 
@@ -70,17 +70,12 @@ class StreamRecords {
     bool backwards = false;
   };
 
-  explicit StreamRecords(std::pmr::memory_resource* memory) : blocks_(memory) {}
-  // Shares the other's blocks.
-  StreamRecords(const StreamRecords& other, std::pmr::memory_resource* memory);
-
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   size_t block_count() const { return blocks_.size(); }
   // What the present records take, without spare room.
   size_t bytes() const { return bytes_; }
-  // Besides what comes from the memory resource.
-  size_t block_memory() const { return block_memory_; }
+  size_t memory() const { return block_memory_ + blocks_.memory(); }
 
   // 0-0 without records.
   StreamId first_id() const { return empty() ? StreamId() : First().id(); }
@@ -129,7 +124,7 @@ class StreamRecords {
   void Recount(StreamBlock& block, const Edit& edit);
   void EraseBlock(const Blocks::Cursor& block);
 
-  Blocks blocks_;  // each has a live record
+  Blocks blocks_{std::pmr::new_delete_resource()};  // each has a live record
   size_t size_ = 0;
   size_t bytes_ = 0;
   size_t block_memory_ = 0;

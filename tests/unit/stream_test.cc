@@ -1,6 +1,7 @@
 #include "types/stream.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -49,6 +50,33 @@ TEST(SortedRunsTest, BehavesLikeASet) {
     for (auto at = runs.Last(); at; at.Previous()) backwards.push_back(at->value);
     ASSERT_EQ(forwards, std::vector(model.begin(), model.end()));
     ASSERT_EQ(backwards, std::vector(model.rbegin(), model.rend()));
+  }
+}
+
+TEST(SortedRunsTest, CopiesChangeApart) {
+  struct Copy {
+    SortedRuns<Number> runs{std::pmr::new_delete_resource()};
+    std::set<uint64_t> model;
+  };
+  Random random(2);
+  std::deque<Copy> copies(1);
+  for (int step = 1; step <= 20'000; ++step) {
+    auto& [runs, model] = copies[random.Below(copies.size())];
+    const uint64_t key = random.Below(1000);
+    if (model.insert(key).second) {
+      runs.Insert({key});
+    } else {
+      runs.Erase(runs.Find(key));
+      model.erase(key);
+    }
+    if (step % 100 != 0) continue;
+    copies.push_back({runs, model});
+    if (copies.size() > 3) copies.pop_front();
+    for (const Copy& copy : copies) {
+      std::vector<uint64_t> found;
+      for (auto at = copy.runs.First(); at; at.Next()) found.push_back(at->value);
+      ASSERT_EQ(found, std::vector(copy.model.begin(), copy.model.end()));
+    }
   }
 }
 
@@ -134,7 +162,7 @@ TEST_F(StreamModel, RecordsBehaveLikeAMap) {
   }
   EXPECT_TRUE(ContentsOf(records.After({}, SIZE_MAX)) == Records(model.begin(), model.end()));
   records.Trim({.max_length = 0});
-  EXPECT_EQ(records.block_memory(), 0);
+  EXPECT_EQ(records.memory(), 0);
 }
 
 TEST_F(StreamModel, ACloneAndItsOriginalChangeApart) {
