@@ -74,6 +74,7 @@ class PosixFile final : public File {
     reserved_ = size;
     return Checked(ftruncate(fd_.get(), size), "truncate", path_);
   }
+  void StartSync() override { sync_file_range(fd_.get(), 0, 0, SYNC_FILE_RANGE_WRITE); }
   Status Sync() override { return Checked(fdatasync(fd_.get()), "sync", path_); }
 
  private:

@@ -28,6 +28,8 @@ class File {
   virtual Status Reserve(uint64_t size) = 0;
   // Also gives back what was set aside.
   virtual Status Truncate(uint64_t size) = 0;
+  // Has the disk start on what was written, without waiting for it.
+  virtual void StartSync() = 0;
   // What was written before the call survives a power cut. The file's name may not.
   virtual Status Sync() = 0;
 

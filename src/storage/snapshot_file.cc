@@ -9,7 +9,8 @@
 namespace keybell {
 namespace {
 
-// Left to pile up, unwritten pages would stall the log's syncs when they all go out at the end.
+// Left to pile up, unwritten pages would stall the log's syncs when they all go out at once.
+constexpr uint64_t kStartSyncEvery = kMiB;
 constexpr uint64_t kSyncEvery = 32 * kMiB;
 constexpr uint64_t kCopySize = kMiB;
 
@@ -27,9 +28,12 @@ Status SnapshotFile::AppendTo(Output& output, const std::string& path, std::stri
 Status SnapshotFile::Append(std::string_view bytes) {
   KB_TRY(AppendTo(main_, path_, bytes));
   checksum_ = Crc64(bytes, checksum_);
-  if (!durable_ || main_.size - synced_size_ < kSyncEvery) return Ok();
-  synced_size_ = main_.size;
-  return main_.file->Sync();
+  if (!durable_) return Ok();
+  const auto has_passed = [&](uint64_t step) {
+    return main_.size / step > (main_.size - bytes.size()) / step;
+  };
+  if (has_passed(kStartSyncEvery)) main_.file->StartSync();
+  return has_passed(kSyncEvery) ? main_.file->Sync() : Ok();
 }
 
 Status SnapshotFile::Spill(std::string_view bytes) {

@@ -44,7 +44,6 @@ class SnapshotFile {
   bool durable_;
   Output main_;
   Output spill_;
-  uint64_t synced_size_ = 0;
   uint64_t checksum_ = 0;
 };
 

@@ -149,6 +149,8 @@ class SimulatedDisk::OpenFile final : public File {
     return Ok();
   }
 
+  void StartSync() override {}  // any unsynced page may already survive a crash
+
   Status Sync() override {
     KB_TRY(disk_.Begin("sync", path_));
     inode_->Sync();
