@@ -52,7 +52,7 @@ void MemoryUpkeep::Inspect() {
   constexpr size_t kLeastBetweenInspections = 4 * kMiB;
   // Less is not worth the calls, and more would keep clients waiting.
   constexpr size_t kLeastReleased = 4 * kMiB;
-  constexpr size_t kMostReleased = 64 * kMiB;
+  constexpr size_t kMostReleased = 32 * kMiB;
 
   pages_ = PageUse::Now();
   stubborn_waste_ = std::min(stubborn_waste_, pages_.waste());
@@ -75,7 +75,8 @@ void MemoryUpkeep::Inspect() {
 // Writes can make gaps faster than a fair share of the time closes them. The nearer that brings the
 // pages to their bound, the longer clients wait. 0 means that there is no hurry.
 int64_t MemoryUpkeep::SlicesPerTurn() const {
-  constexpr size_t kMostSlices = 16;
+  // A client can wait for two turns: that in which its request came, and that in which it runs.
+  constexpr size_t kMostSlices = 7;
   const size_t limit = engine_.memory_limit().limit();
   if (limit == 0) return 0;
   const size_t over = std::min(Above(pages_.waste(), stubborn_waste_), Above(pages_.active, limit));
@@ -99,7 +100,9 @@ Wake MemoryUpkeep::Defragment(const TimeSlice& slice) {
   {
     const LatencyMonitor::Timer timer(engine_.statistics().latency, "active-defrag-cycle");
     const DensePlacement dense;
-    const TimeSlice allowed(engine_.clock(), std::max<int64_t>(slices, 1) * kSliceMicros);
+    // Giving back pages may have taken some of the time.
+    const int64_t left = slice.start() + slices * kSliceMicros - engine_.clock().SteadyMicros();
+    const TimeSlice allowed(engine_.clock(), std::max(left, kSliceMicros));
     complete = pass_->Continue(compactor_, allowed);
   }
   moved_ += compactor_.moved() - before.moved();
@@ -109,7 +112,8 @@ Wake MemoryUpkeep::Defragment(const TimeSlice& slice) {
     const bool in_vain = compactor_.moved() * kBlocksPerMove <= compactor_.kept();
     stubborn_waste_ = in_vain ? SIZE_MAX : 0;
   }
-  if (complete || slices > 0) Inspect();
+  if (complete) Inspect();
+  if (pass_ && slices > 0) next_inspection_ = 0;
   if (!pass_) return {};
   return slices > 0 ? Wake::Now() : Wake{.steady = next_slice_};
 }
