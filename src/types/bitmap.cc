@@ -74,66 +74,97 @@ KB_WIDE size_t CountLeading(std::string_view bytes, uint8_t filler) {
 unsigned MaskFrom(uint64_t offset) { return 0xffU >> (offset % 8); }
 unsigned MaskThrough(uint64_t offset) { return (0xff80U >> (offset % 8)) & 0xffU; }
 
-// Sources are combined a block at a time, so that what is built up stays in the nearest cache.
-constexpr size_t kBlockSize = kKiB;
+// All sources are read side by side, as many vectors at a time as the registers hold.
+constexpr size_t kVectors = 4;
+constexpr size_t kStep = kVectors * kVectorSize;
 
-// Calls `visit` with the index and bits of the first `count` vectors, padded with zeros.
-template <typename Visit>
-[[gnu::always_inline]] inline void ForEachVector(std::string_view bytes, size_t count,
-                                                 const Visit& visit) {
-  const size_t whole = std::min(bytes.size() / kVectorSize, count);
-#pragma GCC unroll 4
-  for (size_t i = 0; i < whole; ++i) visit(i, VectorAt(bytes.data() + i * kVectorSize));
-  if (whole == count) return;
-  Vector rest = {};
-  CopyTo(reinterpret_cast<char*>(&rest), bytes.substr(whole * kVectorSize));
-  visit(whole, rest);
-  for (size_t i = whole + 1; i < count; ++i) visit(i, Vector{});
+// Bytes that are missing count as zeros. `room` is for the step in which they end.
+[[gnu::always_inline]] inline const Vector* StepAt(std::string_view bytes, size_t offset,
+                                                   char* room) {
+  static constexpr char kZeros[kStep] = {};
+  if (offset + kStep <= bytes.size()) [[likely]] {
+    return &VectorAt(&bytes[offset]);
+  }
+  if (offset >= bytes.size()) return &VectorAt(kZeros);
+  std::fill(CopyTo(room, bytes.substr(offset)), room + kStep, 0);
+  return &VectorAt(room);
 }
 
-// Fills `count` vectors of `result` from the starts of the sources.
-KB_WIDE void CombineBlock(BitOperator op, std::string_view first,
-                          std::span<const std::string_view> others, size_t count, Vector* result) {
-  const auto with_first = [&](const auto& visit) { ForEachVector(first, count, visit); };
-  const auto with_others = [&](const auto& visit) {
-    for (const std::string_view other : others) ForEachVector(other, count, visit);
-  };
-  const auto assign = [=](size_t i, const Vector& bits) { result[i] = bits; };
-  const auto unite = [=](size_t i, const Vector& bits) { result[i] |= bits; };
-  const auto intersect = [=](size_t i, const Vector& bits) { result[i] &= bits; };
-  const auto subtract = [=](size_t i, const Vector& bits) { result[i] &= ~bits; };
+// Of each bit of some sources: in how many it is set.
+struct Votes {
+  Vector any = {};
+  Vector several = {};
+  Vector odd = {};
+  Vector all = ~Vector{};
+};
 
-  switch (op) {
-    case BitOperator::kAnd:
-      with_first(assign);
-      return with_others(intersect);
-    case BitOperator::kOr:
-      with_first(assign);
-      return with_others(unite);
-    case BitOperator::kXor:
-      with_first(assign);
-      return with_others([=](size_t i, const Vector& bits) { result[i] ^= bits; });
-    case BitOperator::kNot:
-      return with_first([=](size_t i, const Vector& bits) { result[i] = ~bits; });
-    case BitOperator::kOnlyFirst:
-      with_first(assign);
-      return with_others(subtract);
-    case BitOperator::kOnlyOthers:
-      std::memset(result, 0, count * kVectorSize);
-      with_others(unite);
-      return with_first(subtract);
-    case BitOperator::kFirstAndOthers:
-      std::memset(result, 0, count * kVectorSize);
-      with_others(unite);
-      return with_first(intersect);
-    case BitOperator::kExactlyOne: {
-      Vector seen[kBlockSize / kVectorSize];
-      with_first([&](size_t i, const Vector& bits) { result[i] = seen[i] = bits; });
-      return with_others([&](size_t i, const Vector& bits) {
-        result[i] = (result[i] & ~bits) | (bits & ~seen[i]);
-        seen[i] |= bits;
-      });
+template <BitOperator kOperator>
+[[gnu::always_inline]] inline void Decide(const Vector& first, const Votes& others,
+                                          Vector& result) {
+  using enum BitOperator;
+  if (kOperator == kAnd) result = first & others.all;
+  if (kOperator == kOr) result = first | others.any;
+  if (kOperator == kXor) result = first ^ others.odd;
+  if (kOperator == kNot) result = ~first;
+  if (kOperator == kOnlyFirst) result = first & ~others.any;
+  if (kOperator == kOnlyOthers) result = others.any & ~first;
+  if (kOperator == kFirstAndOthers) result = first & others.any;
+  if (kOperator == kExactlyOne) result = (first ^ others.any) & ~others.several;
+}
+
+// The compiler leaves out the votes that the operator does not need.
+template <BitOperator kOperator>
+[[gnu::always_inline]] inline void Combine(std::string_view first,
+                                           std::vector<std::string_view>& others,
+                                           std::span<char> result) {
+  constexpr size_t kTidyPeriod = 32 * kStep;
+  char room[kStep];
+  char last[kStep];
+  for (size_t offset = 0; offset < result.size(); offset += kStep) {
+    // Sources that have run out all have the same effect, so one of them stands for the rest.
+    const auto has_run_out = [offset](std::string_view other) { return other.size() <= offset; };
+    if (offset % kTidyPeriod == 0 && std::erase_if(others, has_run_out) > 0) others.emplace_back();
+
+    Votes votes[kVectors];
+    for (const std::string_view other : others) {
+      const Vector* bits = StepAt(other, offset, room);
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kVectors; ++i) {
+        votes[i].several |= votes[i].any & bits[i];
+        votes[i].any |= bits[i];
+        votes[i].odd ^= bits[i];
+        votes[i].all &= bits[i];
+      }
     }
+    const Vector* bits = StepAt(first, offset, room);
+    const bool whole = offset + kStep <= result.size();
+    auto* to = reinterpret_cast<Vector*>(whole ? &result[offset] : last);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kVectors; ++i) Decide<kOperator>(bits[i], votes[i], to[i]);
+    if (!whole) CopyTo(&result[offset], {last, result.size() - offset});
+  }
+}
+
+KB_WIDE void Combine(BitOperator op, std::string_view first, std::vector<std::string_view> others,
+                     std::span<char> result) {
+  using enum BitOperator;
+  switch (op) {
+    case kAnd:
+      return Combine<kAnd>(first, others, result);
+    case kOr:
+      return Combine<kOr>(first, others, result);
+    case kXor:
+      return Combine<kXor>(first, others, result);
+    case kNot:
+      return Combine<kNot>(first, others, result);
+    case kOnlyFirst:
+      return Combine<kOnlyFirst>(first, others, result);
+    case kOnlyOthers:
+      return Combine<kOnlyOthers>(first, others, result);
+    case kFirstAndOthers:
+      return Combine<kFirstAndOthers>(first, others, result);
+    case kExactlyOne:
+      return Combine<kExactlyOne>(first, others, result);
   }
 }
 
@@ -162,39 +193,7 @@ std::optional<uint64_t> FindBit(std::string_view bytes, BitRange range, bool bit
 
 void CombineBits(BitOperator op, std::span<const std::string_view> sources,
                  std::span<char> result) {
-  std::string_view first = sources.front();
-  std::vector<std::string_view> others(sources.begin() + 1, sources.end());
-  const auto advance = [&](size_t size) {
-    result = result.subspan(size);
-    first.remove_prefix(std::min(size, first.size()));
-    for (std::string_view& other : others) other.remove_prefix(std::min(size, other.size()));
-  };
-
-  // As far as all sources reach, blocks can be taken in any order.
-  constexpr size_t kStride = kBlockSize / 2;
-  const size_t shortest = std::ranges::min(sources, {}, &std::string_view::size).size();
-  const size_t done = ForEachStride<kStride, 2>(shortest, [&](size_t offset) {
-    for (size_t i = 0; i < others.size(); ++i) others[i] = sources[i + 1].substr(offset);
-    CombineBlock(op, first.substr(offset), others, kStride / kVectorSize,
-                 reinterpret_cast<Vector*>(&result[offset]));
-  });
-  std::ranges::copy(sources.subspan(1), others.begin());
-  advance(done);
-
-  while (!result.empty()) {
-    // Sources that have run out all have the same effect, so one of them stands for the rest.
-    if (std::erase(others, std::string_view()) > 0) others.emplace_back();
-
-    const size_t size = std::min(result.size(), kBlockSize);
-    if (size % kVectorSize == 0) {
-      CombineBlock(op, first, others, size / kVectorSize, reinterpret_cast<Vector*>(result.data()));
-    } else {
-      Vector last[kBlockSize / kVectorSize];
-      CombineBlock(op, first, others, size / kVectorSize + 1, last);
-      std::memcpy(result.data(), last, size);
-    }
-    advance(size);
-  }
+  Combine(op, sources.front(), {sources.begin() + 1, sources.end()}, result);
 }
 
 }  // namespace keybell
