@@ -2,15 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace keybell {
 namespace {
-
-char Take(std::string_view& rest) {
-  const char byte = rest.front();
-  rest.remove_prefix(1);
-  return byte;
-}
 
 bool Skip(std::string_view& rest, char byte) {
   if (!rest.starts_with(byte)) return false;
@@ -19,9 +14,15 @@ bool Skip(std::string_view& rest, char byte) {
 }
 
 // A backslash that ends the pattern stands for itself.
-char TakeLiteral(std::string_view& rest) {
+std::string_view TakeLiteral(std::string_view& rest) {
   if (rest.size() >= 2) Skip(rest, '\\');
-  return Take(rest);
+  return std::exchange(rest, rest.substr(1)).substr(0, 1);
+}
+
+std::string_view TakeOrdinary(std::string_view& rest) {
+  const auto is_special = [](char c) { return c == '*' || c == '?' || c == '[' || c == '\\'; };
+  const size_t size = std::ranges::find_if(rest, is_special) - rest.begin();
+  return std::exchange(rest, rest.substr(size)).substr(0, size);
 }
 
 // The ends come in either order. Redis on x86-64 ranks them as signed, so 0x80 is the lowest.
@@ -42,7 +43,7 @@ ByteSet TakeClass(std::string_view& rest) {
       set |= Range(rest[0], rest[2]);
       rest.remove_prefix(3);
     } else {
-      set.set(static_cast<uint8_t>(TakeLiteral(rest)));
+      set.set(static_cast<uint8_t>(TakeLiteral(rest)[0]));
     }
   }
   return negated ? ~set : set;
@@ -57,7 +58,7 @@ GlobRun TakeRun(std::string_view& rest) {
     } else if (Skip(rest, '[')) {
       run.Append(TakeClass(rest));
     } else {
-      run.Append(TakeLiteral(rest));
+      run.Append(rest.starts_with('\\') ? TakeLiteral(rest) : TakeOrdinary(rest));
     }
   }
   return run;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <iterator>
 
 #include "base/check.h"
 
@@ -15,16 +16,16 @@ ByteSet Only(char byte) { return ByteSet().set(static_cast<uint8_t>(byte)); }
 
 }  // namespace
 
-void GlobRun::Append(char byte) {
-  bytes_ += byte;
-  if (has_sets()) sets_.push_back(Only(byte));
+void GlobRun::Append(std::string_view bytes) {
+  bytes_ += bytes;
+  if (has_sets()) std::ranges::transform(bytes, std::back_inserter(sets_), Only);
 }
 
 void GlobRun::Append(const ByteSet& set) {
   if (set.count() == 1) {
     size_t byte = 0;
     while (!set[byte]) ++byte;
-    return Append(static_cast<char>(byte));
+    return Append(std::string(1, static_cast<char>(byte)));
   }
   while (sets_.size() < size()) sets_.push_back(Only(bytes_[sets_.size()]));
   sets_.push_back(set);
@@ -32,12 +33,10 @@ void GlobRun::Append(const ByteSet& set) {
 }
 
 void GlobRun::Append(const GlobRun& other, size_t begin, size_t end) {
+  const std::string_view bytes = other.bytes_;
+  if (!other.has_sets()) return Append(bytes.substr(begin, end - begin));
   for (size_t position = begin; position < end; ++position) {
-    if (other.IsSet(position)) {
-      Append(other.sets_[position]);
-    } else {
-      Append(other.byte(position));
-    }
+    other.IsSet(position) ? Append(other.sets_[position]) : Append(bytes.substr(position, 1));
   }
 }
 
@@ -58,6 +57,13 @@ bool GlobRun::SameAt(size_t position, const GlobRun& other, size_t other_positio
   if (has_sets() && other.has_sets()) return sets_[position] == other.sets_[other_position];
   return !IsSet(position) && !other.IsSet(other_position) &&
          byte(position) == other.byte(other_position);
+}
+
+[[gnu::flatten]] size_t GlobRun::CountSame(const GlobRun& other, size_t offset) const {
+  const size_t limit = std::min(size(), other.size() - offset);
+  size_t count = 0;
+  while (count < limit && SameAt(count, other, offset + count)) ++count;
+  return count;
 }
 
 size_t GlobRun::Find(std::string_view text) const {

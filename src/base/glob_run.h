@@ -20,7 +20,7 @@ class GlobRun {
   // The longest run with sets that Find takes.
   static constexpr size_t kMaxSearchedWithSets = 1024;
 
-  void Append(char byte);
+  void Append(std::string_view bytes);
   void Append(const ByteSet& set);
   // Positions [begin, end) of another run.
   void Append(const GlobRun& other, size_t begin, size_t end);
@@ -35,6 +35,8 @@ class GlobRun {
   char byte(size_t position) const { return bytes_[position]; }
   // Whether `position` takes just the bytes that `other_position` of `other` takes.
   bool SameAt(size_t position, const GlobRun& other, size_t other_position) const;
+  // For how many positions that holds, from the first of this run and from `offset` of `other`.
+  size_t CountSame(const GlobRun& other, size_t offset) const;
 
   bool Takes(size_t position, char byte) const {
     return has_sets() ? sets_[position][static_cast<uint8_t>(byte)] : bytes_[position] == byte;

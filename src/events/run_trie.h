@@ -180,12 +180,7 @@ class RunTrie {
 
   // Where the node's label and the run part ways.
   static size_t SharedEnd(const Node& node, const GlobRun& run) {
-    const size_t limit = std::min(node.end, run.size());
-    size_t position = node.begin();
-    while (position < limit && node.label.SameAt(position - node.begin(), run, position)) {
-      ++position;
-    }
-    return position;
+    return node.begin() + node.label.CountSame(run, node.begin());
   }
 
   Location Locate(const GlobRun& run) {
