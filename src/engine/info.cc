@@ -19,16 +19,6 @@ std::vector<std::pair<std::string_view, std::string_view>> InfoLine::Parts() con
   return parts;
 }
 
-void InfoWriter::Add(std::string_view name, std::string value) {
-  const auto breaks_line = [](char c) { return c == '\r' || c == '\n'; };
-  InfoLine& field = fields_.emplace_back(InfoLine{std::string(name), std::move(value)});
-  for (std::string* text : {&field.name, &field.value}) {
-    if (std::ranges::any_of(*text, [](uint8_t byte) { return byte <= '\r'; })) {
-      std::ranges::replace_if(*text, breaks_line, ' ');
-    }
-  }
-}
-
 // Redis's sections come in Redis's order.
 Info::Info()
     : sections_{{"Server"},
@@ -53,37 +43,53 @@ void Info::Add(std::string_view section, std::function<void(InfoWriter&)> write)
   found->writers.push_back(std::move(write));
 }
 
-std::vector<InfoSection> Info::Collect(Args sections) const {
+void Info::Write(Args sections, FunctionRef<void(std::string_view)> heading,
+                 InfoWriter::Sink field) const {
   const auto named = [sections](std::string_view name) {
     return std::ranges::any_of(sections,
                                [name](auto word) { return EqualsIgnoringCase(word, name); });
   };
   const bool all = named("all") || named("everything");
   const bool usual = sections.empty() || named("default");
-  constexpr size_t kUsualFields = 48;
-  std::vector<InfoSection> found;
+  InfoWriter writer(field);
   for (const Section& section : sections_) {
     const bool wanted = all || (usual && section.by_default) || named(section.name);
     if (!wanted || section.writers.empty()) continue;
-    InfoWriter writer(found.emplace_back(InfoSection{section.name}).fields);
-    found.back().fields.reserve(kUsualFields);
+    heading(section.name);
     for (const auto& write : section.writers) write(writer);
   }
+}
+
+std::vector<InfoSection> Info::Collect(Args sections) const {
+  std::vector<InfoSection> found;
+  Write(
+      sections, [&found](std::string_view name) { found.push_back({name}); },
+      [&found](std::string_view name, std::string_view value) {
+        found.back().fields.push_back({std::string(name), std::string(value)});
+      });
   return found;
 }
 
 std::string Info::Render(Args sections) const {
+  constexpr size_t kUsualSize = 8 * kKiB;
   std::string text;
-  for (const auto& [heading, fields] : Collect(sections)) {
-    text.append(text.empty() ? "# " : "\r\n# ").append(heading).append("\r\n");
-    size_t size = 0;
-    for (const auto& [name, value] : fields) size += name.size() + value.size() + 3;
-    text.resize(text.size() + size);
-    char* to = text.data() + text.size() - size;
-    for (const auto& [name, value] : fields) {
-      to = CopyTo(CopyTo(CopyTo(CopyTo(to, name), ":"), value), "\r\n");
-    }
-  }
+  text.reserve(kUsualSize);
+  Write(
+      sections,
+      [&text](std::string_view name) {
+        text.append(text.empty() ? "# " : "\r\n# ").append(name).append("\r\n");
+      },
+      [&text](std::string_view name, std::string_view value) {
+        const size_t start = text.size();
+        text.resize(start + name.size() + value.size() + 3);
+        char* const end = CopyTo(CopyTo(CopyTo(&text[start], name), ":"), value);
+        const std::string_view line(&text[start], end);
+        for (const char breaks_line : {'\r', '\n'}) {
+          if (line.find(breaks_line) != line.npos)
+            std::replace(&text[start], end, breaks_line, ' ');
+        }
+        CopyTo(end, "\r\n");
+      });
   return text;
 }
 
