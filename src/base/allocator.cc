@@ -35,6 +35,11 @@ void* AllocateZeroedLines(size_t size) {
   return std::memset(block, 0, size);
 }
 
+void FreeSized(void* block, size_t size) {
+  KB_CHECK(malloc_usable_size(block) == size);
+  free(block);
+}
+
 PageUse PageUse::Now() { return {}; }
 void ReleasePagesInBackground() {}
 void ReleasePagesNow() {}
@@ -54,8 +59,10 @@ DensePlacement::~DensePlacement() {}
 #include <array>
 #include <thread>
 
-// Idle pages go within a quarter of a second.
-const char* malloc_conf = "dirty_decay_ms:250,muzzy_decay_ms:0,max_background_threads:1";
+// Idle pages go within a quarter of a second. Blocks of the size that long lists are made of come
+// 32 at a time, not 8.
+const char* malloc_conf =
+    "dirty_decay_ms:250,muzzy_decay_ms:0,max_background_threads:1,slab_sizes:3584-3584:28";
 
 namespace keybell {
 namespace {
@@ -126,6 +133,8 @@ void* AllocateZeroedLines(size_t size) {
   if (huge) madvise(block, size, MADV_HUGEPAGE);
   return block;
 }
+
+void FreeSized(void* block, size_t size) { sdallocx(block, size, 0); }
 
 PageUse PageUse::Now() {
   static const std::string idle_pages = fmt::format("stats.arenas.{}.pdirty", MALLCTL_ARENAS_ALL);

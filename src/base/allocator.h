@@ -24,6 +24,9 @@ size_t UntotalledMemory();
 // Zero-filled and aligned to a cache line. Pages of a large block cost nothing until touched.
 void* AllocateZeroedLines(size_t size);
 
+// Quicker than Free, which has to look the size up. It must be the one that was asked for.
+void FreeSized(void* block, size_t size);
+
 // In bytes. Asking takes tens of microseconds.
 struct PageUse {
   static PageUse Now();

@@ -23,6 +23,9 @@ inline void* Reallocate(void* block, size_t size) {
   return moved;
 }
 inline void Free(void* block) { std::free(block); }
+struct FreeBlock {
+  void operator()(void* block) const { Free(block); }
+};
 
 // The same for what connections send and are sent, which is counted apart from the data.
 void* AllocateBuffer(size_t size);

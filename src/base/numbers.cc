@@ -94,6 +94,7 @@ std::optional<uint64_t> ParseUnsigned(std::string_view text) {
 }
 
 std::optional<double> ParseDouble(std::string_view text) {
+  if (const auto integer = ParseInteger(text)) return static_cast<double>(*integer);
   double value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error == std::errc() && end == text.end() && !std::isnan(value)) return value;

@@ -54,6 +54,14 @@ class [[nodiscard]] Result {
   template <typename From = T>
     requires std::is_convertible_v<From&&, T>
   Result(From&& value) : value_(std::in_place, std::forward<From>(value)) {}
+  // For a value that is dear to move: it is made in place, and can then turn out a failure.
+  template <typename... Arguments>
+  explicit Result(std::in_place_t, Arguments&&... arguments)
+      : value_(std::in_place, std::forward<Arguments>(arguments)...) {}
+  void Fail(Status error) {
+    status_ = std::move(error);
+    value_.reset();
+  }
 
   bool ok() const { return status_.ok(); }
   std::string_view message() const { return status_.message(); }

@@ -72,17 +72,12 @@ class Database {
 
   template <typename T>
   [[gnu::always_inline]] Result<Handle<T>> Edit(std::string_view key) {
-    KeyHandle handle = Open(key);
-    if (handle && handle.type_ != T::kType) return Error(kWrongType);
-    return Handle<T>(std::move(handle));
+    return OpenAs<T>(key, false);
   }
   // A missing key gets an empty value, which stays only if there is a Commit.
   template <typename T>
   [[gnu::always_inline]] Result<Handle<T>> EditOrCreate(std::string_view key) {
-    KeyHandle handle = Open(key);
-    if (!handle) handle.CreateTentatively(T::kType);
-    if (handle.type_ != T::kType) return Error(kWrongType);
-    return Handle<T>(std::move(handle));
+    return OpenAs<T>(key, true);
   }
 
   // Ends a *STORE command: the result replaces the key or, if it is empty, deletes it.
@@ -118,6 +113,14 @@ class Database {
       return MeetOverdue(*entry, hash, purpose);
     }
     return entry;
+  }
+  template <typename T>
+  [[gnu::always_inline]] Result<Handle<T>> OpenAs(std::string_view key, bool create) {
+    Result<Handle<T>> handle(std::in_place, [this, key] { return Open(key); });
+    if (!handle->Begin(create)) [[unlikely]] {
+      handle.Fail(Error(kWrongType));
+    }
+    return handle;
   }
   Entry* Counted(std::string_view key, Entry* entry) {
     if (entry == nullptr) {

@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "base/allocator.h"
 #include "base/memory.h"
 
 namespace keybell {
@@ -33,7 +34,7 @@ Entry* Entry::Create(std::string_view key, Type type, Shape shape) {
   return entry;
 }
 
-void Entry::Free(Entry* entry) { keybell::Free(entry); }
+void Entry::Free(Entry* entry) { FreeSized(entry, entry->memory()); }
 
 Entry* Entry::Reshape(Entry* entry, Shape shape, size_t keep) {
   const std::string_view key = entry->key();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -16,11 +17,12 @@ class Database;
 // nothing commits nothing. A key has one handle at a time, for the length of one command.
 class KeyHandle {
  public:
+  // Word by word: a wider copy would stall on the fields, which have only just been written.
   KeyHandle(KeyHandle&& other) noexcept
       : commons_(other.commons_),
         store_(other.store_),
         db_(other.db_),
-        key_(other.key_),
+        key_(other.key_.data(), other.key_.size()),
         hash_(other.hash_),
         entry_(other.entry_),
         witness_(std::exchange(other.witness_, nullptr)),
@@ -128,7 +130,10 @@ class KeyHandle {
 template <typename T>
 class Handle {
  public:
-  Handle(Handle&& other) noexcept : key_(std::move(other.key())), value_(other.value_) {}
+  // For Database. `open` gives the KeyHandle, which is thus never moved.
+  template <std::invocable Open>
+  explicit Handle(const Open& open) : key_(open()) {}
+  Handle(Handle&& other) noexcept : key_(std::move(other.key())) { Follow(); }
   Handle& operator=(Handle&&) = delete;
   ~Handle() { key(); }
 
@@ -163,10 +168,14 @@ class Handle {
  private:
   friend class Database;
 
-  explicit Handle(KeyHandle&& key) : key_(std::move(key)) {
+  // False if the key holds another type.
+  bool Begin(bool create) {
+    if (create && !key_) key_.CreateTentatively(T::kType);
+    if (key_ && key_.type_ != T::kType) return false;
     if constexpr (T::kType == Type::kString) key_.ShowReplacement();
     Follow();
     if (value_.value().boxed()) value_.value().object().Thaw();
+    return true;
   }
 
   // Either half can move the entry, and then tells the other.

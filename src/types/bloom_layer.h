@@ -78,10 +78,6 @@ class BloomLayer {
   void Compact(Compactor& compactor) { bytes_.reset(compactor.Move(bytes_.release())); }
 
  private:
-  struct Deleter {
-    void operator()(char* block) const { Free(block); }
-  };
-
   BloomLayer(char* bytes, const Shape& shape, uint64_t items)
       : bytes_(bytes), reciprocal_(UINT64_MAX / shape.bits), items_(items), shape_(shape) {}
 
@@ -93,7 +89,7 @@ class BloomLayer {
     return rest >= shape_.bits ? rest - shape_.bits : rest;
   }
 
-  std::unique_ptr<char, Deleter> bytes_;
+  std::unique_ptr<char, FreeBlock> bytes_;
   uint64_t reciprocal_;
   uint64_t items_;
   Shape shape_;

@@ -98,14 +98,14 @@ bool Hash::Put(const Field& field) {
 // Whether they are many, and make a packed hash just as they are.
 bool Hash::CanPackAtOnce(std::span<const std::string_view> pairs) const {
   const size_t count = pairs.size() / 2;
-  const auto is_short = [](std::string_view word) { return word.size() <= kMaxPackedFieldSize; };
   if (count < NameIndex::kWorthwhile || count > kMaxPackedFields || !value_.packed().empty() ||
-      value_.log() != nullptr || !std::ranges::all_of(pairs, is_short)) {
+      value_.log() != nullptr) {
     return false;
   }
   NameIndex names(count);
   for (size_t i = 0; i < pairs.size(); i += 2) {
-    if (!names.Add(pairs[i])) return false;
+    const size_t longer = std::max(pairs[i].size(), pairs[i + 1].size());
+    if (longer > kMaxPackedFieldSize || !names.Add(pairs[i])) return false;
   }
   return true;
 }

@@ -15,7 +15,7 @@ namespace keybell {
 // alone in its block may exceed kMaxSize.
 class ListBlock {
  public:
-  // The allocator makes blocks of this size eight at a time, and those of 4 kB one by one.
+  // The allocator makes blocks of this size many at a time, and those of 4 kB one by one.
   static constexpr size_t kMaxSize = 3584;
   // Bounds the walk to an element.
   static constexpr size_t kMaxCount = 256;
@@ -59,15 +59,11 @@ class ListBlock {
   void Compact(Compactor& compactor) { data_.reset(compactor.Move(data_.release())); }
 
  private:
-  struct Release {
-    void operator()(char* data) const { Free(data); }
-  };
-
   char* begin() const { return data_.get() + front_room_; }
   // Allocates for size_ bytes, which are left unset.
   void Reserve(End room_at, size_t room);
 
-  std::unique_ptr<char, Release> data_;
+  std::unique_ptr<char, FreeBlock> data_;
   size_t size_;
   uint16_t front_room_ = 0;
   uint16_t back_room_ = 0;

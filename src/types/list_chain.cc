@@ -237,6 +237,7 @@ void ListChain::Renumber(size_t from, size_t to) {
 
 std::unique_ptr<Object> ListChain::Clone() const {
   auto copy = std::make_unique<ListChain>(ListRun());
+  copy->links_.set_capacity(std::max(links_.size(), kFewestLinks));
   for (const auto& [block, first] : links_) {
     copy->Add(copy->links_.size(), ListBlock(block.run()), first);
   }

@@ -19,7 +19,7 @@ class NameIndex {
   static constexpr size_t kWorthwhile = 12;
 
   // While it is cheap, so sparse that a second probe is rare.
-  explicit NameIndex(size_t most) : slots_(std::bit_ceil((most <= kKiB ? 8 : 2) * most + 1)) {
+  explicit NameIndex(size_t most) : slots_(std::bit_ceil((most <= kKiB ? 4 : 2) * most + 1)) {
     names_.reserve(most);
   }
 
