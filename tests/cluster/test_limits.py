@@ -146,8 +146,7 @@ OK = b"HTTP/1.0 200 OK\r\n"
 LONG_TOKEN = json.dumps({"header": {}, "token": "t" * (8 * KB + 1)}).encode()
 
 
-# A node has several connections to etcd, each with a buffer that grows by doubling.
-@pytest.mark.limit("an answer of etcd", memory=1024 * MB)
+@pytest.mark.limit("an answer of etcd")
 @pytest.mark.parametrize(
     "head, megabytes, cause",
     [

@@ -22,6 +22,8 @@ Status ResponseReader::Feed(std::string_view bytes) {
   body.erase(0, taken_);
   searched_ -= std::exchange(taken_, 0);
   unparsed_ += bytes;
+  // By doubling, an answer that never ends would take three times the limit.
+  if (body.size() > kMaxBody / 8) body.reserve(kMaxBody + kMaxBody / 8);
 
   std::string_view rest = unparsed_;
   boost::beast::error_code error;
