@@ -88,8 +88,8 @@ void OutputQueue::AppendAcrossBlocks(std::string_view bytes) {
 
 void OutputQueue::TakeFrom(OutputQueue& other) {
   overflowed_ |= std::exchange(other.overflowed_, false);
-  std::string_view piece;
-  while (other.Peek({&piece, 1}) == 1) {
+  while (!other.empty()) {
+    const std::string_view piece = other.front();
     Append(piece);
     other.Consume(piece.size());
   }

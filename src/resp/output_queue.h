@@ -46,6 +46,15 @@ class OutputQueue {
   size_t size() const { return sealed_size_ + (cursor_ - tail_start_) - head_consumed_; }
   bool empty() const { return size() == 0; }
 
+  // As much of the front as lies in one piece.
+  std::string_view front() const {
+    if (head_ == tail_) [[likely]] {
+      return {tail_start_ + head_consumed_, cursor_};
+    }
+    std::string_view piece;
+    Peek({&piece, 1});
+    return piece;
+  }
   // Fills `pieces` with at most `limit` bytes from the front, and returns how many it used.
   size_t Peek(std::span<std::string_view> pieces, size_t limit = SIZE_MAX) const;
   // Like Peek, for another thread to read. The pieces stay valid, also through an overflow, until

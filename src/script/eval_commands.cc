@@ -39,6 +39,10 @@ struct EvalCommands::Interpreter {
       lua_setfield(lua, -2, "redis");
       lua_pushvalue(lua, -1);
       globals = LuaValue::Take(lua);
+      PushText(lua, "KEYS");
+      keys_name = LuaValue::Take(lua);
+      PushText(lua, "ARGV");
+      others_name = LuaValue::Take(lua);
       SetArguments(lua, {});
       ForbidMissingFields(lua);
     });
@@ -46,10 +50,12 @@ struct EvalCommands::Interpreter {
 
   void SetArguments(lua_State* lua, const ScriptArguments& arguments) const {
     globals.Push(lua);
+    keys_name.Push(lua);
     PushWords(lua, arguments.keys);
-    lua_setfield(lua, -2, "KEYS");
+    lua_rawset(lua, -3);
+    others_name.Push(lua);
     PushWords(lua, arguments.others);
-    lua_setfield(lua, -2, "ARGV");
+    lua_rawset(lua, -3);
   }
 
   void Tidy() {
@@ -60,6 +66,8 @@ struct EvalCommands::Interpreter {
 
   Sandbox sandbox;
   LuaValue globals;
+  LuaValue keys_name;  // kept, since Lua hashes each text that it is given
+  LuaValue others_name;
   ScriptCache cache;
 };
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "script/runner.h"
+#include "script/script_arguments.h"
 #include "script/script_cache.h"
 
 namespace keybell {

@@ -8,6 +8,7 @@
 #include "base/glob.h"
 #include "rdb/payload.h"
 #include "script/eval_commands.h"
+#include "script/script_arguments.h"
 
 namespace keybell {
 namespace {

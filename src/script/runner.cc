@@ -28,25 +28,6 @@ bool IsShutdownWithoutSaving(Args args) {
 
 }  // namespace
 
-void PushWords(lua_State* lua, Args words) {
-  lua_createtable(lua, static_cast<int>(words.size()), 0);
-  int index = 0;
-  for (const std::string_view word : words) {
-    PushText(lua, word);
-    lua_rawseti(lua, -2, ++index);
-  }
-}
-
-Result<ScriptArguments> ScriptArguments::Parse(const Call& call, std::string_view bad_count) {
-  KB_TRY(const int64_t count, ToInteger(call.args[2], bad_count));
-  const Args rest = call.args_from(3);
-  if (count > std::ssize(rest)) {
-    return Error("ERR Number of keys can't be greater than number of args");
-  }
-  if (count < 0) return Error("ERR Number of keys can't be negative");
-  return ScriptArguments{rest.first(count), rest.subspan(count)};
-}
-
 ScriptRunner::ScriptRunner(Engine& engine) : Gate(Stage::kBusy), engine_(engine) {
   client_.authenticated = true;
   engine.settings().Add({"busy-reply-threshold",
@@ -135,8 +116,7 @@ Status ScriptRunner::Run(Call& call, const Script& script, Sandbox& sandbox,
 }
 
 Status ScriptRunner::ReplyWithResult(Call& call) {
-  std::string_view start;
-  client_.output.Peek({&start, 1});
+  const std::string_view start = client_.output.front();
   if (start.front() == '-') [[unlikely]] {
     CountFailure(call.command, ErrorIn(start));
   }
@@ -166,34 +146,38 @@ void ScriptRunner::DropOutput() {
 Status ScriptRunner::TakeWords(lua_State* lua) {
   const int count = lua_gettop(lua);
   if (count == 0) return Error("ERR Please specify at least one argument for this redis lib call");
-  words_.resize(count);
-  numbers_.clear();
-  numbers_.reserve(count);
+  if (std::ssize(slots_) < count) {
+    slots_.resize(count);
+    digits_.resize(count);
+  }
   for (int i = 0; i < count; ++i) {
     const int type = lua_type(lua, i + 1);
     if (type == LUA_TSTRING) {
-      words_[i] = TextAt(lua, i + 1);
+      slots_[i] = TextAt(lua, i + 1);
     } else if (type == LUA_TNUMBER) {
       // Lua's own text has only 14 digits. Adding zero takes the sign from -0.
-      words_[i] = numbers_.emplace_back(lua_tonumber(lua, i + 1) + 0.0);
+      char* const digits = digits_[i].data();
+      slots_[i] = {digits, WriteDouble(digits, lua_tonumber(lua, i + 1) + 0.0)};
     } else {
       return Error("ERR Lua redis lib command arguments must be strings or integers");
     }
   }
+  words_ = Args(slots_).first(count);
   return Ok();
 }
 
 // One string can be any number of arguments, of any number of calls. The data and the journal then
 // hold each copy, and the journal doubles as it grows.
-Status ScriptRunner::CheckMemory() {
+Status ScriptRunner::CheckMemory(const Command* command) {
   constexpr size_t kBytesPerCheck = 4 * kMiB;
   size_t size = 0;
   for (const std::string_view word : words_) size += word.size();
+  if (size > memory_limit_) return Error("ERR the arguments of a call pass lua-memory-limit");
+  if (read_only_ || command == nullptr || !command->Has(kWrite | kMayReplicate)) return Ok();
   unchecked_bytes_ += size;
   if (unchecked_bytes_ < kBytesPerCheck) [[likely]] {
     return Ok();
   }
-  if (size > memory_limit_) return Error("ERR the arguments of a call pass lua-memory-limit");
   const size_t used = UsedMemory();
   memory_before_ = std::min(memory_before_, used);
   if (3 * (size + used - memory_before_) > AvailableMemory()) {
@@ -239,8 +223,7 @@ Status ScriptRunner::KeepToOneSlot(const Command& command) {
 
 std::string_view ScriptRunner::ReplyOfCall() {
   OutputQueue& output = client_.output;
-  std::string_view piece;
-  output.Peek({&piece, 1});
+  std::string_view piece = output.front();
   if (piece.size() == output.size()) [[likely]] {
     return piece.empty() ? "_\r\n" : piece;
   }
@@ -250,14 +233,14 @@ std::string_view ScriptRunner::ReplyOfCall() {
   return joined_reply_;
 }
 
-bool ScriptRunner::CallCommand(lua_State* lua) {
+[[gnu::flatten]] bool ScriptRunner::CallCommand(lua_State* lua) {
   Sandbox& sandbox = Sandbox::Of(lua);
   sandbox.CheckMayGoOn(lua);
   const Command* command = nullptr;
   Status admitted = TakeWords(lua);
   if (admitted.ok()) {
     command = engine_.commands().Resolve(words_);
-    admitted = CheckMemory();
+    admitted = CheckMemory(command);
     if (admitted.ok()) admitted = AdmitCall(command);
   }
   if (!admitted.ok()) [[unlikely]] {
@@ -268,6 +251,8 @@ bool ScriptRunner::CallCommand(lua_State* lua) {
   }
 
   DropOutput();
+  const CommandStatistics& statistics = engine_.statistics().commands;
+  const int64_t timed_before = statistics.timed_nanos();
   engine_.Invoke(client_, *command, words_);
   client_.script_has_written |= command->Has(kWrite);
   lua_settop(lua, 0);
@@ -276,7 +261,8 @@ bool ScriptRunner::CallCommand(lua_State* lua) {
   PushReply(lua, reply);
   const bool failed = reply.front() == '-';
   if (failed) counted_error_ = ErrorIn(reply);
-  command->Has(kFast | kBrief) ? sandbox.Spend(lua, kStepsPerQuickCall) : sandbox.Poll(lua);
+  // Only quick commands go untimed.
+  sandbox.Spend(lua, kStepsPerQuickCall + (statistics.timed_nanos() - timed_before));
   return !failed;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -62,7 +63,7 @@ class ScriptRunner final : private Gate {
   Status ReplyWithResult(Call& call);
   void CountFailure(const Command& command, std::string_view error);
   Status Unresolved(std::string_view unknown, std::string_view wrong_arity);
-  Status CheckMemory();
+  Status CheckMemory(const Command* command);
   Status Supervise();
 
   Engine& engine_;
@@ -70,8 +71,9 @@ class ScriptRunner final : private Gate {
   size_t memory_limit_ = kGiB;
   ScriptRandom random_;
   Client client_;
-  std::vector<std::string_view> words_;
-  std::vector<NumberText> numbers_;
+  Args words_;  // of the present call, in `slots_`
+  std::vector<std::string_view> slots_;
+  std::vector<std::array<char, kMaxNumberSize>> digits_;
   std::string joined_reply_;
 
   // Of the running script.
@@ -86,17 +88,6 @@ class ScriptRunner final : private Gate {
   bool killed_ = false;
   int64_t started_at_ = 0;  // steady microseconds; kNever until the first poll
   int64_t served_at_ = 0;
-};
-
-// Pushes a list of strings.
-void PushWords(lua_State* lua, Args words);
-
-// What follows a script's name in its command: a count, that many keys, and other arguments.
-struct ScriptArguments {
-  static Result<ScriptArguments> Parse(const Call& call, std::string_view bad_count);
-
-  Args keys;
-  Args others;
 };
 
 }  // namespace keybell

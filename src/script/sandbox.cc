@@ -22,8 +22,6 @@ constexpr std::string_view kNoMemory = "ERR not enough memory: the script passed
 constexpr int kHandlerSlot = 1;
 constexpr int kEntrySlot = 2;
 
-uintptr_t CStackPosition() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
-
 // The text for the error on top.
 std::string Describe(lua_State* lua) {
   constexpr size_t kLongest = kMiB;
@@ -125,11 +123,7 @@ void Sandbox::Poll(lua_State* lua) {
   SetHookPeriod(kInstructionsPerPoll);
 }
 
-void Sandbox::CheckMayGoOn(lua_State* lua) {
-  if (aborted() || CStackPosition() < c_stack_floor_) [[unlikely]] {
-    Abort(lua, Error("ERR C stack overflow"));
-  }
-}
+void Sandbox::AbortForDepth(lua_State* lua) { Abort(lua, Error("ERR C stack overflow")); }
 
 // Whatever catches the error gets another at its next instruction. The first cause stands.
 void Sandbox::MarkAborted(Status cause) {

@@ -79,7 +79,11 @@ class Sandbox {
     if (steps_ > kStepsPerPoll) Poll(lua);
   }
   // C code that calls back into Lua, or that has effects, calls this first.
-  void CheckMayGoOn(lua_State* lua);
+  void CheckMayGoOn(lua_State* lua) {
+    if (aborted() || CStackPosition() < c_stack_floor_) [[unlikely]] {
+      AbortForDepth(lua);
+    }
+  }
   // C code calls this before it builds a text outside the interpreter.
   void CheckSize(lua_State* lua, size_t size) {
     if (size > limit_) [[unlikely]] {
@@ -106,7 +110,11 @@ class Sandbox {
   static int NoteFailure(lua_State* lua);
 
   static Status OutOfMemory();
+  static uintptr_t CStackPosition() {
+    return reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  }
 
+  void AbortForDepth(lua_State* lua);
   void Abort(lua_State* lua, Status cause);
   void MarkAborted(Status cause);
   bool MayGrow(size_t growth);

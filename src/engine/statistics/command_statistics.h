@@ -69,6 +69,8 @@ class CommandStatistics {
   }
   // When the last timed call ended.
   int64_t last_reading() const { return last_reading_; }
+  // Of all timed calls so far.
+  int64_t timed_nanos() const { return timed_nanos_; }
 
   void CountRejected(const Command& command) { ++RowOf(command).figures.rejected; }
   void CountFailed(const Command& command) { ++RowOf(command).figures.failed; }
