@@ -58,7 +58,7 @@ SCALE = (
     cost(
         "connections",
         "GET, no pipeline, 10,000 connections",
-        Cost(GET, connections=10_000, pipeline=1),
+        Cost(GET, connections=10_000, pipeline=1, requests=MILLION // 2),
         *STRINGS,
         flags=CROWD,
     ),

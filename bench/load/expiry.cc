@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kPrefix = "due:";
 constexpr size_t kDigits = 8;
-constexpr int64_t kMarginMicros = 200 * kMicrosPerMilli;
+constexpr int64_t kMarginMicros = kMicrosPerSecond;
 
 int64_t Now() { return SystemClock().WallMicros(); }
 

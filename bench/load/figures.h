@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -32,7 +33,7 @@ class Samples {
   }
 
  private:
-  std::vector<int64_t> micros_;
+  std::deque<int64_t> micros_;  // which never stalls a measurement to grow
 };
 
 inline double Seconds(int64_t micros) { return static_cast<double>(micros) / kMicrosPerSecond; }

@@ -21,8 +21,8 @@ from bench.sweep.table import Once, expand
 from bench.workload import Fill, Round
 
 SECONDS = 0.02  # of the server's CPU time, for a case's first run
-# Below this ratio a case is measured again, in `--rounds` runs that are each so much longer.
-DOUBTFUL_RATIO, LONGER = 1.15, 3
+# Below each ratio a case is measured anew: in so many times `--rounds` runs, each so much longer.
+CLOSER_LOOKS = ((1.15, 1, 3), (1.05, 5, 3))
 TARGET_MEAN = 2
 FIRST_KEY = "key:00000000"
 
@@ -77,8 +77,9 @@ class Sweep:
             return outcome
 
         outcome = take_turns(1, self.rig.seconds)
-        if (outcome.ratio() or math.inf) < DOUBTFUL_RATIO:
-            outcome = take_turns(self.rounds, LONGER * self.rig.seconds)
+        for doubtful_ratio, more, longer in CLOSER_LOOKS:
+            if (outcome.ratio() or math.inf) < doubtful_ratio:
+                outcome = take_turns(more * self.rounds, longer * self.rig.seconds)
         for name, failure in outcome.failures.items():
             print(f"{case.row.name} on {name}: {failure}", file=sys.stderr)
         return outcome
