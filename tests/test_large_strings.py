@@ -123,6 +123,33 @@ def test_every_way_to_store_one_survives_a_restart(start_server):
         client = server.connect()
 
 
+def test_a_transaction_keeps_large_arguments_among_small_ones(client):
+    a, b = HUGE[:MB], HUGE[MB : 2 * MB]
+    steps = [
+        (["MSET", "a", a, "small", "s", "b", b], "OK"),
+        (["SETRANGE", "a", 0, "edit"], MB),
+        (["ECHO", a], a),
+        (["SET", "c", b, "GET"], None),
+        (["APPEND", "c", a], 2 * MB),
+        (["MGET", "a", "small", "b", "c"], [b"edit" + a[4:], b"s", b, b + a]),
+    ]
+    for end, expected in ("DISCARD", "OK"), ("EXEC", [reply for _, reply in steps]):
+        replies = client.pipeline([["MULTI"], *(command for command, _ in steps)])
+        assert replies == ["OK"] + ["QUEUED"] * len(steps)
+        assert (client(end) == expected) is True
+    assert (client("ECHO", b) == b) is True
+    wait_until(lambda: figure(client, "mem_clients_normal") < 2 * MB)
+
+
+def test_queued_large_arguments_count_against_the_limit_on_requests(server, client):
+    client("CONFIG", "SET", "client-query-buffer-limit", "2mb")
+    sender = server.connect()
+    sender("MULTI")
+    with pytest.raises((EOFError, ConnectionError)):
+        for _ in range(4):
+            sender("SET", "k", HUGE[:MB])
+
+
 def test_a_large_request_behind_a_blocked_one(server, client):
     waiter = server.connect()
     request = encode(["BLPOP", "q", 0]) + encode(["SET", "k", HUGE[:MB]]) + encode(["GET", "k"])

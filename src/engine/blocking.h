@@ -26,12 +26,13 @@ class Blocking final : private KeyspaceObserver {
 
   // Call after each command, transaction or job. Returns whether any key had changed.
   bool ServeReady() {
-    if (ready_.empty()) [[likely]] {
+    if (!has_ready()) [[likely]] {
       return false;
     }
     ServeAll();
     return true;
   }
+  bool has_ready() const { return !ready_.empty(); }
 
   // Ends a blocked client's wait: with the error, or without one as if it had timed out.
   void Unblock(Client& client, const Status& error);

@@ -6,6 +6,7 @@
 #include "engine/blocking.h"
 #include "engine/engine.h"
 #include "engine/memory/memory_limit.h"
+#include "engine/transactions.h"
 
 namespace keybell {
 
@@ -19,6 +20,11 @@ size_t Call::max_string_size() const {
 
 size_t Call::memory_left(size_t held) const {
   return std::min(AvailableMemory(), engine.memory_limit().RoomFor(client, held));
+}
+
+SharedBlock Call::HandOver(std::string_view argument) const {
+  const bool was_queued = client.in_transaction && client.transaction != nullptr;
+  return was_queued ? Transactions::HandOver(client, argument) : client.input.HandOver(argument);
 }
 
 void Call::LogAs(Args effect) const {

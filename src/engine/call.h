@@ -19,6 +19,7 @@ class Engine;
 class Journal;
 struct Client;
 
+inline constexpr std::string_view kNotForReplicas = "ERR Replica can't interact with the keyspace";
 inline constexpr std::string_view kOutOfMemory =
     "OOM command not allowed when used memory > 'maxmemory'.";
 inline constexpr std::string_view kStillLoading = "LOADING Redis is loading the dataset in memory";
@@ -61,6 +62,9 @@ struct Call {
   // machine, and within `maxmemory` once other keys have been evicted. Asking takes system calls,
   // so ask only for large sizes.
   size_t memory_left(size_t held = 0) const;
+
+  // The block that a large argument has to itself, the first time that it is asked for.
+  SharedBlock HandOver(std::string_view argument) const;
 
   // False inside a transaction or a script, where a command answers as if it had timed out.
   bool may_block() const;

@@ -84,6 +84,7 @@ struct Client {
     return state == State::kReady && (uncollected <= kMaxUncollectedBeforeLogin ||
                                       (authenticated && uncollected <= kMaxUncollected));
   }
+  bool closing() const { return state == State::kFinishing || state == State::kDropped; }
 
   OutputQueue output;
   State state = State::kReady;

@@ -64,9 +64,17 @@ Status Clients::Refuse() {
 }
 
 void Clients::Disconnect(Client& client) {
+  disconnecting_ = true;
   for (const auto& release : releases_) release(client);
+  disconnecting_ = false;
   if (client.awaits_attention) std::erase(awaiting_attention_, &client);
-  clients_.erase(uint64_t{client.id});
+  departures_.Take(clients_.extract(client.id));
+}
+
+void Clients::ReleaseInSteps(const Client& client, Departures::Step step) {
+  if (disconnecting_) return departures_.Begin(client, std::move(step));
+  while (step()) {
+  }
 }
 
 Client* Clients::Find(uint64_t id) {

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "engine/client.h"
+#include "engine/departures.h"
 #include "engine/info.h"
 #include "engine/job.h"
 #include "engine/output_limits.h"
@@ -38,6 +39,9 @@ class Clients {
 
   // `release` gives up what a feature holds for a client, at RESET and before it disconnects.
   void OnRelease(std::function<void(Client&)> release) { releases_.push_back(std::move(release)); }
+  // For a `release` that may have much to give up. At RESET all steps are taken at once.
+  void ReleaseInSteps(const Client& client, Departures::Step step);
+  Departures& departures() { return departures_; }
   // Makes the client as it was when it connected.
   void Reset(Client& client);
 
@@ -140,6 +144,8 @@ class Clients {
   std::vector<Client*> awaiting_attention_;
   std::map<uint64_t, Client> clients_;
   std::vector<std::function<void(Client&)>> releases_;
+  Departures departures_;
+  bool disconnecting_ = false;
   bool (*has_left_)(int fd) = nullptr;
   uint64_t last_id_ = 0;
   uint64_t last_swept_id_ = 0;

@@ -93,7 +93,11 @@ Status Ping(Call& call) {
 }
 
 // ECHO message
-Status Echo(Call& call) { return call.reply.Bulk(call.args[1]); }
+Status Echo(Call& call) {
+  const std::string_view message = call.args[1];
+  SharedBlock block = call.HandOver(message);
+  return block ? call.reply.Bulk(std::move(block), message.size()) : call.reply.Bulk(message);
+}
 
 // RESET
 Status Reset(Call& call) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/acl/acl.h"
 #include "engine/blocking.h"
+#include "engine/keyspace_jobs.h"
 #include "engine/memory/memory_limit.h"
 #include "engine/reply_modes.h"
 #include "engine/statistics/statistics.h"
@@ -41,8 +42,9 @@ void SettleReply(Client& client, uint64_t start) {
 Engine::Engine(const Clock& clock, uint64_t random_seed)
     : clock_(clock), random_(random_seed), keyspace_(clock), clients_(clock, settings_, info_) {
   statistics_ = std::make_unique<Statistics>(clock, settings_);
-  AddKeyspaceJobs();
+  AddKeyspaceJobs(*this);
   AddJob([this](const TimeSlice& slice) { return clients_.Sweep(slice); });
+  AddJob([this](const TimeSlice& slice) { return clients_.departures().Continue(slice); });
   acl_ = std::make_unique<Acl>(*this);
   blocking_ = std::make_unique<Blocking>(*this);
   transactions_ = std::make_unique<Transactions>(*this);
@@ -65,31 +67,6 @@ Engine::Engine(const Clock& clock, uint64_t random_seed)
 }
 
 Engine::~Engine() = default;
-
-void Engine::AddKeyspaceJobs() {
-  AddJob([this, seen = uint64_t{0}](const TimeSlice& slice) mutable -> Wake {
-    // Only to keep up with busy writers does expiry need its whole slice.
-    constexpr uint64_t kFewCommands = 32;
-    const bool quiet = commands_processed_ - seen < kFewCommands;
-    seen = commands_processed_;
-    const LatencyMonitor::Timer timer(statistics_->latency, "expire-cycle");
-    const int64_t next = keyspace_.Expire(quiet ? TimeSlice(clock_, kSliceMicros / 4) : slice);
-    if (next <= keyspace_.now()) return Wake::Now();
-    return {.wall = next > kNever / kMicrosPerMilli ? kNever : next * kMicrosPerMilli};
-  });
-  AddJob([this, next = int64_t{0}, seen = uint64_t{0}](const TimeSlice& slice) mutable -> Wake {
-    // Only commands and expiry start a resize, and one that waits a while costs only memory.
-    constexpr int64_t kPeriod = 100 * kMicrosPerMilli;
-    const uint64_t activity = commands_processed_ + keyspace_.stats().expired_keys;
-    if (activity == seen) return {};
-    if (slice.start() < next) return {.steady = next};
-    const LatencyMonitor::Timer timer(statistics_->latency, "rehash-cycle");
-    if (keyspace_.FinishResizes(slice)) return Wake::Now();
-    seen = activity;
-    next = slice.start() + kPeriod;
-    return {};
-  });
-}
 
 void Engine::SwitchGate(Gate& gate, bool on) {
   std::erase(gates_, &gate);
@@ -134,7 +111,7 @@ Status Engine::Admit(const Client& client, const Command& command, Args args) {
   }
   if (client.role == Client::Role::kReplica && command.Has(kWrite | kReadOnly | kMayReplicate))
       [[unlikely]] {
-    return Error("ERR Replica can't interact with the keyspace");
+    return Error(kNotForReplicas);
   }
   for (Gate* gate : gates_) KB_TRY(gate->Admit(client, command, args));
   return Ok();
@@ -215,13 +192,12 @@ Status Engine::Replay(Client& client, const Command& command, Args args) {
 }
 
 Status Engine::ApplyNote(int db, std::string_view note) {
-  constexpr size_t kShown = 100;
   for (Annex* annex : annexes_) {
     KB_TRY(const bool applied, annex->ApplyNote(db, note));
     if (applied) return Ok();
   }
   if (!note.starts_with(kRequires)) return Ok();
-  return Error("it needs a later version of Keybell, for {}", Quote(note.substr(0, kShown)));
+  return Error("it needs a later version of Keybell, for {}", QuoteStart(note));
 }
 
 inline void Engine::Dispatch(Client& client, const Command* command, Args args) {
@@ -387,6 +363,7 @@ Wake Engine::RunJobs() {
   if (lease_check_) lease_check_();
   if (!stopping_) std::ranges::for_each(jobs_, run);
   // A job's changes can wake blocked commands, whose own changes can make work for jobs.
+  if (blocking_->has_ready()) keyspace_.ReadClock();
   if (blocking_->ServeReady()) wake = Wake::Now();
   // A job can wake slots, after expiry has had its turn.
   if (keyspace_.by_slot() && keyspace_.has_expiry_work()) wake = Wake::Now();

@@ -131,7 +131,6 @@ class Engine {
   bool stopping() const { return stopping_; }
 
  private:
-  void AddKeyspaceJobs();
   void InvokeRenamed(Client& client, const Command& command, Args args);
   void Dispatch(Client& client, const Command* command, Args args);
   void RunWhileBusy(std::span<Request> requests);

@@ -123,6 +123,10 @@ bool Transactions::AnyQueued(const Client& client,
   return false;
 }
 
+SharedBlock Transactions::HandOver(const Client& client, std::string_view argument) {
+  return client.transaction->words.HandOver(argument);
+}
+
 Status Transactions::Multi(Call& call) {
   if (call.client.in_transaction) return Error("ERR MULTI calls can not be nested");
   StateOf(call.client);
@@ -135,7 +139,7 @@ void Transactions::Queue(Client& client, const Command& command, Args args) {
   client.reply().Encoded("+QUEUED\r\n");
   if (transaction.spoiled) return;
   transaction.queued.push_back({&command, args.size()});
-  transaction.words.Append(args);
+  transaction.words.Append(args, &client.input);
   if (transaction.words.memory() > engine_.clients().max_input_size()) {
     engine_.clients().DropForInput(client);
   }

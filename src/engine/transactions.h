@@ -26,6 +26,8 @@ class Transactions final : private KeyspaceObserver {
 
   // Whether `test` holds for a queued command. A queued SELECT is not followed.
   static bool AnyQueued(const Client& client, FunctionRef<bool(int db, const Command&, Args)> test);
+  // As Call::HandOver, for a queued argument.
+  static SharedBlock HandOver(const Client& client, std::string_view argument);
 
   // For CLIENT LIST.
   struct Figures {

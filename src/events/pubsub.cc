@@ -16,11 +16,10 @@ using enum TopicKind;
 std::string HeadOf(TopicKind kind, std::string_view name) {
   if (kind == kChannel) return "*3\r\n$7\r\nmessage\r\n";
   if (kind == kShardChannel) return "*3\r\n$8\r\nsmessage\r\n";
-  return fmt::format("*4\r\n$8\r\npmessage\r\n${}\r\n{}\r\n", name.size(), name);
-}
-
-bool IsClosing(const Client& client) {
-  return client.state == Client::State::kFinishing || client.state == Client::State::kDropped;
+  constexpr std::string_view kStart = "*4\r\n$8\r\npmessage\r\n";
+  std::string head(kStart.size() + Reply::BulkRoom(name.size()), '\0');
+  head.resize(Reply::WriteBulk(CopyTo(head.data(), kStart), name) - head.data());
+  return head;
 }
 
 // About the bytes that a subscription takes. The index keeps a node for each star, and a table for
@@ -28,7 +27,7 @@ bool IsClosing(const Client& client) {
 size_t WeightOf(TopicKind kind, std::string_view name) {
   constexpr size_t kEntry = 256;
   if (kind != kPattern) return kEntry + 2 * name.size();
-  const bool has_sets = name.find_first_of("?[") != std::string_view::npos;
+  const bool has_sets = std::ranges::any_of(name, [](char c) { return c == '?' || c == '['; });
   return kEntry * (1 + std::ranges::count(name, '*')) + name.size() * (has_sets ? 100 : 10);
 }
 
@@ -48,7 +47,7 @@ class PubSub::Message {
     char* const frame = body_ - topic.head.size();
     CopyTo(frame, topic.head);
     for (Client* client : topic.subscribers) {
-      if (IsClosing(*client)) continue;
+      if (client->closing()) continue;
       Reply push = clients_.PushTo(*client);
       // The protocols differ in this byte alone. Storing it every time would stall the copy.
       if (const char marker = push.resp3() ? '>' : '*'; *frame != marker) *frame = marker;
@@ -114,7 +113,7 @@ int64_t PubSub::Deliver(std::string_view channel, std::string_view payload) {
 int64_t PubSub::CountReceivers(std::string_view channel) {
   int64_t count = 0;
   const auto add = [&count](const Topic& topic) {
-    count += std::ranges::count_if(topic.subscribers, [](auto* each) { return !IsClosing(*each); });
+    count += std::ranges::count_if(topic.subscribers, [](auto* each) { return !each->closing(); });
   };
   if (const Topic* topic = topics(kChannel).Find(channel)) add(*topic);
   patterns_.ForEachMatch(channel, add);
@@ -143,9 +142,7 @@ void PubSub::Subscribe(Client& client, TopicKind kind, std::string_view name) {
     topic->head = HeadOf(kind, name);
     if (kind == kPattern) KB_CHECK(patterns_.Insert(name, topic).ok());
   }
-  weights_[&client] += WeightOf(kind, name);
-  Recount(client);
-  TellWatchers(kind, name, +1);
+  Count(client, kind, name, +1);
   if (relay_ != nullptr && kind != kShardChannel) relay_->Joined(client, kind, *topic);
 }
 
@@ -156,12 +153,19 @@ void PubSub::Unsubscribe(Client& client, TopicKind kind, std::string_view name) 
     if (kind == kPattern) patterns_.Erase(name, topic);
     if (relay_ != nullptr && kind != kShardChannel) relay_->Ending(*topic);
   }
-  if (!topics(kind).Leave(client, *topic)) return;
-  size_t& weight = weights_[&client];
-  weight -= WeightOf(kind, name);
-  if (weight == 0) weights_.erase(&client);
-  Recount(client);
-  TellWatchers(kind, name, -1);
+  if (topics(kind).Leave(client, *topic)) Count(client, kind, name, -1);
+}
+
+void PubSub::Count(Client& client, TopicKind kind, std::string_view name, int change) {
+  const auto weight = weights_.try_emplace(&client).first;
+  weight->second += change * WeightOf(kind, name);
+  if (weight->second == 0) weights_.erase(weight);
+  Subscriptions held = client.subscriptions;
+  (kind == kChannel   ? held.channels
+   : kind == kPattern ? held.patterns
+                      : held.shard_channels) += change;
+  clients_.SetSubscriptions(client, held);
+  TellWatchers(kind, name, change);
 }
 
 void PubSub::TellWatchers(TopicKind kind, std::string_view name, int change) const {
@@ -171,15 +175,17 @@ void PubSub::TellWatchers(TopicKind kind, std::string_view name, int change) con
 void PubSub::Release(Client& client) {
   if (relay_ != nullptr) relay_->Release(client);
   if (!client.subscribed) return;
-  for (const TopicKind kind : {kChannel, kPattern, kShardChannel}) {
-    for (const std::string& name : topics(kind).NamesOf(client)) Unsubscribe(client, kind, name);
-  }
+  clients_.ReleaseInSteps(client, [this, &client] { return LeaveOne(client); });
 }
 
-void PubSub::Recount(Client& client) {
-  clients_.SetSubscriptions(client, {.channels = topics(kChannel).CountOf(client),
-                                     .patterns = topics(kPattern).CountOf(client),
-                                     .shard_channels = topics(kShardChannel).CountOf(client)});
+bool PubSub::LeaveOne(Client& client) {
+  for (const TopicKind kind : {kChannel, kPattern, kShardChannel}) {
+    if (const Topic* topic = topics(kind).AnyOf(client)) {
+      Unsubscribe(client, kind, std::string(topic->name));
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace keybell

@@ -56,7 +56,8 @@ class PubSub {
   class Message;
 
   void Release(Client& client);
-  void Recount(Client& client);
+  bool LeaveOne(Client& client);
+  void Count(Client& client, TopicKind kind, std::string_view name, int change);
 
   Clients& clients_;
   Relay* relay_ = nullptr;

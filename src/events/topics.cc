@@ -18,7 +18,7 @@ bool Topics::Leave(const Client& client, Topic& topic) {
 
   Client* last = topic.subscribers.back();
   topic.subscribers[place->second] = last;
-  places_[last][&topic] = place->second;
+  if (last != &client) places_[last][&topic] = place->second;
   topic.subscribers.pop_back();
 
   places->second.erase(place);
@@ -27,9 +27,9 @@ bool Topics::Leave(const Client& client, Topic& topic) {
   return true;
 }
 
-size_t Topics::CountOf(const Client& client) const {
+const Topic* Topics::AnyOf(const Client& client) const {
   const auto places = places_.find(&client);
-  return places == places_.end() ? 0 : places->second.size();
+  return places == places_.end() ? nullptr : places->second.begin()->first;
 }
 
 std::vector<std::string> Topics::NamesOf(const Client& client) const {

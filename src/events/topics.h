@@ -47,7 +47,8 @@ class Topics {
   // False if the client was no subscriber. The topic goes with its last one.
   bool Leave(const Client& client, Topic& topic);
 
-  size_t CountOf(const Client& client) const;
+  // One of the client's topics, or null.
+  const Topic* AnyOf(const Client& client) const;
   std::vector<std::string> NamesOf(const Client& client) const;
 
  private:

@@ -39,8 +39,7 @@ bool HearsOfOnlySomeKeys(const Tracker& tracker) {
 
 // A link of replication has no place for a push.
 bool CanListen(const Client& client) {
-  return client.role == Client::Role::kOrdinary && client.state != Client::State::kFinishing &&
-         client.state != Client::State::kDropped;
+  return client.role == Client::Role::kOrdinary && !client.closing();
 }
 
 }  // namespace

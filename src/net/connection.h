@@ -41,6 +41,8 @@ class Connection {
     clients_.Attend(client_);
     Read();
   }
+  // Takes input that has come, if any.
+  virtual void Read() = 0;
   // Says whether its input may still hold whole requests.
   void set_backlog(bool backlog) { backlog_ = backlog; }
 
@@ -51,8 +53,6 @@ class Connection {
  protected:
   Connection(Clients& clients, Client& client, ReadyQueue& ready);
 
-  // Takes input that has come, if any.
-  virtual void Read() = 0;
   // Called while some of the client's output may leave.
   virtual void Write() = 0;
   // Says what the socket is needed for from now on.

@@ -11,7 +11,7 @@ namespace keybell {
 namespace {
 
 // Up to here, polling a connection again costs less than ceasing to watch it until its turn.
-constexpr size_t kLongQueue = 512;
+constexpr size_t kVeryLongQueue = 512;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ DirectConnection::DirectConnection(EventLoop& loop, Socket socket, Clients& clie
       figures_(figures),
       stream_(loop, std::move(socket), [this, &ready](Readiness readiness) {
         // Or each turn would poll all that wait, and a round would cost their number squared.
-        if (readable_ && ready.size() > kLongQueue) stream_.Want({.writable = !writable_});
+        if (readable_ && ready.size() > kVeryLongQueue) stream_.Want({.writable = !writable_});
         OnReady(readiness);
       }) {
   ++figures.clients;

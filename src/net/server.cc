@@ -85,12 +85,23 @@ void Server::Turn(bool may_wait) {
   io_threads_.SendOrders();
 
   const bool idle = may_wait && ready_.empty() && engine_.clients().awaiting_attention().empty() &&
-                    !wake.is_now() && !engine_.stopping() && io_threads_.MaySleep();
+                    engine_.clients().departures().empty() && !wake.is_now() &&
+                    !engine_.stopping() && io_threads_.MaySleep();
   if (idle) {
     wall_alarm_.RingBy(wake.wall);
     steady_alarm_.RingBy(wake.steady);
   }
+  const size_t waiting = ready_.size();
   loop_.Turn(idle);
+  ReadAhead(waiting);
+}
+
+// Until it is read, a socket turns up in each poll. In a long queue that would be many polls.
+void Server::ReadAhead(size_t first_newcomer) {
+  constexpr size_t kLongQueue = 128;
+  if (ready_.size() <= kLongQueue) return;
+  const TimeSlice slice(engine_.clock(), 2 * kSliceMicros);
+  for (size_t i = first_newcomer; i < ready_.size() && !slice.IsOver(); ++i) ready_[i]->Read();
 }
 
 // Runs inside a request of `running`, whose connection it leaves alone, as it does those with
@@ -133,8 +144,10 @@ bool Server::TurnWhileBusy(const Client& running, bool all_logged) {
 void Server::ServeReady() {
   if (ready_.empty()) return;
   const TimeSlice slice(engine_.clock(), kSliceMicros);
+  // Each will take a send, which the slice does not count.
+  constexpr int kMostConnections = 128;
   bool over = false;
-  while (!ready_.empty() && !over) {
+  for (int served = 0; served < kMostConnections && !ready_.empty() && !over; ++served) {
     Connection& connection = *ready_.front();
     ready_.pop_front();
     connection.Receive();

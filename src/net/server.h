@@ -41,6 +41,7 @@ class Server {
  private:
   void Turn(bool may_wait);
   bool TurnWhileBusy(const Client& running, bool all_logged);
+  void ReadAhead(size_t first_newcomer);
   void ServeReady();
   void AttendToClients(bool busy);
   // May close the connection, and with it the client.

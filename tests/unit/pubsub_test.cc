@@ -174,6 +174,40 @@ TEST_F(PubSubTest, TheSoftLimitCutsAStalledSubscriberAndSparesOneThatReads) {
   EXPECT_EQ(InfoField("client_output_buffer_limit_disconnections"), "1");
 }
 
+class ManyTopics : public PubSubTest {
+ protected:
+  Session Subscriber() {
+    Session subscriber = Connect();
+    for (int i = 0; i < 1000; ++i) {
+      subscriber.Run("SUBSCRIBE news" + std::to_string(i));
+      subscriber.Run("PSUBSCRIBE news" + std::to_string(i) + "*");
+    }
+    return subscriber;
+  }
+};
+
+TEST_F(ManyTopics, AreGivenUpInLaterTurnsWhenTheirSubscriberGoes) {
+  Session staying = Connect();
+  staying.Run("SUBSCRIBE news7");
+  for (int i = 0; i < 2; ++i) Subscriber().Close();
+  EXPECT_EQ(Run("PUBSUB NUMPAT"), "1000");
+  EXPECT_EQ(InfoField("pubsub_clients"), "1");
+  for (int i = 0; i < 1000; ++i) {
+    ASSERT_EQ(Run("PUBLISH news" + std::to_string(i) + " x"), i == 7 ? "1" : "0");
+  }
+
+  RunJobs();
+  EXPECT_EQ(Run("PUBSUB NUMPAT"), "0");
+  EXPECT_EQ(Run("PUBSUB CHANNELS"), "[news7]");
+  EXPECT_THAT(staying.Collect(), ElementsAre("[message news7 x]"));
+}
+
+TEST_F(ManyTopics, AreGivenUpAtOnceByReset) {
+  EXPECT_EQ(Subscriber().Run("RESET"), "RESET");
+  EXPECT_EQ(Run("PUBSUB NUMPAT"), "0");
+  EXPECT_EQ(Run("PUBSUB CHANNELS"), "[]");
+}
+
 TEST_F(PubSubTest, TheSoftLimitGivesItsFullTimeAfterALongSilence) {
   Configure("client-output-buffer-limit", "pubsub 0 1kb 10");
   Session subscriber = Connect();

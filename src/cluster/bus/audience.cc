@@ -89,7 +89,11 @@ void Audience::Leave(Client& node, TopicKind kind, std::string_view name) {
 void Audience::Release(Client& client) {
   if (heard_at_.erase(&client) == 0) return;
   for (const TopicKind kind : {kChannel, kPattern}) {
-    for (const std::string& name : topics(kind).NamesOf(client)) Leave(client, kind, name);
+    commons_.engine.clients().ReleaseInSteps(client, [this, &client, kind] {
+      const Topic* topic = topics(kind).AnyOf(client);
+      if (topic != nullptr) Leave(client, kind, std::string(topic->name));
+      return topic != nullptr;
+    });
   }
   commons_.engine.clients().SetSubscriptions(client, client.subscriptions);
 }
@@ -107,9 +111,7 @@ void Audience::Send(std::string_view channel, std::string_view payload) {
   patterns_.ForEachMatch(channel, address);
 
   for (Client* node : addressees_) {
-    if (node->state == Client::State::kFinishing || node->state == Client::State::kDropped) {
-      continue;
-    }
+    if (node->closing()) continue;
     Reply push = commons_.engine.clients().PushTo(*node);
     push.Push(3);
     push.Integer(commons_.view.term());

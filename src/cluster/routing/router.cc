@@ -25,6 +25,7 @@ void EndSubscriptions(PubSub& pubsub, Clients& clients, const SlotSet& slots) {
   }
   for (const auto& [client, name] : ending) {
     pubsub.Unsubscribe(*client, TopicKind::kShardChannel, name);
+    if (client->state == Client::State::kDropped) continue;  // its connection may be gone
     Reply push = clients.PushTo(*client);
     push.Push(3);
     push.Bulk("sunsubscribe");

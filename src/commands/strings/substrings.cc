@@ -31,7 +31,6 @@ Status Append(Call& call) {
       bytes.size() >= InputBuffer::kSmallestDiverted && bytes.size() <= call.max_string_size()) {
     // A new key can take over the argument's block.
     if (KeyHandle key = call.db.Open(call.key()); !key) {
-      KB_TRY(CheckRoomToGrow(call, 0, bytes.size()));
       PutArgument(call, key, bytes);
       key.Commit(Event::kAppend);
       return call.reply.Integer(bytes.size());

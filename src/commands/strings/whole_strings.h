@@ -24,7 +24,7 @@ inline Replied ReplyWithString(Reply reply, const String& string) {
 inline void PutArgument(const Call& call, KeyHandle& key, std::string_view argument,
                         int64_t deadline = kNever) {
   if (argument.size() >= InputBuffer::kSmallestDiverted) [[unlikely]] {
-    if (SharedBlock block = call.client.input.HandOver(argument)) {
+    if (SharedBlock block = call.HandOver(argument)) {
       return key.Put(String::Adopt(std::move(block), argument.size()), deadline);
     }
   }

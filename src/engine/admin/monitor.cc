@@ -37,7 +37,7 @@ class Monitors final : public CommandWatcher, public Gate {
   Status Admit(const Client& client, const Command& command, Args /*args*/) override {
     if (!client.principal().monitors || !command.Has(kReadOnly | kWrite | kMayReplicate))
       return Ok();
-    return Error("ERR Replica can't interact with the keyspace");
+    return Error(kNotForReplicas);
   }
 
   // A script is shown before its commands, and EXEC after its own.
