@@ -59,8 +59,10 @@ bool GlobRun::SameAt(size_t position, const GlobRun& other, size_t other_positio
          byte(position) == other.byte(other_position);
 }
 
-[[gnu::flatten]] size_t GlobRun::CountSame(const GlobRun& other, size_t offset) const {
+size_t GlobRun::CountSame(const GlobRun& other, size_t offset) const {
   const size_t limit = std::min(size(), other.size() - offset);
+  const bool plain = !has_sets() && !other.has_sets();
+  if (plain && SameBytes({bytes_.data(), limit}, {&other.bytes_[offset], limit})) return limit;
   size_t count = 0;
   while (count < limit && SameAt(count, other, offset + count)) ++count;
   return count;

@@ -1,6 +1,7 @@
 #include "events/key_channels.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/glob.h"
 
@@ -51,6 +52,8 @@ std::vector<Announcement> ReachOfChannel(std::string_view channel) {
 }
 
 std::vector<Announcement> ReachOfPattern(std::string_view pattern) {
+  // Every family's prefix starts with an underscore, and most patterns with a letter.
+  if (pattern.empty() || std::isalnum(static_cast<unsigned char>(pattern[0])) != 0) return {};
   const Glob glob = *Glob::Compile(pattern);
   const std::span<const GlobRun> runs = glob.runs();
   const auto may_start_with = [&](std::string_view prefix) {

@@ -181,6 +181,7 @@ constexpr CommandRow kRows[] = {
 Status CheckPattern(std::string_view pattern) {
   // Each star takes some hundreds of bytes in the index.
   constexpr size_t kMaxStars = 64;
+  if (pattern.size() <= kMaxStars) return Ok();  // too short for any limit
   KB_TRY(const Glob glob, Glob::Compile(pattern));
   if (glob.runs().size() <= kMaxStars + 1) return Ok();
   return Error("ERR pattern has more than {} stars", kMaxStars);
