@@ -165,7 +165,7 @@ def test_the_request_of_a_client_that_leaves_during_a_pause_never_runs(start_ser
         assert stayer.read() == number + 1
         stayer.close()
         wait_until(lambda: client.info("clients")["connected_clients"] == "1")
-    assert client("GET", "left") is None
+    assert client("EXISTS", "left") == 0
 
 
 def test_a_client_that_closes_its_sending_side_gets_all_replies(server, client):

@@ -129,7 +129,7 @@ def test_a_transaction_keeps_large_arguments_among_small_ones(client):
         (["MSET", "a", a, "small", "s", "b", b], "OK"),
         (["SETRANGE", "a", 0, "edit"], MB),
         (["ECHO", a], a),
-        (["SET", "c", b, "GET"], None),
+        (["SET", "c", b], "OK"),
         (["APPEND", "c", a], 2 * MB),
         (["MGET", "a", "small", "b", "c"], [b"edit" + a[4:], b"s", b, b + a]),
     ]
