@@ -79,6 +79,30 @@ TEST_F(StoredFeed, ComesBackAsItWasFromTheLogAndFromASnapshot) {
   EXPECT_EQ(Run("FEED.LIST"), "[f]");
 }
 
+TEST_F(StoredFeed, ACopyDoesNotGainTheRecordOfItsOwnMaking) {
+  Start();
+  Run("FEED.CREATE f");
+  Run("SET k 1");
+  Run("COPY f copy");
+  Run("XADD copy * note x");
+  const std::string before = Run("XRANGE copy - +") + Run("XRANGE f - +");
+  Start();
+  EXPECT_EQ(Run("XLEN copy"), "2");
+  EXPECT_EQ(Run("XRANGE copy - +") + Run("XRANGE f - +"), before);
+}
+
+TEST_F(StoredFeed, ARecordThatIsDroppedByTheReadThatDeliversItStaysPending) {
+  Start();
+  Run("XGROUP CREATE covered g 0 MKSTREAM");
+  Run("FEED.CREATE f MAXBYTES 1 ONFULL DROP GROUP g");
+  Run("SET k 1");
+  Run("XREADGROUP GROUP g c STREAMS f covered > >");
+  const std::string before = State();
+  Start();
+  EXPECT_THAT(Run("XPENDING f g"), StartsWith("[1 "));
+  EXPECT_EQ(State(), before);
+}
+
 TEST_F(StoredFeed, IsStillFullAfterARestart) {
   Start();
   Run("FEED.CREATE f MAXBYTES 1 GROUP g");
