@@ -185,3 +185,18 @@ def test_what_keybell_cannot_hold_is_named(connect, command, cause):
     with pytest.raises(ReplyError, match=cause):
         keybell("RESTORE", "k", 0, redis("DUMP", "k"), "REPLACE")
     assert keybell("GET", "k") == b"old"
+
+
+def test_the_log_keeps_a_field_whose_deadline_only_valkey_would_take(connect, server):
+    valkey = connect("valkey")
+    valkey("HSET", "k", "n", 1)
+    valkey("HPEXPIREAT", "k", 9 * 10**15, "FIELDS", 1, "n")
+    client = server.connect()
+    client("RESTORE", "k", 0, valkey("DUMP", "k"))
+    client("HINCRBY", "k", "n", 1)
+    server.stop()
+    server.start()
+
+    client = server.connect()
+    assert client("HGET", "k", "n") == b"2"
+    assert client("HPEXPIRETIME", "k", "FIELDS", 1, "n") == [2**48 - 1]

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rdb/packings.h"
+#include "types/field_deadline.h"
 #include "types/hash.h"
 #include "types/list.h"
 #include "types/name_index.h"
@@ -112,10 +113,9 @@ void ReadHash(RdbInput& in, Elements& room, Hash& hash) {
 
 // A deadline of 0 is none.
 int64_t ToFieldDeadline(RdbInput& in, uint64_t deadline) {
-  // Valkey has later ones, beyond the year 10,000. Redis would not load them from us.
-  constexpr uint64_t kLatest = (uint64_t{1} << 48) - 1;
   in.Require(deadline <= INT64_MAX, "a field's deadline is not a time");
-  return deadline == 0 ? kNever : static_cast<int64_t>(std::min(deadline, kLatest));
+  return deadline == 0 ? kNever
+                       : std::min(static_cast<int64_t>(deadline), kLatestStoredFieldDeadline);
 }
 
 void PutTimedFields(RdbInput& in, Views pairs, std::span<const int64_t> deadlines, Hash& hash) {

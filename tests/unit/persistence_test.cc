@@ -333,5 +333,28 @@ TEST_F(Persistence, AFailedSaveKeepsTheServerUpUnlessTheLogHasAllOrItIsForced) {
   }
 }
 
+TEST_F(Persistence, AStreamsCountersMayPassTheLargestInteger) {
+  Start();
+  for (const char* line :
+       {"XADD s 1 a b", "XSETID s 1 ENTRIESADDED 9223372036854775807", "XADD s 2 a b", "XSETID s 3",
+        "XGROUP CREATE s g 0", "XREADGROUP GROUP g c STREAMS s >"}) {
+    Run(line);
+  }
+  const std::string before = Run("XINFO STREAM s") + Run("XINFO GROUPS s");
+  Start();
+  EXPECT_EQ(Run("XINFO STREAM s") + Run("XINFO GROUPS s"), before);
+}
+
+TEST_F(Persistence, AHyperLogLogStaysDenseWhenTheSettingIsLost) {
+  Start();
+  Run("PFADD sparse a");
+  Run("CONFIG SET hll-sparse-max-bytes 0");
+  Run("PFADD added a");
+  Run("PFMERGE merged sparse");
+  Start();
+  EXPECT_EQ(Run("STRLEN added"), "12304");
+  EXPECT_EQ(Run("STRLEN merged"), "12304");
+}
+
 }  // namespace
 }  // namespace keybell

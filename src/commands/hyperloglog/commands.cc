@@ -64,6 +64,7 @@ Status HyperLogLogCommands::Add(Call& call) {
   if (sketch.is_new()) sketch->Clear();
   if (!sketch->well_formed()) return Error(kMalformed);
 
+  const bool was_sparse = !sketch->dense();
   bool corrupt = false;
   for (size_t i = 2; i < call.args.size() && !corrupt; ++i) {
     const HyperLogLog::Outcome outcome = sketch->Add(call.args[i], max_sparse_size_);
@@ -71,8 +72,11 @@ Status HyperLogLogCommands::Add(Call& call) {
     corrupt = outcome == HyperLogLog::Outcome::kCorrupt;
     if (corrupt) call.LogAs(call.args.first(i));
   }
+  const bool logs_whole = was_sparse && max_sparse_size_ != kUsualSparseSize && sketch->dense();
   // Elements that went in before the damage came to light are a change too.
   if (changed) sketch.Commit(Event::kPfadd);
+  // A replay under the usual setting could leave it sparse.
+  if (logs_whole) LogString(call, call.key(), std::move(sketch).Untyped());
   if (corrupt) return Error(kCorrupt);
   return call.reply.Integer(changed);
 }
@@ -84,7 +88,9 @@ Status HyperLogLogCommands::Merge(Call& call) {
   KB_TRY(auto sketch, call.db.EditOrCreate<HyperLogLog>(call.key()));
   if (sketch.is_new()) sketch->Clear();
   sketch->RaiseTo(all.registers, all.any_dense, max_sparse_size_);
+  const bool logs_whole = !all.any_dense && max_sparse_size_ != kUsualSparseSize && sketch->dense();
   sketch.Commit(Event::kPfadd);
+  if (logs_whole) LogString(call, call.key(), std::move(sketch).Untyped());
   return call.reply.Ok();
 }
 

@@ -15,10 +15,12 @@ class HyperLogLogCommands {
   HyperLogLogCommands& operator=(const HyperLogLogCommands&) = delete;
 
  private:
+  static constexpr size_t kUsualSparseSize = 3000;
+
   Status Add(Call& call);
   Status Merge(Call& call);
 
-  size_t max_sparse_size_ = 3000;
+  size_t max_sparse_size_ = kUsualSparseSize;
 };
 
 }  // namespace keybell

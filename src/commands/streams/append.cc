@@ -161,7 +161,8 @@ Status SetId(Call& call) {
   while (reader.more()) {
     if (reader.Accept("entriesadded", 1)) {
       const int64_t count = reader.Integer();
-      if (count < 0) reader.Fail("ERR entries_added must be positive");
+      // A count that has passed INT64_MAX is logged as negative.
+      if (count < 0 && !IsReplayed(call)) reader.Fail("ERR entries_added must be positive");
       added = count;
     } else if (reader.Accept("maxdeletedid", 1)) {
       const std::string_view text = reader.Next();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "commands/effects.h"
 #include "commands/streams/commands.h"
 #include "commands/streams/group_access.h"
 #include "commands/streams/stream_arguments.h"
@@ -20,8 +21,11 @@ Result<GroupOptions> ToGroupOptions(const Call& call, bool creating) {
       options.make_stream = true;
     } else if (reader.Accept("entriesread", 1)) {
       const int64_t count = reader.Integer();
-      if (count < -1) reader.Fail("ERR value for ENTRIESREAD must be positive or -1");
-      options.entries_read = count < 0 ? std::nullopt : std::optional<uint64_t>(count);
+      // A count that has passed INT64_MAX is logged as negative.
+      if (count < -1 && !IsReplayed(call)) {
+        reader.Fail("ERR value for ENTRIESREAD must be positive or -1");
+      }
+      options.entries_read = count == -1 ? std::nullopt : std::optional<uint64_t>(count);
     } else {
       reader.Fail(SubcommandSyntaxError(call));
     }
