@@ -4,12 +4,10 @@
 #include <cstdint>
 
 // Compiles a function, with all that it calls, once for each instruction set that speeds it up.
-#if defined(__SANITIZE_THREAD__)
-#define KB_WIDE  // the choice would be made before the sanitizer has started, and crash
-#elif defined(__x86_64__) && !defined(__clang__)
+// Clang 19 leaves out inline functions that only such a one calls. ThreadSanitizer would not have
+// started when the choice is made.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define KB_WIDE [[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
-#elif defined(__x86_64__)
-#define KB_WIDE [[gnu::target_clones("avx2", "default")]]
 #else
 #define KB_WIDE
 #endif
