@@ -45,6 +45,7 @@ def test_no_two_cases_share_a_name():
     assert len(set(names)) == len(names) > 1000
 
 
+@pytest.mark.needs_release_build
 def test_the_runner_measures_a_row():
     # It runs by the wall clock, and a short stall must not leave it without a request.
     [row] = rows_of("publish", "--seconds", 0.2)
@@ -52,6 +53,7 @@ def test_the_runner_measures_a_row():
     assert row["medians"]["keybell"]["figure"] > 0
 
 
+@pytest.mark.needs_release_build
 def test_cases_run_through_each_interface():
     patterns = ["lpush+rpop/queue-1x16B*", "set/string-1x1kB/*", "*/http-10", "restore*/list-1x16B"]
     rows = rows_of(*patterns)
@@ -63,6 +65,7 @@ def test_cases_run_through_each_interface():
     assert medians["set/feed-1x16B/http-10"]["messages"] == 10
 
 
+@pytest.mark.needs_release_build
 def test_the_report_puts_losses_first_and_names_them(tmp_path):
     costs = {"ping/server-1x16B": 1e9, "time/server-1x16B": 1e-3}
     rows = [{"name": name, "samples": {"redis": [{"figure": ns}]}} for name, ns in costs.items()]

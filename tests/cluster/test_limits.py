@@ -100,6 +100,7 @@ def test_a_definition_has_a_limit_of_its_own(cluster):
     assert "take at most 65536 bytes" in reply
 
 
+@pytest.mark.needs_release_build  # or the first requests time out before the last have run
 @pytest.mark.limit("transactions that wait")
 def test_requests_that_need_a_silent_etcd_fail(cluster, resources):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
