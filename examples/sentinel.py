@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import redis
@@ -81,16 +81,19 @@ def knows_everybody(sentinel: Node) -> bool:
     return bool(view["num-slaves"] == view["num-other-sentinels"] == 2)
 
 
-def free_ports(first: int | None) -> list[int]:
+@contextlib.contextmanager
+def reserved_ports(first: int | None) -> Iterator[list[int]]:
+    """A server can listen on each, but the system gives none away while its server is down."""
     wanted = range(first, first + 6) if first else [0] * 6
-    try:
-        probes = [socket.create_server((HOST, port)) for port in wanted]
-    except (OSError, OverflowError) as error:
-        sys.exit(f"Cannot use the six ports from {first}: {error}")
-    ports = [probe.getsockname()[1] for probe in probes]
-    for probe in probes:
-        probe.close()
-    return ports
+    with contextlib.ExitStack() as stack:
+        holders = [stack.enter_context(socket.socket()) for _ in wanted]
+        try:
+            for holder, port in zip(holders, wanted):
+                holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                holder.bind((HOST, port))
+        except (OSError, OverflowError) as error:
+            sys.exit(f"Cannot use the six ports from {first}: {error}")
+        yield [holder.getsockname()[1] for holder in holders]
 
 
 def supervise(servers: list[Node], sentinels: list[Node]) -> None:
@@ -169,7 +172,8 @@ def main() -> None:
     options = parser.parse_args()
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit())
-    run(options.server, options.sentinel, free_ports(options.port))
+    with reserved_ports(options.port) as ports:
+        run(options.server, options.sentinel, ports)
 
 
 if __name__ == "__main__":
