@@ -1,10 +1,10 @@
 """A primary and two replicas, watched by three of Redis's sentinels."""
 
 import contextlib
-import socket
 
 from replication.links import ask
 from support.resp import as_dict
+from support.server import free_port
 from support.waiting import PATIENCE, wait_until
 
 SERVICE = "shop"
@@ -44,23 +44,14 @@ def hasten(sentinel):
     sentinel("SENTINEL", "DEBUG", *periods, "tilt-trigger", NEVER_MS)
 
 
-@contextlib.contextmanager
-def reserved_port():
-    """A server can listen on it, but the system gives it to nobody else while that one is down."""
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
-
-
 class Deployment:
     """The sentinels suspect nobody except in `fail_over`, so a stall causes no failover."""
 
-    def __init__(self, start, directory, reserve_port, login, names=("keybell",) * 3):
+    def __init__(self, start, directory, login, names=("keybell",) * 3):
         server_lines, sentinel_lines, self.login = LOGINS[login]
 
         def start_with(lines, *flags, name):
-            port = reserve_port()
+            port = free_port()
             config = directory / f"{port}.conf"
             config.write_text("\n".join(lines) + "\n")
             return start(*flags, name=name, config=config, port=port)
@@ -80,7 +71,10 @@ class Deployment:
             hasten(sentinel.connect())
 
     def read(self, server, question):
-        """Calls `question` with a client, and again if Sentinel's CLIENT KILL gets in between."""
+        """Calls `question` with a client, and again if Sentinel's CLIENT KILL gets in between.
+
+        That comes only with a new role or primary. Around one, `question` must be safe to repeat.
+        """
 
         def attempt():
             with server.connect() as client, contextlib.suppress(EOFError, ConnectionError):

@@ -1,6 +1,5 @@
 """Redis's own Sentinel watches Keybell and fails it over."""
 
-import contextlib
 import functools
 import re
 import signal
@@ -13,15 +12,7 @@ import redis
 import redis.sentinel
 
 from replication.links import ask, cut_off, status
-from replication.sentinels import (
-    LONG_WAIT,
-    NEVER_MS,
-    SERVICE,
-    Deployment,
-    hasten,
-    replicas_of,
-    reserved_port,
-)
+from replication.sentinels import LONG_WAIT, NEVER_MS, SERVICE, Deployment, hasten, replicas_of
 from support.client import Client
 from support.feeds import records
 from support.order_job import ConfirmingShop, OrderJob, example
@@ -31,10 +22,7 @@ from support.waiting import PATIENCE, wait_until
 
 @pytest.fixture
 def deploy(start, tmp_path):
-    with contextlib.ExitStack() as ports:
-        yield functools.partial(
-            Deployment, start, tmp_path, lambda: ports.enter_context(reserved_port())
-        )
+    return functools.partial(Deployment, start, tmp_path)
 
 
 def write_confirmed(deployment, primary, key):
