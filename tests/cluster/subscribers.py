@@ -10,7 +10,9 @@ _marks = itertools.count()
 
 
 class Subscriber:
-    def __init__(self, node, *channels, patterns=(), protocol=2):
+    """With `linked=False`, it does not wait for its node's links to the others."""
+
+    def __init__(self, node, *channels, patterns=(), protocol=2, linked=True):
         self.client = node.connect()
         if node.login:
             self.client("AUTH", *node.login)
@@ -18,6 +20,8 @@ class Subscriber:
         self.ask("SUBSCRIBE", "mark", *channels)
         if patterns:
             self.ask("PSUBSCRIBE", *patterns)
+        if linked:
+            await_links(node)
 
     def ask(self, command, *names):
         self.client.send(command, *names)
@@ -45,6 +49,12 @@ def figure(node, name):
 
 def await_figure(node, name, value):
     wait_until(lambda: figure(node, name) == value, f"{name} to be {value} on {node}")
+
+
+def await_links(*nodes):
+    """A node's first subscription is confirmed after a second, even if its links take longer."""
+    for node in nodes:
+        await_figure(node, "message_links_down", 0)
 
 
 def await_expiry(*primaries):

@@ -11,6 +11,7 @@ import pytest
 from cluster.feeds import events, groups, partition_on, partitions
 from cluster.nodes import parse_fields
 from cluster.slots import slot_of
+from cluster.subscribers import await_links
 from support.feeds import feed_info
 from support.resp import Error, Null
 from support.server import ServerError, free_port
@@ -230,7 +231,7 @@ def test_a_node_that_is_cut_off_from_etcd_lists_no_partitions(cluster):
     node.relay.cut()
     wait_until(lambda: str(node.probe("FEED.PARTITIONS", "f")).startswith("CLUSTERDOWN"))
     node.relay.heal()
-    wait_until(lambda: node.call("FEED.PARTITIONS", "f") == a("FEED.PARTITIONS", "f"))
+    wait_until(lambda: node.probe("FEED.PARTITIONS", "f") == a("FEED.PARTITIONS", "f"))
 
 
 def test_a_message_is_recorded_once_wherever_it_is_published(cluster):
@@ -241,6 +242,7 @@ def test_a_message_is_recorded_once_wherever_it_is_published(cluster):
     listeners = [node.connect() for node in cluster.nodes]
     for listener in listeners:
         listener("SUBSCRIBE", "news")
+    await_links(*cluster.nodes)
 
     for number, node in enumerate(cluster.nodes):
         assert node("PUBLISH", "other", "x") == 0

@@ -110,6 +110,14 @@ def test_a_stopped_node_holds_a_subscription_up_briefly_and_its_link_is_given_up
     assert subscriber.heard(b) == ["again"]
 
 
+def test_a_first_subscription_waits_for_a_link_that_has_yet_to_be_made(cluster):
+    a, b = cluster.start("a", "b")
+    b.pause()
+    asked_at = time.monotonic()
+    Subscriber(a, linked=False)
+    assert time.monotonic() - asked_at >= 1, "the confirmation did not wait for the link"
+
+
 def test_no_node_hears_of_a_change_before_the_log_has_it(cluster, slow_disk):
     flags = ["--appendfsync", "always", "--notify-keyspace-events", "E$"]
     a = cluster.add("a", *flags, env=slow_disk.environment)
@@ -183,7 +191,7 @@ def test_with_passwords_and_tls(cluster, authority, threads):
 def test_the_log_says_why_a_link_cannot_be_made(cluster, authority):
     a = cluster.add("a", "--tls-cluster", "yes", tls=authority)
     b = cluster.add("b", "--requirepass", "secret", login=["secret"])
-    subscriber = Subscriber(a)
+    subscriber = Subscriber(a, linked=False)
     a.await_log("it has no TLS port")
     assert figure(a, "message_links_down") == 1
 
@@ -202,7 +210,7 @@ def test_the_log_says_why_a_link_cannot_be_made(cluster, authority):
 def test_a_link_is_made_only_to_the_node_that_is_meant(cluster):
     a, b = cluster.start("a", "b")
     cluster.add("c", "--cluster-announce-port", b.port)
-    subscriber = Subscriber(a, "news")
+    subscriber = Subscriber(a, "news", linked=False)
     a.await_log("another node has its address")
     await_figure(a, "message_links_up", 1)
     b("PUBLISH", "news", "once")
