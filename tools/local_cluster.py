@@ -123,6 +123,7 @@ class LocalCluster:
         words = ["--port", port, "--bind", HOST, "--notify-keyspace-events", "KEA"]
         words += ["--cluster-enabled", "yes", "--cluster-name", "dev", "--cluster-shard", shard]
         words += ["--cluster-etcd", f"http://{HOST}:{self.etcd_port}"]
+        words += ["--cluster-lease", self.options.lease]
         folder = self.options.dir / f"{shard}{len(self.nodes) // len(SHARDS) + 1}"
         self.programs.append(Program(folder, self.options.server.resolve(), *words))
         self.nodes.append(Node(shard, port, self.programs[-1]))
@@ -177,6 +178,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev cluster", description=__doc__)
     parser.add_argument("--port", type=int, default=7001, help="the first of six; etcd's is +100")
     parser.add_argument("--dir", type=Path, default="data/cluster", help="for data and logs")
+    parser.add_argument("--lease", type=int, default=3, help="each node's cluster-lease")
     parser.add_argument("--server", type=Path, default="build/release/keybell-server")
     parser.add_argument("--etcd", type=Path, default="build/etcd/usr/bin/etcd")
     cluster = LocalCluster(parser.parse_args())

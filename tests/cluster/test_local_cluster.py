@@ -38,6 +38,8 @@ def command(port, tmp_path):
     etcd.require_etcd()
     words = [sys.executable, "-u", ROOT / "tools/local_cluster.py", "--port", port]
     words += ["--dir", tmp_path, "--server", program("keybell"), "--etcd", etcd.PROGRAM]
+    # So that a stall causes no election.
+    words += ["--lease", 30]
     return [str(word) for word in words]
 
 
