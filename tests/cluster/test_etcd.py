@@ -271,7 +271,7 @@ def test_a_user_without_the_prefix_is_told_so(start_etcd, make_cluster):
 def test_an_expired_token_is_replaced(start_etcd, make_cluster, tmp_path):
     secret = tmp_path / "secret"
     secret.write_bytes(base64.b64encode(os.urandom(32)))
-    tokens = f"jwt,priv-key={secret},sign-method=HS256,ttl=4s"
+    tokens = f"jwt,priv-key={secret},sign-method=HS256,ttl=8s"
     cluster = make_cluster(etcd := start_etcd("--bcrypt-cost", 4, "--auth-token", tokens))
     node = cluster.add("a", *LOGIN, PASSWORD)
     lock(etcd, cluster.prefix)

@@ -8,12 +8,11 @@ from support.waiting import wait_until
 
 
 def test_a_replica_takes_over_from_a_killed_primary_which_then_follows_it(cluster):
-    cluster.lease = 3
-    cluster.start("a", replicas=1)
-    old = cluster.primary("a")
+    (old,) = cluster.start("a", replicas=1)
     writer = old.connect()
     assert writer.pipeline([["SET", "k", "v"], ["WAIT", 1, 0]]) == ["OK", 1]
     old.kill()
+    cluster.end_lease("a")
 
     client = cluster.client()
     assert client("GET", "k") == b"v"

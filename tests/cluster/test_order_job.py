@@ -142,17 +142,21 @@ def test_no_confirmed_order_is_missed_and_none_is_cancelled_twice(cluster):
         """Workers may have read records, and cancelled orders, that no replica will get."""
         (replica,) = set(cluster.live_nodes(old.shard)) - {old}
         replica.pause()
-        old("CLIENT", "KILL", "TYPE", "replica")
+        old.probe("CLIENT", "KILL", "TYPE", "replica")
         time.sleep(0.5)
         old.kill()
         replica.resume()
 
+    def rebalance(*words):
+        """It is refused while any shard is in an election."""
+        request = ["CLUSTER", "REBALANCE", *words]
+        wait_until(lambda: cluster.primary("d").probe(*request) == "OK", "the rebalance to start")
+
     def add_a_shard():
         cluster.add("d")
         cluster.add("d")
-        # It is refused while a shard that was harmed has no primary yet.
         cluster.await_joined(*cluster.nodes)
-        cluster.primary("d")("CLUSTER", "REBALANCE")
+        rebalance()
 
     def await_rebalanced(*shards):
         cluster.await_rebalanced()
@@ -169,7 +173,7 @@ def test_no_confirmed_order_is_missed_and_none_is_cancelled_twice(cluster):
             add_a_shard,
             job.kill_a_worker,
             lambda: await_rebalanced("a", "b", "c", "d"),
-            lambda: cluster.primary("d")("CLUSTER", "REBALANCE", "DRAIN", "a"),
+            lambda: rebalance("DRAIN", "a"),
             job.kill_a_worker,
             lambda: await_rebalanced("b", "c", "d"),
         ]
