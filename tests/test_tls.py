@@ -316,6 +316,8 @@ def test_protocols_and_ciphers(server, client, authority):
 
 
 def test_diffie_hellman_parameters(start_server, authority, tmp_path):
+    if subprocess.run(["openssl", "ciphers", "DHE"], capture_output=True).returncode != 0:
+        pytest.skip("this system's OpenSSL policy allows no DHE cipher")
     group = tmp_path / "dh.pem"
     generate = "openssl genpkey -genparam -algorithm DH -pkeyopt group:ffdhe3072 -out"
     subprocess.run([*generate.split(), group], check=True)
