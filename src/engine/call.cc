@@ -31,6 +31,14 @@ void Call::LogAs(Args effect) const {
   if (logging()) journal->Describe(db.index(), effect);
 }
 
+void Call::LogSoFar() const {
+  if (logging()) journal->EndCommand(db.index(), args);
+}
+
+void Call::LogAhead() const {
+  if (logging()) journal->Anticipate(db.index(), args);
+}
+
 bool Call::may_block() const { return !client.in_transaction && client.caller == nullptr; }
 
 Status Call::Block(const Wait& wait) const { return engine.blocking().Block(*this, wait); }

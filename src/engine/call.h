@@ -79,6 +79,12 @@ struct Call {
     if (logging()) LogAs(Args(effect));
   }
   void LogAs(Args effect) const;
+  // A command is logged when it ends, after what its commits did to feeds. These are for one that
+  // uses a stream and then commits to another key, since that stream may be such a feed.
+  // Logs the effects that it has given so far.
+  void LogSoFar() const;
+  // Logs its own words, before the commits that it is now sure to make.
+  void LogAhead() const;
 
   Args args;
   Database& db;

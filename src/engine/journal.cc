@@ -144,10 +144,15 @@ void Journal::Describe(int db, Args effect) {
   Encode(described_, effect);
 }
 
+void Journal::Anticipate(int db, Args args) {
+  Append(db, args);
+  anticipated_ = true;
+}
+
 void Journal::SettleCommand(int db, Args args) {
   const bool changed = std::exchange(settled_edits_, keyspace_.edits()) != keyspace_.edits();
   if (described_count_ == 0) {
-    if (changed) Append(db, args);
+    if (!std::exchange(anticipated_, false) && changed) Append(db, args);
     return;
   }
   if (changed) {

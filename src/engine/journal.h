@@ -31,6 +31,8 @@ class Journal final : private KeyspaceObserver {
   // One effect of the running command, in place of its own words. It counts only if the command
   // turns out to have changed something.
   void Describe(int db, Args effect);
+  // The running command's own words, at once instead of when it ends.
+  void Anticipate(int db, Args args);
   void EndCommand(int db, Args args) {
     if (on_) SettleCommand(db, args);
   }
@@ -94,6 +96,7 @@ class Journal final : private KeyspaceObserver {
   InputBuffer described_;
   size_t described_count_ = 0;
   int described_db_ = kNoDatabase;
+  bool anticipated_ = false;
 
   std::function<void(std::string_view)> share_;
   size_t delivered_ = 0;  // of the pending bytes

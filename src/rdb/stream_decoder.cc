@@ -121,7 +121,7 @@ class GroupReader {
     for (size_t left = in_.Count(); left > 0 && in_.ok(); --left) ReadPending();
     claimed_.resize(pending_.size());
     for (size_t left = in_.Count(); left > 0 && in_.ok(); --left) ReadConsumer();
-    if (type_ >= RdbType::kStreamWithReleases) ReadClaims(nullptr);
+    if (type_ >= RdbType::kStreamWithReleases) ReadClaims(OwnerNumber::kNobody);
     if (!in_.Require(std::ranges::count(claimed_, false) == 0, kDamagedPending)) return;
 
     for (const PendingEntry& entry : pending_) {
@@ -154,15 +154,16 @@ class GroupReader {
     const int64_t active_at = type_ >= RdbType::kStreamWithActivity
                                   ? ReadTime(in_, StreamConsumer::kNeverActive)
                                   : seen_at;
-    if (seen_at == 0 && name.starts_with(kHolderOfReleased)) return ReadClaims(nullptr);
+    if (seen_at == 0 && name.starts_with(kHolderOfReleased))
+      return ReadClaims(OwnerNumber::kNobody);
     if (!in_.Require(group_.FindConsumer(name) == nullptr, "a group has a consumer twice")) return;
     StreamConsumer& consumer = group_.AddConsumer(name, seen_at);
     consumer.active_at = active_at;
-    ReadClaims(&consumer);
+    ReadClaims(consumer.number());
   }
 
   // Reads the IDs that are the owner's or, without one, that were released.
-  void ReadClaims(StreamConsumer* owner) {
+  void ReadClaims(OwnerNumber owner) {
     for (size_t left = in_.Count(); left > 0; --left) {
       const StreamId id = ReadRawId(in_);
       const auto entry = std::ranges::lower_bound(pending_, id, {}, &PendingEntry::id);
@@ -171,7 +172,7 @@ class GroupReader {
       if (!in_.Require(is_free, kDamagedPending)) return;
       claimed_[index] = true;
       entry->owner = owner;
-      if (owner != nullptr) continue;
+      if (!entry->released()) continue;
       entry->delivered_at = 0;
       released_.push_back(&*entry);
     }

@@ -5,7 +5,6 @@
 #include <iterator>
 #include <map>
 #include <memory>
-#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -16,7 +15,7 @@ namespace keybell {
 template <typename Item>
 class SortedRuns {
   using Key = decltype(std::declval<Item>().key());
-  using Items = std::pmr::vector<Item>;
+  using Items = std::vector<Item>;
 
   // Never empty. The items before `start` have been removed.
   struct Run {
@@ -29,7 +28,7 @@ class SortedRuns {
     size_t start = 0;
   };
   // A run's key is above the items of earlier runs, and not above its own.
-  using Runs = std::pmr::map<Key, Run>;
+  using Runs = std::map<Key, Run>;
   using RunAt = typename Runs::const_iterator;
 
  public:
@@ -60,10 +59,9 @@ class SortedRuns {
     const Item* item_ = nullptr;
   };
 
-  explicit SortedRuns(std::pmr::memory_resource* memory) : runs_(memory) {}
-  // The two share each run until one of them changes it. Their memory resource must outlive both.
-  SortedRuns(const SortedRuns& other)
-      : runs_(other.runs_, other.runs_.get_allocator()), size_(other.size_) {
+  SortedRuns() = default;
+  // The two share each run until one of them changes it.
+  SortedRuns(const SortedRuns& other) : runs_(other.runs_), size_(other.size_) {
     // The next item would part the last run anyway. And so a short one moves when it is copied.
     if (!empty()) Edit(std::prev(runs_.end()));
   }
@@ -157,13 +155,9 @@ class SortedRuns {
   Run& Edit(RunAt at) {
     Run& run = const_cast<Run&>(at->second);
     if (run.is_shared()) [[unlikely]] {
-      run.items = MakeItems(*run.items);
+      run.items = std::make_shared<Items>(*run.items);
     }
     return run;
-  }
-  template <typename... Contents>
-  std::shared_ptr<Items> MakeItems(const Contents&... contents) const {
-    return std::allocate_shared<Items>(runs_.get_allocator(), contents...);
   }
 
   // `key` must not be below the first run's.
@@ -189,7 +183,7 @@ class SortedRuns {
   }
 
   Run& AppendRun(const Key& key) {
-    if (!spare_) spare_ = MakeItems();
+    if (!spare_) spare_ = std::make_shared<Items>();
     if (!runs_.empty()) spare_->reserve(kRunSize);
     return runs_.emplace_hint(runs_.end(), key, Run{std::move(spare_)})->second;
   }
@@ -211,7 +205,8 @@ class SortedRuns {
     const auto end = run.items->end();
     const auto middle = end - run.size() / 2;
     const Key key = middle->key();
-    runs_.emplace(key, Run{MakeItems(std::move_iterator(middle), std::move_iterator(end))});
+    runs_.emplace(
+        key, Run{std::make_shared<Items>(std::move_iterator(middle), std::move_iterator(end))});
     run.items->erase(middle, end);
   }
 

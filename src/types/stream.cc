@@ -43,6 +43,12 @@ Stream::Body::Body(const Body& other) : Object(other), records(other.records), g
   }
 }
 
+size_t Stream::Body::memory() const {
+  size_t bytes = sizeof(*this) + meter.bytes() + records.memory();
+  for (const auto& [name, group] : groups) bytes += group.pending().memory();
+  return bytes;
+}
+
 ConsumerGroup* Stream::Body::FindGroup(std::string_view name) {
   const auto found = groups.find(name);
   return found == groups.end() ? nullptr : &found->second;

@@ -49,7 +49,7 @@ class Stream {
   size_t Trim(const TrimRule& rule, References references, FunctionRef<void(StreamId)> removing);
 
  private:
-  // Counts what the groups allocate, so that their total is always at hand.
+  // Counts what groups and consumers take with their names, so that their total is at hand.
   class Meter final : public std::pmr::memory_resource {
    public:
     size_t bytes() const { return bytes_; }
@@ -71,7 +71,7 @@ class Stream {
     ConsumerGroup* FindGroup(std::string_view name);
 
     std::unique_ptr<Object> Clone() const override { return std::make_unique<Body>(*this); }
-    size_t memory() const override { return sizeof(*this) + meter.bytes() + records.memory(); }
+    size_t memory() const override;
     std::string_view encoding() const override { return "stream"; }
     bool Compact(Compactor& compactor, CompactionCursor& cursor) override {
       return records.Compact(compactor, cursor);

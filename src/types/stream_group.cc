@@ -25,16 +25,12 @@ std::optional<uint64_t> AddedThrough(const StreamRecords& records, StreamId id) 
 ConsumerGroup::ConsumerGroup(const ConsumerGroup& other, std::pmr::memory_resource* memory)
     : last_id(other.last_id),
       entries_read(other.entries_read),
-      consumers_(memory),
-      pending_(memory) {
-  for (const auto& [name, consumer] : other.consumers_) {
-    AddConsumer(name, consumer.seen_at).active_at = consumer.active_at;
+      consumers_(other.consumers_, memory),
+      pending_(other.pending_) {
+  for (auto& [name, consumer] : consumers_) {
+    consumer.name = name;
+    pending_.Adopt(consumer);
   }
-  other.pending_.ForEachByAge([this](PendingEntry entry) {
-    if (!entry.released()) entry.owner = FindConsumer(entry.owner->name);
-    pending_.Put(entry);
-    return true;
-  });
 }
 
 const StreamConsumer* ConsumerGroup::FindConsumer(std::string_view name) const {
@@ -47,19 +43,18 @@ StreamConsumer* ConsumerGroup::FindConsumer(std::string_view name) {
 }
 
 StreamConsumer& ConsumerGroup::AddConsumer(std::string_view name, int64_t now) {
-  auto& [stored_name, consumer] =
-      *consumers_.emplace(name, consumers_.get_allocator().resource()).first;
+  auto& [stored_name, consumer] = *consumers_.emplace(name, StreamConsumer()).first;
   consumer.name = stored_name;
   consumer.seen_at = now;
+  pending_.Enroll(consumer);
   return consumer;
 }
 
 std::optional<size_t> ConsumerGroup::RemoveConsumer(std::string_view name) {
   const auto found = consumers_.find(name);
   if (found == consumers_.end()) return std::nullopt;
-  const auto& owned = found->second.owned();
-  const size_t count = owned.size();
-  while (const auto first = owned.First()) pending_.Erase(first->id);
+  const size_t count = found->second.owned().size();
+  pending_.Dismiss(found->second);
   consumers_.erase(found);
   return count;
 }

@@ -19,8 +19,9 @@ using ByName = std::pmr::map<std::pmr::string, T, std::less<>>;
 // Consumers that share the reading of a stream: how far they have come, and what is pending.
 class ConsumerGroup {
  public:
-  explicit ConsumerGroup(std::pmr::memory_resource* memory)
-      : consumers_(memory), pending_(memory) {}
+  explicit ConsumerGroup(std::pmr::memory_resource* memory) : consumers_(memory) {}
+  ConsumerGroup(const ConsumerGroup&) = delete;
+  // The two share their pending entries until these change.
   ConsumerGroup(const ConsumerGroup& other, std::pmr::memory_resource* memory);
 
   PendingList& pending() { return pending_; }

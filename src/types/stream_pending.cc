@@ -2,6 +2,35 @@
 
 namespace keybell {
 
+void PendingList::Enroll(StreamConsumer& consumer) {
+  if (free_numbers_.empty()) {
+    consumer.number_ = static_cast<OwnerNumber>(owners_.size());
+    owners_.emplace_back();
+  } else {
+    consumer.number_ = free_numbers_.back();
+    free_numbers_.pop_back();
+  }
+  Adopt(consumer);
+}
+
+void PendingList::Dismiss(StreamConsumer& consumer) {
+  while (const auto first = consumer.owned_.First()) Erase(first->id);
+  free_numbers_.push_back(consumer.number_);
+}
+
+void PendingList::Adopt(StreamConsumer& copy) {
+  owners_[static_cast<size_t>(copy.number_)] = &copy;
+}
+
+std::string_view PendingList::OwnerName(const PendingEntry& entry) const {
+  return entry.released() ? std::string_view() : OwnerOf(entry).name;
+}
+
+size_t PendingList::memory() const {
+  return by_id_.memory() + by_age_.memory() + size() * sizeof(OwnedId) +
+         owners_.size() * sizeof(void*);
+}
+
 void PendingList::Put(PendingEntry entry) {
   entry.turn = ++turns_;
   const Cursor last = Last();
@@ -27,7 +56,7 @@ void PendingList::Index(const PendingEntry& entry) {
   if (entry.released()) {
     ++released_count_;
   } else {
-    entry.owner->owned_.Insert({entry.id});
+    OwnerOf(entry).owned_.Insert({entry.id});
   }
 }
 
@@ -36,7 +65,8 @@ void PendingList::Unindex(const PendingEntry& entry) {
   if (entry.released()) {
     --released_count_;
   } else {
-    entry.owner->owned_.Erase(entry.owner->owned_.Seek(entry.id));
+    SortedRuns<OwnedId>& owned = OwnerOf(entry).owned_;
+    owned.Erase(owned.Seek(entry.id));
   }
 }
 

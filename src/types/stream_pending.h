@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "types/sorted_runs.h"
 #include "types/stream_id.h"
@@ -12,16 +13,17 @@ namespace keybell {
 
 class StreamConsumer;
 
+// A consumer's number in its group. Unlike an address, it also holds in a copy of the group.
+enum class OwnerNumber : uint32_t { kNobody = UINT32_MAX };
+
 // A record that was delivered and has not been acknowledged. The record itself may be gone.
 struct PendingEntry {
   StreamId key() const { return id; }
-  bool released() const { return owner == nullptr; }
-  // Empty if released.
-  std::string_view owner_name() const;
+  bool released() const { return owner == OwnerNumber::kNobody; }
 
   StreamId id;
-  // Null once it has been released for anyone to claim.
-  StreamConsumer* owner = nullptr;
+  // Nobody, once it has been released for anyone to claim.
+  OwnerNumber owner = OwnerNumber::kNobody;
   // Unix milliseconds; 0 if released.
   int64_t delivered_at = 0;
   int64_t deliveries = 0;
@@ -38,11 +40,21 @@ class PendingList {
     StreamId id;
   };
 
-  explicit PendingList(std::pmr::memory_resource* memory) : by_id_(memory), by_age_(memory) {}
-  PendingList(const PendingList&) = delete;
+  PendingList() = default;
+  // The two share their entries. Each consumer's copy must then be given to `Adopt`.
+  PendingList(const PendingList&) = default;
+
+  // A consumer can own entries from Enroll until Dismiss, which erases them.
+  void Enroll(StreamConsumer& consumer);
+  void Dismiss(StreamConsumer& consumer);
+  void Adopt(StreamConsumer& copy);
+  // Empty if the entry is released.
+  std::string_view OwnerName(const PendingEntry& entry) const;
 
   size_t size() const { return by_id_.size(); }
   size_t released_count() const { return released_count_; }
+  // Roughly, and with the consumers' lists.
+  size_t memory() const;
 
   // Any change invalidates a cursor.
   Cursor First() const { return by_id_.First(); }
@@ -76,11 +88,16 @@ class PendingList {
   static Age AgeOf(const PendingEntry& entry) {
     return {entry.released() ? INT64_MIN : entry.delivered_at, entry.turn};
   }
+  StreamConsumer& OwnerOf(const PendingEntry& entry) const {
+    return *owners_[static_cast<size_t>(entry.owner)];
+  }
   void Index(const PendingEntry& entry);
   void Unindex(const PendingEntry& entry);
 
   SortedRuns<PendingEntry> by_id_;
   SortedRuns<AgedId> by_age_;
+  std::vector<StreamConsumer*> owners_;  // by number
+  std::vector<OwnerNumber> free_numbers_;
   size_t released_count_ = 0;
   uint64_t turns_ = 0;
 };
@@ -89,9 +106,7 @@ class StreamConsumer {
  public:
   static constexpr int64_t kNeverActive = -1;
 
-  explicit StreamConsumer(std::pmr::memory_resource* memory) : owned_(memory) {}
-  StreamConsumer(const StreamConsumer&) = delete;
-
+  OwnerNumber number() const { return number_; }
   const SortedRuns<PendingList::OwnedId>& owned() const { return owned_; }
 
   std::string_view name;
@@ -102,12 +117,9 @@ class StreamConsumer {
  private:
   friend class PendingList;
 
+  OwnerNumber number_ = OwnerNumber::kNobody;
   SortedRuns<PendingList::OwnedId> owned_;
 };
-
-inline std::string_view PendingEntry::owner_name() const {
-  return released() ? std::string_view() : owner->name;
-}
 
 template <typename Visit>
 void PendingList::ForEach(const StreamConsumer* owner, StreamId low, const Visit& visit) const {

@@ -124,7 +124,7 @@ class StreamRecords {
   void Recount(StreamBlock& block, const Edit& edit);
   void EraseBlock(const Blocks::Cursor& block);
 
-  Blocks blocks_{std::pmr::new_delete_resource()};  // each has a live record
+  Blocks blocks_;  // each has a live record
   size_t size_ = 0;
   size_t bytes_ = 0;
   size_t block_memory_ = 0;

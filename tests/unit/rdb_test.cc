@@ -88,17 +88,18 @@ class Maker {
     stream.Start();
     ConsumerGroup& group = stream.AddGroup(Text());
     stream.AddGroup("unused").entries_read = 0;
-    StreamConsumer* owners[] = {nullptr, &group.AddConsumer("ann", 7),
-                                &group.AddConsumer(kHolderOfReleased, 8)};
-    owners[1]->active_at = 5;
+    StreamConsumer& ann = group.AddConsumer("ann", 7);
+    ann.active_at = 5;
+    const OwnerNumber owners[] = {OwnerNumber::kNobody, ann.number(),
+                                  group.AddConsumer(kHolderOfReleased, 8).number()};
     for (size_t i = 0; i < size; ++i) {
       const StreamId id{group.last_id.time + 1 + (random_.Next() >> 14), random_.Next()};
       const std::string texts[] = {Below(4) == 0 ? Text() : "name", Text(), "other", Text()};
       const std::vector<std::string_view> fields(texts, texts + 2 + 2 * Below(2));
       stream.records().Append(id, fields);
       group.last_id = id;
-      StreamConsumer* owner = owners[Below(3)];
-      group.pending().Put({id, owner, owner != nullptr ? Below(100) : 0, Below(1000)});
+      const OwnerNumber owner = owners[Below(3)];
+      group.pending().Put({id, owner, owner != OwnerNumber::kNobody ? Below(100) : 0, Below(1000)});
       if (Below(5) == 0) stream.records().Delete(id);
     }
     group.pending().Put({group.pending().First()->id});

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "support/server_fixture.h"
 
@@ -25,7 +26,7 @@ struct Number {
 
 TEST(SortedRunsTest, BehavesLikeASet) {
   Random random(1);
-  SortedRuns<Number> runs(std::pmr::new_delete_resource());
+  SortedRuns<Number> runs;
   std::set<uint64_t> model;
   for (int step = 0; step < 40'000; ++step) {
     const bool growing = step / 4000 % 2 == 0;
@@ -55,7 +56,7 @@ TEST(SortedRunsTest, BehavesLikeASet) {
 
 TEST(SortedRunsTest, CopiesChangeApart) {
   struct Copy {
-    SortedRuns<Number> runs{std::pmr::new_delete_resource()};
+    SortedRuns<Number> runs;
     std::set<uint64_t> model;
   };
   Random random(2);
@@ -190,14 +191,16 @@ TEST_F(StreamModel, MemoryFollowsTheContents) {
   EXPECT_GT(with_records, kCount * 10);
   EXPECT_LT(with_records, kCount * 20);
 
+  const size_t allocated = UsedMemory();
   ConsumerGroup& group = stream_.AddGroup("g");
-  StreamConsumer& consumer = group.AddConsumer("c", 0);
-  for (size_t i = 1; i <= kCount; ++i) group.pending().Put({{i, 0}, &consumer, 0, 1});
-  const size_t for_pending = memory() - with_records;
-  EXPECT_GT(for_pending, kCount * sizeof(PendingEntry));
+  const OwnerNumber owner = group.AddConsumer("c", 0).number();
+  for (size_t i = 1; i <= kCount; ++i) group.pending().Put({{i, 0}, owner, 0, 1});
+  const size_t for_pending = UsedMemory() - allocated;
+  EXPECT_NEAR(memory() - with_records, for_pending, for_pending / 8.0);
   for (size_t i = 1; i <= kCount; ++i) {
     if (i % 50 != 0) group.pending().Erase({i, 0});
   }
+  EXPECT_LT(UsedMemory() - allocated, for_pending / 5);
   EXPECT_LT(memory() - with_records, for_pending / 5);
   stream_.RemoveGroup("g");
   EXPECT_EQ(memory(), with_records);
@@ -208,7 +211,8 @@ TEST_F(StreamModel, PendingEntriesKeepAllThreeOrders) {
   using Aged = std::tuple<bool, int64_t, int, uint64_t, std::string>;
   std::map<uint64_t, Aged> model;
   ConsumerGroup& group = stream_.AddGroup("g");
-  StreamConsumer* owners[] = {nullptr, &group.AddConsumer("a", 0), &group.AddConsumer("b", 0)};
+  const OwnerNumber owners[] = {OwnerNumber::kNobody, group.AddConsumer("a", 0).number(),
+                                group.AddConsumer("b", 0).number()};
   for (int step = 0; step < 20'000; ++step) {
     const uint64_t time = step / 10 + random_.Below(1000);
     if (random_.Below(3) == 0) {
@@ -219,7 +223,7 @@ TEST_F(StreamModel, PendingEntriesKeepAllThreeOrders) {
     if (!entry.released()) entry.delivered_at = step / 100 + random_.Below(5);
     group.pending().Put(entry);
     model[time] = {!entry.released(), entry.delivered_at, step, time,
-                   std::string(entry.owner_name())};
+                   std::string(group.pending().OwnerName(entry))};
   }
 
   OwnedValue copy = OwnedValue::CopyOf(Type::kStream, stream_.value());
@@ -242,6 +246,31 @@ TEST_F(StreamModel, PendingEntriesKeepAllThreeOrders) {
     checked->pending().ForEachByAge(note);
     EXPECT_TRUE(std::ranges::equal(seen, by_age, {}, {}, [](const auto& at) { return at.second; }));
   }
+}
+
+TEST_F(StreamModel, ACopySharesPendingEntriesAndThenGoesItsOwnWay) {
+  constexpr size_t kCount = 20'000;
+  const size_t empty = UsedMemory();
+  ConsumerGroup& group = stream_.AddGroup("g");
+  const OwnerNumber owners[] = {group.AddConsumer("a", 0).number(),
+                                group.AddConsumer("b", 0).number()};
+  for (size_t i = 0; i < kCount; ++i) group.pending().Put({{i, 0}, owners[i % 2], 0, 1});
+  const size_t filled = UsedMemory();
+  OwnedValue copy = OwnedValue::CopyOf(Type::kStream, stream_.value());
+  EXPECT_LT(UsedMemory() - filled, (filled - empty) / 10);
+
+  EXPECT_EQ(group.RemoveConsumer("a"), kCount / 2);
+  group.pending().Put({{1, 0}, group.AddConsumer("heir", 0).number(), 0, 1});
+  EXPECT_EQ(group.pending().OwnerName(*group.pending().First()), "heir");
+  EXPECT_EQ(group.FindConsumer("b")->owned().size(), kCount / 2 - 1);
+  stream_.RemoveGroup("g");
+
+  ConsumerGroup& copied = *Stream(copy.value()).FindGroup("g");
+  for (size_t i = 0; i < kCount; ++i) {
+    ASSERT_EQ(copied.pending().OwnerName(*copied.pending().Find({i, 0})), i % 2 == 0 ? "a" : "b");
+  }
+  EXPECT_EQ(copied.RemoveConsumer("b"), kCount / 2);
+  EXPECT_EQ(copied.pending().size(), kCount / 2);
 }
 
 class Streams : public ServerFixture {

@@ -3,7 +3,6 @@
 #include "commands/keys/database_argument.h"
 #include "commands/room.h"
 #include "engine/call.h"
-#include "engine/journal.h"
 
 namespace keybell {
 namespace {
@@ -79,12 +78,9 @@ Status Copy(Call& call) {
   if (!IsReplayed(call)) KB_TRY(CheckCanCopy(source->value()));
   OwnedValue copy = OwnedValue::CopyOf(source->type(), source->value());
   KB_TRY(CheckFits(call, copy));
-  // The source may be a feed that records this copy, and a replay must not copy that record.
-  const bool logs_first = call.logging() && source->type() == Type::kStream;
-  if (logs_first) call.journal->Append(call.db.index(), call.args);
+  call.LogAhead();
   target.Receive(std::move(copy), source->deadline());
   target.Commit(Event::kCopyTo, {kNever, call.args[1]});
-  if (logs_first) call.journal->Settle();
   return call.reply.Integer(1);
 }
 

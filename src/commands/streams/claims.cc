@@ -41,7 +41,7 @@ class Claimant {
     if (entry ? !HasIdled(*entry, options_.min_idle, now_) : !options_.force) return;
     const int64_t before = entry ? entry->deliveries : 1;
     const int64_t counted = options_.just_ids ? before : OneMore(before);
-    const PendingEntry claimed{id, &consumer_, options_.delivered_at,
+    const PendingEntry claimed{id, consumer_.number(), options_.delivered_at,
                                options_.deliveries.value_or(counted)};
     group_.pending().Put(claimed);
     effects_.MadePending(group_, claimed);

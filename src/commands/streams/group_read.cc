@@ -6,7 +6,6 @@
 #include "commands/streams/read_request.h"
 #include "commands/streams/stream_arguments.h"
 #include "commands/streams/stream_replies.h"
-#include "engine/journal.h"
 #include "engine/key_positions.h"
 
 namespace keybell {
@@ -117,7 +116,7 @@ class Delivery {
   }
 
   void MakePending(StreamId id, int64_t deliveries) {
-    const PendingEntry entry{id, &consumer_, now_, deliveries};
+    const PendingEntry entry{id, consumer_.number(), now_, deliveries};
     group_.pending().Put(entry);
     effects_.MadePending(group_, entry);
   }
@@ -154,8 +153,7 @@ Status ReadGroup(Call& call) {
   StreamsReply reply(call, request.keys.size());
   int64_t next_claim_at = kNever;
   for (size_t i = 0; i < request.keys.size() && !reply.overflowed(); ++i) {
-    // An earlier stream may be a feed, which the record of a change to this one can trim.
-    if (i > 0 && call.logging()) call.journal->EndCommand(call.db.index(), call.args);
+    if (i > 0) call.LogSoFar();
     const std::string_view key = request.keys[i];
     KB_TRY(auto stream, call.db.Edit<Stream>(key));
     Delivery delivery(call, key, stream, request);

@@ -56,7 +56,7 @@ void DescribePending(Reply reply, const PendingList& pending, const StreamConsum
   pending.ForEach(owner, StreamId(), [&](const PendingEntry& entry) {
     reply.Array(owner != nullptr ? 3 : 4);
     ReplyId(reply, entry.id);
-    if (owner == nullptr) reply.Bulk(entry.owner_name());
+    if (owner == nullptr) reply.Bulk(pending.OwnerName(entry));
     reply.Integer(entry.delivered_at);
     reply.Integer(entry.deliveries);
     return --left > 0;

@@ -144,7 +144,7 @@ Replied ReplyEntries(Reply reply, const ConsumerGroup& group, const PendingQuery
   for (const PendingEntry* entry : entries) {
     reply.Array(4);
     ReplyId(reply, entry->id);
-    reply.Bulk(entry->owner_name());
+    reply.Bulk(group.pending().OwnerName(*entry));
     reply.Integer(entry->released() ? -1 : Elapsed(entry->delivered_at, now));
     reply.Integer(entry->deliveries);
   }

@@ -70,9 +70,9 @@ void GroupEffects::AddToRun(const ConsumerGroup& group, const PendingEntry& entr
       entry.deliveries != run_model_.deliveries) {
     Finish();
     run_model_ = entry;
-    const std::string holder = entry.released() ? HolderOfReleased(group) : "";
-    run_.emplace(call_,
-                 Words{"XCLAIM", key_, group_, entry.released() ? holder : entry.owner->name, "0"},
+    const std::string holder(entry.released() ? HolderOfReleased(group)
+                                              : group.pending().OwnerName(entry));
+    run_.emplace(call_, Words{"XCLAIM", key_, group_, holder, "0"},
                  Words{"TIME", NumberText(entry.delivered_at), "RETRYCOUNT",
                        NumberText(entry.deliveries), "FORCE", "JUSTID"});
   }

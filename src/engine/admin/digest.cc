@@ -49,8 +49,9 @@ void AddStream(Digest& digest, const Stream& stream) {
   digest.Add(stream.records().last_id());
   for (const auto& [name, group] : stream.groups()) {
     digest.Add(name).Add(group.last_id);
-    group.pending().ForEach(nullptr, StreamId(), [&digest](const PendingEntry& entry) {
-      digest.Add(entry.id).Add(entry.owner_name());
+    const PendingList& pending = group.pending();
+    pending.ForEach(nullptr, StreamId(), [&](const PendingEntry& entry) {
+      digest.Add(entry.id).Add(pending.OwnerName(entry));
       return true;
     });
   }

@@ -40,9 +40,10 @@ inline void DescribeStream(const Stream& stream, Description& lines) {
       lines.push_back(fmt::format("consumer {} seen {} active {} owns {}", consumer.name,
                                   consumer.seen_at, consumer.active_at, consumer.owned().size()));
     }
-    group.pending().ForEachByAge([&](const PendingEntry& entry) {
+    const PendingList& pending = group.pending();
+    pending.ForEachByAge([&](const PendingEntry& entry) {
       lines.push_back(fmt::format("pending {} with {} since {} times {}", text(entry.id),
-                                  entry.owner_name(), entry.delivered_at, entry.deliveries));
+                                  pending.OwnerName(entry), entry.delivered_at, entry.deliveries));
       return true;
     });
   }
