@@ -260,3 +260,18 @@ def test_an_idle_client_is_closed_and_a_subscriber_is_not(server):
     idle("CONFIG", "SET", "timeout", 1)
     expect_closed(idle)
     assert subscriber("PING") == [b"pong", b""]
+
+
+def test_a_slow_command_is_no_idleness(start_server):
+    server = start_server("--enable-debug-command", "yes")
+    commands = [["CONFIG", "SET", "timeout", 1], ["DEBUG", "SLEEP", 2.1]]
+    assert server.connect().pipeline(commands) == ["OK", "OK"]
+
+
+def test_a_pause_holds_a_long_pipeline_behind_its_login(start_server):
+    server = start_server("--requirepass", "secret")
+    admin, client = server.connect(), server.connect()
+    admin("AUTH", "secret")
+    admin("CLIENT", "PAUSE", 300, "ALL")
+    commands = [["AUTH", "secret"], *[["SET", "k", "v" * 1000]] * 30]
+    assert client.pipeline(commands) == ["OK"] * 31

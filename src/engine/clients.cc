@@ -130,10 +130,9 @@ void Clients::Drop(Client& client) {
   Attend(client);
 }
 
-void Clients::DropForInput(Client& client) {
-  Log(LogLevel::kWarning,
-      "Closing client id={} addr={}: its requests passed client-query-buffer-limit", client.id,
-      client.peer.address);
+void Clients::DropForInput(Client& client, std::string_view limit) {
+  Log(LogLevel::kWarning, "Closing client id={} addr={}: its requests passed {}", client.id,
+      client.peer.address, limit);
   ++stats_.dropped_for_input;
   Drop(client);
 }
@@ -152,7 +151,7 @@ void Clients::TakeAwaitingAttention(std::vector<Client*>& clients) {
   clients.swap(awaiting_attention_);
   for (Client* client : clients) {
     if (client->output.overflowed()) {
-      DropForOutput(*client, "its unread output passed the hard limit");
+      DropForOutput(*client, "its unread output passed the hard limit, or memory ran short");
     }
     client->awaits_attention = false;
     client->earlier_output_end = client->output_end();
@@ -165,7 +164,7 @@ std::span<char> Clients::RoomBeforeLogin(Client& client) {
   if (NeedsNoLogin(client)) return client.input.Reserve();
   const size_t held = client.input.size();
   if (held >= kMost || client.input.diverting()) {
-    DropForInput(client);
+    DropForInput(client, "the 16 kB that may wait before AUTH");
     return {};
   }
   const size_t room = std::max(kUsual, std::bit_ceil(held + 1)) - held;
@@ -195,7 +194,7 @@ void Clients::Sent(Client& client, size_t size) {
 }
 
 void Clients::Inspect(Client& client, int64_t now) {
-  if (client.sendable() == 0) client.output_moved_at = now;
+  if (client.sendable() == 0) client.output_moved_at = std::max(client.output_moved_at, now);
   const OutputLimit& limit = LimitOf(client);
   if (limit.soft > 0 && client.output.size() > limit.soft &&
       now - client.output_moved_at > limit.soft_seconds * kMicrosPerSecond) {
@@ -218,13 +217,21 @@ Wake Clients::Sweep(const TimeSlice& slice) {
   constexpr size_t kClientsPerClockReading = 256;
   if (clients_.empty()) return {};
   if (slice.start() < next_sweep_) return {.steady = next_sweep_};
+  // A slow command may have kept clients from being heard or answered, so a turn comes first.
+  if (sweeping_as_of_ == kNever) {
+    sweeping_as_of_ = slice.start();
+    // With I/O threads, a send takes more than one.
+    for (Client* client : awaiting_attention_) client->active_at = slice.start();
+    return Wake::Now();
+  }
   size_t count = 0;
   for (auto next = clients_.upper_bound(last_swept_id_); next != clients_.end(); ++next) {
-    Inspect(next->second, slice.start());
+    Inspect(next->second, sweeping_as_of_);
     last_swept_id_ = next->first;
     if (++count % kClientsPerClockReading == 0 && slice.IsOver()) return Wake::Now();
   }
   last_swept_id_ = 0;
+  sweeping_as_of_ = kNever;
   next_sweep_ = slice.start() + kMicrosPerSecond;
   return {.steady = next_sweep_};
 }

@@ -54,7 +54,9 @@ class Clients {
   // Where to write a message that the client did not ask for. It never lands inside a reply.
   Reply PushTo(Client& client) {
     Attend(client);
-    return {&client == running_ ? deferred_pushes_ : client.output, client.protocol};
+    if (&client != running_) return client.reply();
+    deferred_pushes_.set_limit(client.output.limit());
+    return {deferred_pushes_, client.protocol};
   }
   // Whether the running client has pushes that wait for the end of its reply.
   bool has_deferred_pushes() const { return !deferred_pushes_.empty(); }
@@ -63,7 +65,7 @@ class Clients {
   void EndReply(Client& client) {
     running_ = nullptr;
     Attend(client);
-    if (!deferred_pushes_.empty()) [[unlikely]] {
+    if (deferred_pushes_.in_use()) [[unlikely]] {
       client.output.TakeFrom(deferred_pushes_);
     }
   }
@@ -108,7 +110,7 @@ class Clients {
   size_t max_bulk_size() const { return max_bulk_size_; }
   size_t max_input_size() const { return max_input_size_; }
   // Drops a client that has made the server hold more requests than max_input_size().
-  void DropForInput(Client& client);
+  void DropForInput(Client& client, std::string_view limit = "client-query-buffer-limit");
 
   uint64_t bytes_received() const { return stats_.bytes_received; }
   uint64_t bytes_sent() const { return stats_.bytes_sent; }
@@ -150,6 +152,7 @@ class Clients {
   uint64_t last_id_ = 0;
   uint64_t last_swept_id_ = 0;
   int64_t next_sweep_ = 0;
+  int64_t sweeping_as_of_ = kNever;
   Stats stats_;
   RecentPeak input_peak_;
   RecentPeak output_peak_;

@@ -235,6 +235,8 @@ bool Engine::Defer(const Request& request) {
                                            : must_wait(client.db, *request.command, request.args);
   if (!waits) return false;
   client.state = Client::State::kDeferred;
+  client.last_command = request.command;
+  clients_.Attend(client);
   deferred_ids_.push_back(client.id);
   return true;
 }

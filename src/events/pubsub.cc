@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "base/memory.h"
+#include "base/shared_block.h"
 #include "engine/acl/acl.h"
 #include "engine/engine.h"
 #include "events/pubsub_commands.h"
@@ -43,6 +45,9 @@ class PubSub::Message {
   ~Message() { scratch_.Trim(); }
 
   void SendTo(const Topic& topic) {
+    if (payload_.size() >= SharedBlock::kSmallest) [[unlikely]] {
+      return ShareWith(topic);
+    }
     if (topic.head.size() > headroom_) Encode(topic.head.size());
     char* const frame = body_ - topic.head.size();
     CopyTo(frame, topic.head);
@@ -59,6 +64,22 @@ class PubSub::Message {
   int64_t sent() const { return sent_; }
 
  private:
+  [[gnu::noinline]] void ShareWith(const Topic& topic) {
+    if (!shared_) {
+      shared_ = SharedBlock(static_cast<char*>(AllocateBuffer(payload_.size())));
+      CopyTo(shared_.data(), payload_);
+    }
+    for (Client* client : topic.subscribers) {
+      if (client->closing()) continue;
+      Reply push = clients_.PushTo(*client);
+      push.Encoded(push.resp3() ? ">" : "*");
+      push.Encoded(std::string_view(topic.head).substr(1));
+      push.Bulk(channel_);
+      push.Bulk(shared_, payload_.size());
+      ++sent_;
+    }
+  }
+
   // Leaves room in front for each topic's head, so that a subscriber costs one copy.
   void Encode(size_t head_size) {
     constexpr size_t kSpareHeadroom = 256;
@@ -72,6 +93,7 @@ class PubSub::Message {
   Scratch& scratch_;
   std::string_view channel_;
   std::string_view payload_;
+  SharedBlock shared_;
   size_t headroom_ = 0;
   char* body_ = nullptr;
   char* end_ = nullptr;

@@ -40,7 +40,9 @@ bool Connection::Attend() {
   if (input_ended_ && (client_.state == kBlocked || !backlog_)) client_.state = kFinishing;
   if (client_.state == kFinishing && client_.output.empty()) return false;
   if (has_enough_input()) Enqueue();
-  const bool holds_back = client_.role == Client::Role::kPrimary && client_.state == kDeferred;
+  // Behind an AUTH that waits there may be more than can be held before it.
+  const bool holds_back = client_.state == kDeferred && (client_.role == Client::Role::kPrimary ||
+                                                         !clients_.MayRunCommands(client_));
   Want({.readable = !input_ended_ && client_.state != kFinishing && !holds_back,
         .writable = client_.sendable() > 0});
   return true;

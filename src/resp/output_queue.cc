@@ -39,12 +39,18 @@ OutputQueue::OutputQueue(OutputQueue&& other) noexcept
       overflowed_(other.overflowed_),
       lent_(std::exchange(other.lent_, 0)) {}
 
-void OutputQueue::AddBlock(size_t min_capacity) {
-  if (overflowed()) {
-    has_lent() ? DropLast(size() - lent_) : Clear();
-    overflowed_ = true;
-    if (room() >= min_capacity) return;
+// One command can write to any number of queues, each within its own limit.
+bool OutputQueue::GivesUpBefore(size_t added) {
+  static const size_t most_in_all = AvailableMemory() / 4 * 3;
+  if (!overflowed() && (size() + added <= kSmallBlock || BufferMemory() <= most_in_all)) {
+    return false;
   }
+  has_lent() ? DropLast(size() - lent_) : Clear();
+  return overflowed_ = true;
+}
+
+void OutputQueue::AddBlock(size_t min_capacity) {
+  if (GivesUpBefore(min_capacity) && room() >= min_capacity) return;
   // Larger than all that waits, so that the block which Consume keeps can take the next turn's
   // alone.
   AddBlockOf(std::max(min_capacity + sizeof(Block),
@@ -79,7 +85,10 @@ void OutputQueue::Append(SharedBlock block, size_t size) {
 
 void OutputQueue::AppendAcrossBlocks(std::string_view bytes) {
   while (!bytes.empty() && !overflowed_) {
-    if (room() == 0) AddBlock(std::min(bytes.size(), kLargeBlock - sizeof(Block)));
+    if (room() == 0) {
+      if (GivesUpBefore(bytes.size())) return;
+      AddBlock(std::min(bytes.size(), kLargeBlock - sizeof(Block)));
+    }
     const std::string_view part = bytes.substr(0, room());
     cursor_ = CopyTo(cursor_, part);
     bytes.remove_prefix(part.size());

@@ -45,6 +45,8 @@ class OutputQueue {
 
   size_t size() const { return sealed_size_ + (cursor_ - tail_start_) - head_consumed_; }
   bool empty() const { return size() == 0; }
+  // Whether TakeFrom would get anything: bytes, or an overflow.
+  bool in_use() const { return !empty() || overflowed_; }
 
   // As much of the front as lies in one piece.
   std::string_view front() const {
@@ -69,7 +71,9 @@ class OutputQueue {
   void Clear();
 
   // A queue that outgrows its limit throws its bytes away, then and from then on, so its owner
-  // must check overflowed() before it sends anything.
+  // must check overflowed() before it sends anything. So does any but a short one that grows while
+  // the process's buffers take three quarters of the memory that was free at start-up.
+  size_t limit() const { return limit_; }
   void set_limit(size_t limit) { limit_ = limit; }
   bool overflowed() const { return overflowed_ || size() > limit_; }
 
@@ -79,6 +83,7 @@ class OutputQueue {
   struct Block;
 
   size_t room() const { return end_ - cursor_; }
+  bool GivesUpBefore(size_t added);
   void AddBlock(size_t min_capacity);
   void AddBlockOf(size_t allocated);
   void Link(Block* block, size_t capacity);

@@ -132,3 +132,23 @@ def test_a_search_for_a_key_to_evict_gives_up_and_goes_on(start):
 
     wait_until(is_found)
     assert client.info()["evicted_keys"] == "1"
+
+
+@pytest.mark.limit("the buffers of all clients, within")
+def test_one_command_cannot_fill_the_memory_with_messages(start):
+    server = start()
+    for _ in range(200):
+        server.connect()("SUBSCRIBE", "news")
+    client = server.connect()
+    client(*repeat(2000, "'PUBLISH', 'news', string.rep('x', 10000)"))
+    assert int(client.info("stats")["client_output_buffer_limit_disconnections"]) > 0
+
+
+@pytest.mark.limit("one client's waiting output")
+def test_nor_with_messages_to_its_own_client(start):
+    server = start()
+    client = server.connect(protocol=3)
+    client.send("PSUBSCRIBE", *(f"[c{n}]" for n in range(1000)))
+    client.send("PUBLISH", "c", "x" * 2_000_000)
+    server.await_log("hard limit")
+    assert server.connect()("PING") == "PONG"

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/glob.h"
+#include "base/memory.h"
 #include "engine/engine.h"
 #include "support/server_fixture.h"
 
@@ -172,6 +173,37 @@ TEST_F(PubSubTest, TheSoftLimitCutsAStalledSubscriberAndSparesOneThatReads) {
   EXPECT_TRUE(IsKept(slow));
   EXPECT_THAT(log_.Take(), ElementsAre(HasSubstr("it has stopped reading")));
   EXPECT_EQ(InfoField("client_output_buffer_limit_disconnections"), "1");
+}
+
+TEST_F(PubSubTest, ALargeMessageIsHeldOnceForAllItsSubscribers) {
+  std::vector<Session> subscribers;
+  for (int i = 0; i < 20; ++i) {
+    Session& subscriber = subscribers.emplace_back(Connect());
+    if (i % 2 == 1) subscriber.Run("HELLO 3");
+    subscriber.Run(i < 10 ? "SUBSCRIBE news" : "PSUBSCRIBE n*");
+  }
+  const std::string message(kMiB, 'x');
+  const size_t before = BufferMemory();
+  EXPECT_EQ(Connect().RunWords({"PUBLISH", "news", message}), "20");
+  EXPECT_LT(BufferMemory(), before + 2 * kMiB);
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_TRUE(subscribers[i].Received() == fmt::format("{}[{} news {}]", i % 2 == 1 ? ">" : "",
+                                                         i < 10 ? "message" : "pmessage n*",
+                                                         message));
+  }
+  EXPECT_LT(BufferMemory(), before + kMiB);
+}
+
+TEST_F(PubSubTest, WhatAClientSendsItselfIsHeldToItsLimit) {
+  Configure("client-output-buffer-limit", "pubsub 1mb 0 0");
+  Session both = Connect();
+  both.Run("HELLO 3");
+  for (int i = 0; i < 1000; ++i) both.Run(fmt::format("PSUBSCRIBE [c{}]", i));
+  both.Send({"PUBLISH", "c", std::string(10'000, 'x')});
+  EXPECT_FALSE(IsKept(both));
+  Session next = Connect();
+  EXPECT_EQ(next.Run("PING"), "PONG");
+  EXPECT_TRUE(IsKept(next));
 }
 
 class ManyTopics : public PubSubTest {
