@@ -11,6 +11,7 @@ class Safekeeping {
   struct Mark {
     uint64_t changes = 0;  // the journal's position
     uint64_t offset = 0;   // in the replication stream
+    uint64_t edits = 0;    // of the keyspace
   };
 
   // Call between commands: it ends the journal's unit. Stands for all changes so far, within the
@@ -18,6 +19,9 @@ class Safekeeping {
   virtual Mark Begin() = 0;
   // Ask from a job. Whatever brings it nearer starts a turn.
   virtual bool IsSafe(Mark mark) = 0;
+  // For a server that has save points but no log: whether its snapshot has them. It asks for one.
+  // Keep asking, since nothing starts a turn for the answer.
+  virtual bool IsSaved(Mark mark) = 0;
 
  protected:
   ~Safekeeping() = default;

@@ -43,11 +43,9 @@ Status ReadRecord(std::string_view key, const Etcd::Record& record, Topology& to
     member.stands = fields.Number("stands") != 0;
     topology.members.emplace(key.substr(kMembers.size()), std::move(member));
   } else if (key.starts_with(kShards)) {
-    KB_TRY(const Fields fields, Fields::Parse(record.value));
-    const std::string name(key.substr(kShards.size()));
-    topology.shards[name] = {name, fields.Number("epoch"),
-                             MemberAt(fields, fields.Text("primary"), name),
-                             fields.List("followers"), record.revision};
+    KB_TRY(Shard shard, Shard::Parse(key.substr(kShards.size()), record.value));
+    shard.revision = record.revision;
+    topology.shards.emplace(key.substr(kShards.size()), std::move(shard));
   }
   return Ok();
 }
@@ -73,6 +71,12 @@ bool Member::HasAddressOf(const Member& other) const {
 }
 
 bool Shard::HasFollower(std::string_view id) const { return std::ranges::count(followers, id) > 0; }
+
+Result<Shard> Shard::Parse(std::string_view name, std::string_view record) {
+  KB_TRY(const Fields fields, Fields::Parse(record));
+  return Shard{std::string(name), fields.Number("epoch"),
+               MemberAt(fields, fields.Text("primary"), name), fields.List("followers")};
+}
 
 std::string Shard::Format() const {
   Fields fields = AddressFields(primary);

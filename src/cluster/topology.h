@@ -35,6 +35,7 @@ struct Member {
 };
 
 struct Shard {
+  static Result<Shard> Parse(std::string_view name, std::string_view record);
   std::string Format() const;
   // Whether its primary holds the lease. If not, an election is due.
   bool has_leader() const { return leader_revision != 0; }

@@ -58,8 +58,15 @@ void Dump::MarkSaved(uint64_t edits) {
   saved_at_wall_ = engine_.clock().WallMicros();
 }
 
+bool Dump::Hasten(uint64_t edits) {
+  if (!has_save_points() || saved_edits_ >= edits) return true;
+  hastened_edits_ = std::max(hastened_edits_, edits);
+  return false;
+}
+
 int64_t Dump::SaveDueAt() const {
-  if (stops_writes()) return saves_.retry_at();
+  if (stops_writes() || (has_save_points() && hastened_edits_ > saved_edits_))
+    return saves_.retry_at();
   int64_t due = kNever;
   for (const SavePoint& point : save_points_) {
     if (changes() >= point.changes)

@@ -35,6 +35,9 @@ class Dump {
   // overwritten.
   void Inherit(bool keep_aside);
 
+  // With save points, makes one due until the first so many edits are saved. Returns whether there
+  // is nothing to wait for.
+  bool Hasten(uint64_t edits);
   // The steady time from which the server should save it by itself.
   int64_t SaveDueAt() const;
   // Only between commands, and while no snapshot is being taken or prepared.
@@ -60,6 +63,7 @@ class Dump {
 
   bool keep_aside_ = false;
   uint64_t saved_edits_ = 0;
+  uint64_t hastened_edits_ = 0;
   int64_t saved_at_ = 0;
   int64_t saved_at_wall_ = 0;
 };

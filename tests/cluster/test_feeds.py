@@ -223,6 +223,13 @@ def test_the_answer_waits_for_a_replica_that_could_take_over(cluster):
     assert client.read() == "OK"
 
 
+def test_a_repeat_is_answered_although_a_replica_is_silent(cluster):
+    (primary,) = cluster.start("a", replicas=1)
+    primary("FEED.CREATE", "f", "GROUP", "g")
+    cluster.replicas("a")[0].pause()
+    assert primary("FEED.CREATE", "f", "GROUP", "g") == "OK"
+
+
 def test_a_node_that_is_cut_off_from_etcd_lists_no_partitions(cluster):
     (a,) = cluster.start("a")
     a("FEED.CREATE", "f")

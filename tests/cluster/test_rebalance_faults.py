@@ -165,3 +165,16 @@ def test_keys_that_no_move_brought_are_deleted_only_on_request(cluster):
     cluster.rebalance("PURGE", "b")
     assert stored(b) == 0
     assert shares(cluster) == {"a": 8192, "b": 8192}
+
+
+def test_without_a_log_moved_keys_are_in_the_right_snapshots(cluster):
+    cluster.flags = ["--appendonly", "no", "--save", "3600 1"]
+    nodes = [cluster.add("a"), cluster.add("b")]
+    expected = fill(nodes[0])
+    nodes[0]("SAVE")
+    cluster.rebalance()
+    for node in nodes:
+        node.kill()
+        node.start()
+    cluster.await_joined(*nodes)
+    assert_holds_once(cluster, expected)

@@ -256,6 +256,54 @@ TEST_F(Failover, ABackupOfEtcdServesOnlyIfNoSlotHasMovedSince) {
   EXPECT_EQ(primary(), &host);
 }
 
+TEST_F(Failover, ABackupOfEtcdFromBeforeAnElectionDoesNotBringOldDataBack) {
+  Host& old = Join();
+  Host& successor = Join();
+  const Etcd::Records backup = etcd.records();
+  Stop(old);
+  Pass(1000);
+  ASSERT_EQ(successor.Run("SET k v"), "OK");
+
+  Kill(successor);
+  etcd.Restore(backup);
+  Start(old);
+  Start(successor);
+  Pass(10'000);
+  EXPECT_EQ(primary(), &successor);
+  EXPECT_EQ(old.Run("GET k"), "v");
+}
+
+TEST_F(Failover, NorIfTheOldPrimaryIsElectedBeforeItsSuccessorIsBack) {
+  Host& old = Join();
+  const Etcd::Records backup = etcd.records();
+  Host& successor = Join();
+  Stop(old);
+  Pass(1000);
+  ASSERT_EQ(successor.Run("SET k v"), "OK");
+
+  Kill(successor);
+  etcd.Restore(backup);
+  Start(old);
+  Pass(10'000);
+  ASSERT_EQ(primary(), &old);
+  Start(successor);
+  Pass(10'000);
+  EXPECT_EQ(primary(), &successor);
+  EXPECT_EQ(old.Run("GET k"), "v");
+}
+
+TEST_F(Failover, AShardWithNothingButLeftoversTakesAnyNode) {
+  Host& lost = Join();
+  Etcd::Transaction move;
+  const SlotSet all = SlotSet().set();
+  move.Put(std::string(kSlotsKey), FormatSlotMap({{"a", {.leftovers = all}}, {"b", {all}}}));
+  ASSERT_TRUE(*etcd.Commit(move));
+  Kill(lost);
+  Host& fresh = Join();
+  Pass(5000);
+  EXPECT_EQ(primary(), &fresh);
+}
+
 TEST_F(Failover, OnlyTheFirstNodeMayBringData) {
   for (const bool is_first : {true, false}) {
     Host& host = Add();

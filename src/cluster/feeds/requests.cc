@@ -16,6 +16,9 @@ namespace {
 constexpr size_t kDropsKept = 100;
 constexpr size_t kMostDropsForgottenAtOnce = 16;
 
+// A repeat only brings back a destroyed group.
+constexpr int64_t kPatienceForRepeatsMillis = 1000;
+
 // etcd keeps every version until it is compacted, and takes no election once it is full.
 constexpr int64_t kMicrosPerByte = kMicrosPerSecond / (16 * kKiB);
 constexpr int64_t kBurstMicros = 8 * kMiB * kMicrosPerByte;
@@ -48,7 +51,8 @@ Status FeedRequests::Begin(Call& call, std::optional<Creation> creation) {
   // It may have been unblocked since the last turn.
   std::erase_if(requests_, [&](const auto& each) { return each.second.client == call.client.id; });
   requests_[++serial_] = {std::move(creation), call.client.id, std::string(call.key()),
-                          SteadyTimeAfter(commons_.engine.clock(), kPatienceSeconds * 1000)};
+                          SteadyTimeAfter(commons_.engine.clock(), kPatienceSeconds * 1000),
+                          SteadyTimeAfter(commons_.engine.clock(), kPatienceForRepeatsMillis)};
   return call.Block({.time_out_reply = [](Reply reply) {
     reply.Error("UNBLOCKED before all shards had answered; the command may still take effect");
   }});
@@ -63,7 +67,8 @@ Wake FeedRequests::Run(int64_t now) {
       at = requests_.erase(at);
       continue;
     }
-    wake.steady = std::min(wake.steady, request.gives_up_at);
+    wake.steady =
+        std::min(wake.steady, now < request.excuses_at ? request.excuses_at : request.gives_up_at);
     ++at;
   }
   if (now >= sends_at_ && directory_.known()) Send();
@@ -219,7 +224,7 @@ bool FeedRequests::Answer(Request& request, int64_t now) {
   std::string laggard;
   if (request.stage == Request::Stage::kStored && directory_.known()) {
     if (!request.refusal.ok()) return fail(request.refusal);
-    Result<std::string> found = request.id.empty() ? std::string() : FindLaggard(request);
+    Result<std::string> found = request.id.empty() ? std::string() : FindLaggard(request, now);
     if (!found.ok()) return fail(std::move(found).status());
     laggard = *std::move(found);
     if (laggard.empty()) {
@@ -233,7 +238,7 @@ bool FeedRequests::Answer(Request& request, int64_t now) {
 }
 
 // The name of a shard that has yet to follow, if there is one; an error if a shard cannot.
-Result<std::string> FeedRequests::FindLaggard(const Request& request) const {
+Result<std::string> FeedRequests::FindLaggard(const Request& request, int64_t now) const {
   const Topology& topology = commons_.view.topology();
   const bool has_channels = request.creation && !request.creation->definition.channels.empty();
   std::string laggard;
@@ -254,9 +259,10 @@ Result<std::string> FeedRequests::FindLaggard(const Request& request) const {
           "this command, or use FEED.DROP",
           name, Quote(request.name), problem->second);
     }
-    // A shard that is down need not keep applications from starting: it has the feed, and its next
-    // primary follows etcd before it runs anything.
-    const bool is_excused = !shard.has_leader() && request.repeats != 0 && !has_problem &&
+    // A shard that is down or held up need not keep applications from starting: it has the feed,
+    // and a primary follows etcd before it runs anything.
+    const bool is_excused = (!shard.has_leader() || now >= request.excuses_at) &&
+                            request.repeats != 0 && !has_problem &&
                             report.revision >= request.repeats;
     if (report.revision < request.revision && !is_excused && laggard.empty()) laggard = name;
   }

@@ -40,6 +40,7 @@ class FeedRequests {
     uint64_t client = 0;
     std::string name;
     int64_t gives_up_at = 0;
+    int64_t excuses_at = 0;
     Stage stage = Stage::kUnsent;
 
     // These hold once etcd has confirmed the records that they were derived from.
@@ -58,7 +59,7 @@ class FeedRequests {
   void AfterCommit(const Result<bool>& outcome);
 
   bool Answer(Request& request, int64_t now);
-  Result<std::string> FindLaggard(const Request& request) const;
+  Result<std::string> FindLaggard(const Request& request, int64_t now) const;
   Status TimeOut(const Request& request, std::string_view laggard) const;
 
   Commons& commons_;

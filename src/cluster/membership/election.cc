@@ -41,7 +41,7 @@ Wake Election::Run(int64_t now, Ballot::Data data, bool forced) {
   const std::vector<Voter> voters = VotersOf(shard);
   // It has nothing to lose, unless a node that is there knows better than etcd.
   const bool is_vacant =
-      view.holding().empty() && std::ranges::none_of(voters, [](const Voter& voter) {
+      view.holding().slots.none() && std::ranges::none_of(voters, [](const Voter& voter) {
         return voter.alive && (!voter.ballot || voter.ballot->data != Ballot::Data::kDoubtful);
       });
   if (data != Ballot::Data::kLoading && (forced || (is_vacant && self.stands))) {

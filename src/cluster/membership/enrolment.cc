@@ -18,15 +18,33 @@ Result<std::string> Enrolment::Open() {
   return identity_.node;
 }
 
-bool Enrolment::Belongs(const Topology& topology) const {
+bool Enrolment::HasSlotsAsKnown(const Topology& topology) const {
   return !identity_.cluster_id.empty() && identity_.cluster_id == topology.cluster_id &&
          topology.slots_revision >= identity_.slots_revision;
 }
 
+bool Enrolment::HasLeadershipAsKnown(const Topology& topology) const {
+  const Shard& known = identity_.leadership;
+  const Shard* shard = topology.FindShard(identity_.shard);
+  if (shard == nullptr) return known.epoch == 0;
+  return shard->epoch > known.epoch ||
+         (shard->epoch == known.epoch && shard->primary.id == known.primary.id);
+}
+
+bool Enrolment::Belongs(const Topology& topology) const {
+  return HasSlotsAsKnown(topology) && HasLeadershipAsKnown(topology);
+}
+
 void Enrolment::Remember(const Topology& topology) {
+  if (!Belongs(topology)) return;
   const SlotSet& slots = topology.HoldingOf(identity_.shard).slots;
-  if (!Belongs(topology) || std::exchange(remembered_, slots) == slots) return;
-  identity_.slots_revision = topology.slots_revision;
+  const bool has_other_slots = std::exchange(remembered_, slots) != slots;
+  const Shard* shard = topology.FindShard(identity_.shard);
+  const bool is_led_otherwise =
+      shard != nullptr && shard->Format() != identity_.leadership.Format();
+  if (!has_other_slots && !is_led_otherwise) return;
+  if (has_other_slots) identity_.slots_revision = topology.slots_revision;
+  if (is_led_otherwise) identity_.leadership = *shard;
   if (const Status stored = identity_.Store(files_); !stored.ok())
     Complain(std::string(stored.message()));
 }
@@ -41,6 +59,10 @@ Result<bool> Enrolment::Advance(const Topology& topology, const Member& self, bo
     KB_TRY(Join(topology));
   }
   if (Belongs(topology)) return Register(topology, self);
+  if (HasSlotsAsKnown(topology)) {
+    RestoreLeadership(topology);
+    return false;
+  }
   if (topology.cluster_id == identity_.cluster_id) {
     Complain(fmt::format(
         "etcd's slot map is older than this node's keys, so it serves nothing. Restore etcd from a "
@@ -55,6 +77,22 @@ Result<bool> Enrolment::Advance(const Topology& topology, const Member& self, bo
       "cluster-name, or restore etcd from a backup",
       topology.cluster_id.empty() ? "no" : "another", seat_.options.name));
   return false;
+}
+
+// By etcd's old record, a node with old data would lead, and the others would copy it.
+void Enrolment::RestoreLeadership(const Topology& topology) {
+  Shard known = identity_.leadership;
+  const Shard* stored = topology.FindShard(identity_.shard);
+  Complain(fmt::format(
+      "etcd has gone back to before epoch {} of shard {}. Putting that on record again, so that an "
+      "election follows among the nodes that have its data",
+      known.epoch, identity_.shard));
+  if (stored != nullptr && stored->epoch == known.epoch) ++known.epoch;
+  Etcd::Transaction restoring;
+  restoring.Require(ShardKey(identity_.shard), stored != nullptr ? stored->revision : 0);
+  restoring.Put(ShardKey(identity_.shard), known.Format());
+  restoring.Delete(LeaderKey(identity_.shard));
+  proposer_.Propose(std::move(restoring));
 }
 
 void Enrolment::Found(const Member& self) {

@@ -17,7 +17,8 @@ class Enrolment {
 
   // Takes the data folder, and gives the node's ID.
   Result<std::string> Open();
-  // Whether that is the cluster that this node has joined, and not as it was before a move.
+  // Whether that is the cluster that this node has joined, and not as it was before a move or an
+  // election.
   bool Belongs(const Topology& topology) const;
   // Call before acting on it.
   void Remember(const Topology& topology);
@@ -28,6 +29,9 @@ class Enrolment {
   Wake wake() const { return proposer_.wake(); }
 
  private:
+  bool HasSlotsAsKnown(const Topology& topology) const;
+  bool HasLeadershipAsKnown(const Topology& topology) const;
+  void RestoreLeadership(const Topology& topology);
   void Found(const Member& self);
   Status Join(const Topology& topology);
   bool Register(const Topology& topology, const Member& self);

@@ -111,7 +111,8 @@ void Followers::Hurry() {
 Safekeeping::Mark Followers::Begin() {
   seat_.engine.journal().EndUnit();
   Hurry();
-  return {seat_.engine.journal().position(), seat_.replication.replicas().OffsetOfChanges()};
+  return {seat_.engine.journal().position(), seat_.replication.replicas().OffsetOfChanges(),
+          seat_.engine.keyspace().edits()};
 }
 
 bool Followers::IsSafe(Mark mark) {
@@ -131,6 +132,11 @@ bool Followers::IsSafe(Mark mark) {
       std::ranges::all_of(heirs_, holds);
   if (!safe && now - hurried_at_ >= kHurryAgainMicros) Hurry();
   return safe;
+}
+
+bool Followers::IsSaved(Mark mark) {
+  Storage& storage = seat_.replication.storage();
+  return storage.log().wanted() || storage.dump().Hasten(mark.edits);
 }
 
 // An address can pass to another server, whose data a full sync would put in place of the shard's.

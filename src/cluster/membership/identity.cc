@@ -17,7 +17,7 @@ Result<Identity> Identity::Open(FileSystem& files, const Options& options) {
     KB_TRY(identity.Store(files));
     return identity;
   }
-  std::string text(std::min<uint64_t>(info->size, kKiB), '\0');
+  std::string text(std::min<uint64_t>(info->size, kMiB), '\0');
   KB_TRY(const auto file, files.Open(kFile, FileSystem::Mode::kRead));
   KB_TRY(file->Read(0, text));
   const Result<Fields> fields = Fields::Parse(text);
@@ -26,6 +26,9 @@ Result<Identity> Identity::Open(FileSystem& files, const Options& options) {
   }
   Identity identity{fields->Text("node"), fields->Text("cluster"), fields->Text("shard"),
                     fields->Number("slots-revision")};
+  const Result<Shard> leadership = Shard::Parse(options.shard, fields->Text("leadership"));
+  if (!leadership.ok()) return Error("{} is damaged: {}", kFile, leadership.message());
+  identity.leadership = *leadership;
   if (!identity.shard.empty() && identity.shard != options.shard) {
     return Error(
         "this folder holds data of the shard {}, as {} says; to join {}, start with an empty one",
@@ -47,7 +50,7 @@ Status Identity::CheckAbsent(FileSystem& files) {
 Status Identity::Store(FileSystem& files) const {
   Fields fields;
   fields.Set("node", node).Set("cluster", cluster_id).Set("shard", shard);
-  fields.Set("slots-revision", slots_revision);
+  fields.Set("slots-revision", slots_revision).Set("leadership", leadership.Format());
   return ReplaceFile(files, kFile, fields.Format() + '\n');
 }
 

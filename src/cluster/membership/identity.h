@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/result.h"
 #include "cluster/membership/options.h"
+#include "cluster/topology.h"
 
 namespace keybell::cluster {
 
@@ -25,6 +26,8 @@ struct Identity {
   std::string shard;
   // Of the slot map in which its shard's slots last changed.
   int64_t slots_revision = 0;
+  // Its shard's record, as it last saw it in etcd.
+  Shard leadership;
 };
 
 }  // namespace keybell::cluster

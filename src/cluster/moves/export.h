@@ -73,6 +73,8 @@ class Export {
   const int64_t patience_;
   std::optional<NodeLink> link_;  // until it commits
   Stage stage_ = Stage::kOpening;
+  bool has_copied_all_ = false;
+  bool saving_ = false;  // the target is asked for a snapshot, if it has no log
   bool holding_ = false;
   int64_t progress_at_;
   std::string waiting_for_;

@@ -53,10 +53,14 @@ void Importer::Reconsider() {
 void Importer::Work() {
   if (!arrival_ || !arrival_->settling || arrival_->settled) return;
   if (!arrival_->mark) arrival_->mark = commons_.safekeeping.Begin();
+  if (arrival_->saving && !arrival_->saved) {
+    arrival_->saved = commons_.safekeeping.IsSaved(*arrival_->mark);
+    if (!arrival_->saved) return;
+  }
   arrival_->settled = commons_.safekeeping.IsSafe(*arrival_->mark);
 }
 
-// CLUSTER IMPORT move BEGIN | DATA offset bytes | SEAL offset slots keys feeds | SETTLE
+// CLUSTER IMPORT move BEGIN | DATA offset bytes | SEAL offset slots keys feeds | SETTLE | SAVE
 Status Importer::Import(Call& call) {
   KB_TRY(commons_.view.CheckEnabled());
   KB_TRY(const int64_t id, ToInteger(call.args[2]));
@@ -102,8 +106,10 @@ Importer::Answer Importer::Begin(const Call& call, int64_t id) {
 
 Importer::Answer Importer::Continue(const Call& call, std::string_view verb, Args args) {
   KB_TRY(CheckMayWrite(call));
-  if (verb == "SETTLE" && args.empty()) {
+  if ((verb == "SETTLE" || verb == "SAVE") && args.empty()) {
     arrival_->settling = true;
+    if (arrival_->saving && !arrival_->saved) return "the target saves a snapshot";
+    if (verb == "SAVE" && !std::exchange(arrival_->saving, true)) arrival_->settled = false;
     return arrival_->settled ? kDone : "the target waits for its replicas and its log";
   }
   const bool is_data = verb == "DATA" && args.size() == 2;

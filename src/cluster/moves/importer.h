@@ -31,6 +31,9 @@ class Importer final : private KeyspaceObserver, private Deferrer, private Comma
     std::string failure;  // after which nothing more is taken
     bool sealed = false;
     bool settling = false;
+    // The source asks for that once in a move.
+    bool saving = false;
+    bool saved = false;
     std::optional<Safekeeping::Mark> mark;
     bool settled = false;
   };

@@ -63,8 +63,11 @@ Wake Sweeper::Work(const TimeSlice& slice) {
     return Wake::Now();
   }
   // Or a successor could be left with keys that nobody would delete.
-  if (commons_.safekeeping.IsSafe(*sweep_->mark)) return Strike();
-  return WaitFor("it waits for its replicas and its log", slice);
+  if (!commons_.safekeeping.IsSafe(*sweep_->mark)) {
+    return WaitFor("it waits for its replicas and its log", slice);
+  }
+  if (!commons_.safekeeping.IsSaved(*sweep_->mark)) return WaitFor("it saves a snapshot", slice);
+  return Strike();
 }
 
 Wake Sweeper::WaitFor(std::string_view cause, const TimeSlice& slice) {
