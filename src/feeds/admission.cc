@@ -51,9 +51,8 @@ Status FeedAdmission::Admit(const Client& client, const Command& command, Args a
     // Only at EXEC is it known whether the transaction drains a feed.
     return command.name == "exec" ? AdmitTransaction(client) : Ok();
   }
-  if (commons_.rejecting == 0) return Ok();
-  const Client& principal = client.principal();
-  if (principal.in_transaction && principal.id == draining_client_) return Ok();
+  // A transaction was judged as a whole. Its XACK must not commit without its script's effect.
+  if (commons_.rejecting == 0 || client.principal().in_transaction) return Ok();
   Feed* obstacle = FindObstacle(client.db, command, args, false);
   return obstacle == nullptr ? Ok() : Reject(*obstacle);
 }
@@ -92,7 +91,6 @@ Status FeedAdmission::AdmitPublication(const Client& client, Args args) {
 }
 
 Status FeedAdmission::AdmitTransaction(const Client& client) {
-  draining_client_ = 0;
   if (commons_.rejecting == 0) return Ok();
   Feed* obstacle = nullptr;
   int db = client.db;
@@ -104,7 +102,6 @@ Status FeedAdmission::AdmitTransaction(const Client& client) {
     if (obstacle == nullptr) obstacle = FindObstacle(db, command, args, true);
     return DrainsAFullFeed(db, command, args);
   });
-  if (drains) draining_client_ = client.id;
   return drains || obstacle == nullptr ? Ok() : Reject(*obstacle);
 }
 

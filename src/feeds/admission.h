@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -42,7 +41,6 @@ class FeedAdmission final : public Gate {
   Command write_;
   std::set<std::pair<int, std::string>> unsettled_;  // though all others are settled
   std::optional<size_t> settled_for_limit_;          // maxmemory, which default bounds follow
-  uint64_t draining_client_ = 0;  // whose transaction is running, if that drains a feed
 };
 
 }  // namespace keybell

@@ -103,8 +103,9 @@ void ChangedValues::SetNew(Type type, const Value& value) {
   new_.size = new_.string.size();
 }
 
+// What this same command has added may yet turn out not to count.
 void ChangedValues::Removed(std::string_view name, std::string_view content) {
-  old_.Add(name, content, limit_, new_.elements.size());
+  old_.Add(name, content, limit_ + std::min(new_.size, SIZE_MAX - limit_), new_.elements.size());
 }
 
 // Never more than the command's own arguments, and all are needed to find repeats.
@@ -134,24 +135,23 @@ void ChangedValues::DropRepeats() {
   }
   if (writes.size() == new_.elements.size()) return;
 
-  const bool old_is_whole = old_.size <= limit_;
-  const auto drop = [](Side& side, bool counts, const auto& is_passing) {
+  const auto drop = [](Side& side, const auto& is_passing) {
     size_t kept = 0;
     for (size_t i = 0; i < side.elements.size(); ++i) {
       const Element element = side.elements[i];
       if (!is_passing(element, i)) {
         side.elements[kept++] = element;
-      } else if (counts) {
+      } else {
         side.size -= SizeOf(element.name_size, element.content_size);
       }
     }
     side.elements.resize(kept);
   };
-  drop(old_, old_is_whole, [&](const Element& removed, size_t /*index*/) {
+  drop(old_, [&](const Element& removed, size_t /*index*/) {
     const auto found = writes.find(old_.NameOf(removed));
     return found != writes.end() && found->second.first < removed.added_before;
   });
-  drop(new_, true, [&](const Element& added, size_t index) {
+  drop(new_, [&](const Element& added, size_t index) {
     return writes.at(new_.NameOf(added)).last != index;
   });
 }

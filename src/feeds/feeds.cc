@@ -44,6 +44,8 @@ void Feeds::SwitchHooks() {
 void Feeds::AfterPromotion() {
   for (const auto& [name, feed] : catalog_.all()) feed->StartTerm(engine_.random());
   admission_.Unsettle();
+  // As a replica it noted no covered keys.
+  if (!catalog_.all().empty()) unsynced_.AddAll();
 }
 
 Status Feeds::Check(const Call& call) {

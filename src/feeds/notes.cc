@@ -23,6 +23,10 @@ std::string DefinitionNote(const Feed& feed) {
   return note;
 }
 
+bool IsDefinitionNote(std::string_view note) {
+  return note.starts_with(kFeedsMark) && note.substr(kFeedsMark.size()).starts_with(" define ");
+}
+
 std::string TrimNote(const Feed& feed) { return WithLosses("trim", feed); }
 
 std::string DropNote(const Feed& feed) { return Start("drop", feed); }

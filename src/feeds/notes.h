@@ -15,6 +15,7 @@ inline constexpr std::string_view kFeedsMark = "keybell-requires-feeds";
 inline constexpr std::string_view kPartitionsMark = "keybell-requires-partitions";
 
 std::string DefinitionNote(const Feed& feed);
+bool IsDefinitionNote(std::string_view note);
 std::string TrimNote(const Feed& feed);
 std::string DropNote(const Feed& feed);
 std::string PartitionNote(const Feed& feed);

@@ -60,7 +60,8 @@ Status CheckPlaces(const Call& call, const FeedCatalog& catalog) {
     const Feed* feed = catalog.Find(call.db.index(), request.keys[i]);
     if (feed == nullptr || request.ids[i].find('-') == std::string_view::npos) continue;
     const StreamId place = ParseStreamId(request.ids[i]).value_or(StreamId());
-    const std::optional<StreamId> next = place == StreamId() ? std::nullopt : feed->GapAfter(place);
+    if (place == StreamId() && request.ids[i] != kPlaceAtStart) continue;
+    const std::optional<StreamId> next = feed->GapAfter(place);
     if (!next) continue;
     return Error(
         "FEEDGAP feed {} cannot go on from {}: records were trimmed, or lost in a failover. Go on "

@@ -57,6 +57,9 @@ void Recorder::RecordMessage(std::string_view channel, std::string_view message,
     feed->AppendRecord();
   }
   if (found_.empty()) return;
+  // For save points. The records are all that the log needs.
+  keyspace_.CountEdit();
+  commons_.engine.journal().Settle();
   commons_.engine.holds().AwaitSync(publisher);
   publisher.script_has_written = publisher.caller != nullptr;
 }

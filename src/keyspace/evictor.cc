@@ -58,7 +58,7 @@ int64_t Evictor::RankOf(const Entry& entry) const {
   return keyspace_.access().LastUse(entry);
 }
 
-bool Evictor::CoversAtLeast(size_t bytes) {
+bool Evictor::MayCover(size_t bytes) {
   size_t sum = 0;
   for (Database& db : keyspace_.databases()) {
     if (CountIn(db) == 0) continue;
@@ -71,7 +71,7 @@ bool Evictor::CoversAtLeast(size_t bytes) {
       const Value value = entry->value();
       sum += SizeClassOf(entry->memory()) + (value.boxed() ? value.object().memory() : 0);
     };
-    const auto goes_on = [&] { return sum < bytes && (sum > 0 || spared < kMostSpared); };
+    const auto goes_on = [&] { return sum < bytes && spared < kMostSpared; };
     // From where the sweep stands, to pass over fewer hashes that have only field deadlines.
     const uint64_t start = CursorsOf(db).index;
     uint64_t cursor = start;
@@ -81,7 +81,7 @@ bool Evictor::CoversAtLeast(size_t bytes) {
     for (bool more = start != 0; more && goes_on(); more = cursor != 0 && cursor != start) {
       cursor = db.store().deadlines().Scan(cursor, add);
     }
-    if (sum >= bytes) return true;
+    if (!goes_on()) return true;
   }
   return false;
 }

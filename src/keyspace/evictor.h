@@ -32,8 +32,8 @@ class Evictor {
 
   bool CanEvict() { return FindAny().entry != nullptr; }
   // Whether the keys that have a deadline and may go take this many bytes. It looks at no more of
-  // them than would have to go.
-  bool CoversAtLeast(size_t bytes);
+  // them than would have to go, and says yes once it has met too many that must stay.
+  bool MayCover(size_t bytes);
   // Evicts a key, unless there are overdue ones to expire first. False if no key may go.
   bool FreeSomething();
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/silence.h"
+#include "feeds/notes.h"
 #include "types/hash.h"
 
 namespace keybell {
@@ -37,12 +38,13 @@ Applier::Applier(Engine& engine, Backlog& backlog)
   replayer_.client().role = Client::Role::kPrimary;
 }
 
-void Applier::Restart(const Client& link) {
+void Applier::Restart(const Client& link, bool from_keybell) {
   replayer_.client().peer = link.peer;
   parser_.Restart();
   scanned_ = 0;
   question_ = Question::kNone;
-  torn_ = false;
+  torn_ = met_foreign_feed_ = false;
+  from_keybell_ = from_keybell;
 }
 
 // Adds the words of the first command, and gives its size, which is 0 until it is whole.
@@ -144,9 +146,13 @@ Status Applier::ApplyGathered(size_t& applied) {
   return Ok();
 }
 
-Status Applier::Check(const Request& request) const {
+Status Applier::Check(const Request& request) {
   const Command* command = request.command;
   if (request.args.empty() || (command != nullptr && command->Has(kWrite))) return Ok();
+  if (command == ping_ && !from_keybell_ && IsDefinitionNote(request.args.back())) {
+    met_foreign_feed_ = true;
+    return Error("it passes on a feed, which to itself is a plain stream");
+  }
   if (command == multi_ || command == exec_ || command == publish_ || command == spublish_ ||
       EqualsIgnoringCase(request.args[0], "replconf")) {
     return Ok();

@@ -27,12 +27,14 @@ class Applier {
   int db() const { return replayer_.client().db; }
   void set_db(int db) { replayer_.client().db = db; }
   // Call before the first bytes of each connection.
-  void Restart(const Client& link);
+  void Restart(const Client& link, bool from_keybell);
 
   // Takes all that is whole from `input`. After an error nothing more may be applied.
   Status Apply(InputBuffer& input);
   // Whether the error left a part of a transaction in the data. None of it is in the journal.
   bool torn() const { return torn_; }
+  // Whether the error was a feed's definition that Redis or Valkey passed on.
+  bool met_foreign_feed() const { return met_foreign_feed_; }
   Question TakeQuestion() { return std::exchange(question_, Question::kNone); }
 
  private:
@@ -46,7 +48,7 @@ class Applier {
   Result<bool> TransactionHasArrived(std::string_view input);
   Status Gather(std::string_view input);
   Status ApplyGathered(size_t& applied);
-  Status Check(const Request& request) const;
+  Status Check(const Request& request);
   Status Run(const Request& request, std::string_view encoded);
   Status RunPing(Args args, std::string_view encoded);
   Status DeleteFields(Args args);
@@ -73,6 +75,8 @@ class Applier {
   Event cause_ = Event::kDel;
   Question question_ = Question::kNone;
   bool torn_ = false;
+  bool from_keybell_ = false;
+  bool met_foreign_feed_ = false;
 };
 
 }  // namespace keybell

@@ -130,6 +130,7 @@ Status TakeOption(const Supervisor* supervisor, Replica& replica, std::string_vi
   } else if (is("capa")) {
     replica.knows_both_ids |= EqualsIgnoringCase(value, "psync2");
     replica.is_keybell |= EqualsIgnoringCase(value, "keybell");
+    replica.lacks_feeds |= EqualsIgnoringCase(value, "keybell-no-feeds");
   } else if (is("version")) {
     constexpr uint64_t kFirstWithFieldDeadlines = 9;
     const uint64_t major = ParseUnsigned(value.substr(0, value.find('.'))).value_or(0);

@@ -172,16 +172,18 @@ Status Link::Follow() {
   HoldInputBack(must_wait);
   if (must_wait || client_->input.empty()) return Ok();
   KB_TRY(CheckLogHasRoom(client_->input.size()));
-  const Status applied = applier_.Apply(client_->input);
+  Status applied = applier_.Apply(client_->input);
   reporter_.Hear(applier_.TakeQuestion());
-  if (!applied.ok()) {
+  if (!applied.ok() && !applier_.met_foreign_feed()) {
     Halt(applied);
     return Ok();
   }
-  if (client_->input.size() <= engine_.clients().max_input_size()) return Ok();
+  if (applied.ok() && client_->input.size() > engine_.clients().max_input_size()) {
+    applied = Error("a command or transaction of its has passed client-query-buffer-limit");
+  }
   // Going on from the offset would meet the same one again.
-  must_sync_in_full_ = true;
-  return Error("a command or transaction of its has passed client-query-buffer-limit");
+  must_sync_in_full_ |= !applied.ok();
+  return applied;
 }
 
 Wake Link::Report(int64_t now) {

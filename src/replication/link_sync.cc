@@ -42,6 +42,7 @@ void Link::Introduce() {
   tell({"REPLCONF", "listening-port", NumberText(port)});
   if (!options_.announced_host.empty()) tell({"REPLCONF", "ip-address", options_.announced_host});
   tell({"REPLCONF", "capa", "eof", "capa", "psync2", "capa", "keybell"});
+  if (feeds_.all().empty()) tell({"REPLCONF", "capa", "keybell-no-feeds"});
   if (options_.supervisor != nullptr) {
     tell({"REPLCONF", kIntroductionOption, options_.supervisor->Introduction()});
   }
@@ -157,7 +158,7 @@ void Link::GoUp() {
   state_ = State::kUp;
   last_error_.clear();
   heard_at_ = engine_.clock().SteadyMicros();
-  if (client_ != nullptr) applier_.Restart(*client_);
+  if (client_ != nullptr) applier_.Restart(*client_, primary_is_keybell_);
   reporter_.Restart();
 }
 

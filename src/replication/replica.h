@@ -43,6 +43,7 @@ struct Replica {
   std::string name;  // as a supervisor knows it
   Wants wants;
   bool is_keybell = false;
+  bool lacks_feeds = false;
   bool knows_both_ids = false;
   bool snapshot_only = false;
   bool acknowledges = true;  // one that sent SYNC does not

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "feeds/catalog.h"
 #include "net/sockets.h"
 
 namespace keybell {
@@ -23,10 +24,12 @@ std::string_view NameOf(Replica::State state) {
 
 }  // namespace
 
-Replicas::Replicas(Engine& engine, Storage& storage, const ReplicationOptions& options,
-                   History& history, std::function<int()> stream_db)
+Replicas::Replicas(Engine& engine, Storage& storage, const FeedCatalog& feeds,
+                   const ReplicationOptions& options, History& history,
+                   std::function<int()> stream_db)
     : engine_(engine),
       storage_(storage),
+      feeds_(feeds),
       options_(options),
       history_(history),
       stream_db_(std::move(stream_db)) {
@@ -124,6 +127,13 @@ void Replicas::SettleSparedFeed() {
   if (std::exchange(spared_feed_, false)) peers_start_ = history_.offset();
 }
 
+// Whether it has what this server had of feeds at that offset. Redis and Valkey have plain streams,
+// as has a Keybell that got its data through one of them.
+bool Replicas::HasFeedsAsAt(const Replica& replica, uint64_t offset) const {
+  if (!replica.is_keybell) return !spared_feed_ && offset >= peers_start_;
+  return !replica.lacks_feeds || feeds_.all().empty() || offset <= without_feeds_until_;
+}
+
 void Replicas::Write(Replica& replica, std::string_view bytes) {
   replica.client.output.Append(bytes);
   replica.output_end += bytes.size();
@@ -141,9 +151,7 @@ void Replicas::Attach(Replica& replica, std::string_view id, int64_t offset) {
   if (attached_.empty()) checked_at_ = pinged_at_ = engine_.clock().SteadyMicros();
   attached_.push_back(&replica);
 
-  const bool may_continue =
-      offset >= 0 && !replica.snapshot_only &&
-      (replica.is_keybell || (!spared_feed_ && std::cmp_greater_equal(offset, peers_start_)));
+  const bool may_continue = offset >= 0 && !replica.snapshot_only && HasFeedsAsAt(replica, offset);
   if (may_continue && history_.Continues(id, offset)) {
     Log(LogLevel::kNotice, "Replica {}:{} goes on from offset {}", replica.host, replica.port,
         offset);
@@ -225,6 +233,7 @@ Wake Replicas::Send() {
   SettleSparedFeed();
   const std::string_view question = std::exchange(question_, {});
   if (history_.active() && !question.empty()) Interject(question);
+  if (feeds_.all().empty()) without_feeds_until_ = history_.offset();
   const uint64_t written_before = history_.written();
   if (engine_.journal().pending().empty()) history_.MarkWritten();
 

@@ -15,13 +15,15 @@
 
 namespace keybell {
 
+class FeedCatalog;
+
 // Sends the stream to this server's replicas, each at its own pace. On a primary the stream is the
 // journal; on a replica it is what its own primary sent.
 class Replicas {
  public:
   // `stream_db` gives the database that a primary's stream has selected.
-  Replicas(Engine& engine, Storage& storage, const ReplicationOptions& options, History& history,
-           std::function<int()> stream_db);
+  Replicas(Engine& engine, Storage& storage, const FeedCatalog& feeds,
+           const ReplicationOptions& options, History& history, std::function<int()> stream_db);
 
   Replica& Of(Client& client);
   // Call for each client that disconnects or is reset.
@@ -48,7 +50,7 @@ class Replicas {
   void DropAll(std::string_view reason);
   // A flush has spared a feed, which only Keybell would repeat.
   void NoteSparedFeed() { spared_feed_ = true; }
-  void ForgetSparedFeeds() { peers_start_ = 0; }
+  void ForgetSparedFeeds() { peers_start_ = without_feeds_until_ = 0; }
 
   // A job: starts snapshots, and keeps the time limits.
   Wake Tend(int64_t now);
@@ -70,6 +72,7 @@ class Replicas {
   void GoOnline(Replica& replica);
   void Interject(std::string_view command);
   void SettleSparedFeed();
+  bool HasFeedsAsAt(const Replica& replica, uint64_t offset) const;
 
   bool HasRoomForSnapshot() const;
   void StartSnapshot();
@@ -81,6 +84,7 @@ class Replicas {
 
   Engine& engine_;
   Storage& storage_;
+  const FeedCatalog& feeds_;
   const ReplicationOptions& options_;
   History& history_;
   std::function<int()> stream_db_;
@@ -93,6 +97,7 @@ class Replicas {
   uint64_t changes_end_ = 0;
   std::string_view question_;
   bool spared_feed_ = false;
+  uint64_t without_feeds_until_ = 0;  // the last offset at which there was none
   // A replica that is not Keybell cannot be sent the stream from before this offset.
   uint64_t peers_start_ = 0;
   int64_t checked_at_ = 0;

@@ -14,7 +14,8 @@ Replication::Replication(Engine& engine, Storage& storage, Feeds& feeds, Network
       engine_(engine),
       storage_(storage),
       feeds_(feeds),
-      replicas_(engine, storage, options_, history_, [this] { return link_.stream_db(); }),
+      replicas_(engine, storage, feeds.catalog(), options_, history_,
+                [this] { return link_.stream_db(); }),
       link_(engine, storage, feeds.catalog(), network, options_, history_, replicas_),
       local_writes_(engine, history_),
       waits_(engine, storage.log(), options_, replicas_),
@@ -49,6 +50,7 @@ void Replication::Start() {
   }
   // The files may be a copy, or older than what replicas have seen under that name.
   history_.Branch();
+  if (place) feeds_.AfterPromotion();
   replicas_.Lead(true);
 }
 

@@ -368,3 +368,33 @@ def test_two_primaries_give_no_id_twice(primary, add_replica):
     old, new = ids_after_expiries()
     assert {id.split(b"-")[1] for id in old}.isdisjoint(id.split(b"-")[1] for id in new)
     assert rival.call("XREAD", "STREAMS", "timeouts", old[-1]).startswith("FEEDGAP")
+
+
+def test_nor_if_the_promoted_one_is_restarted_before_its_first_record(primary, replica):
+    run(primary.connect(), TIMEOUTS)
+    catch_up(primary, replica)
+    promote(replica)
+    replica.stop()
+    replica.start()
+
+    def second_part_of_an_id(server):
+        client = server.connect()
+        run(client, "SET order:1 v PXAT 1")
+        return client("XRANGE", "timeouts", "-", "+")[0][0].split(b"-")[1]
+
+    assert second_part_of_an_id(replica) != second_part_of_an_id(primary)
+
+
+@pytest.mark.parametrize("way", ["full sync", "stream"])
+def test_a_feed_is_a_plain_stream_behind_a_peer_and_a_feed_again_without(way, primary, add_replica):
+    peer = add_replica(primary, name="redis")
+    if way == "stream":
+        last = add_replica(peer)
+    run(primary.connect(), TIMEOUTS)
+    catch_up(primary, peer)
+    if way == "full sync":
+        last = add_replica(peer)
+    catch_up(peer, last)
+    assert (ask(last, "FEED.LIST"), ask(last, "TYPE", "timeouts")) == ([], "stream")
+    follow(last, primary)
+    assert ask(last, "FEED.LIST") == [b"timeouts"]

@@ -143,6 +143,14 @@ TEST_F(FeedLimits, AScriptIsWholeAfterItsMessageAndInItsTransaction) {
   EXPECT_EQ(Exec({script + "2 k f"}), "[2]");
 }
 
+TEST_F(FeedLimits, ATransactionThatFillsAFeedRunsWhole) {
+  Create("MATCH k* MAXBYTES 10 GROUP g");
+  const std::string script = R"e(EVAL "return redis.call('INCR', KEYS[1])" 1 k)e";
+  EXPECT_EQ(Exec({"INCR k", script, script, "INCR k"}), "[1 2 3 4]");
+  EXPECT_THAT(Exec({script}), StartsWith("-FEEDFULL"));
+  EXPECT_THAT(Run(script), StartsWith("-FEEDFULL"));
+}
+
 TEST_F(FeedLimits, ALargeRecordThatNobodyNeedsFillsNothing) {
   Create("CHANNEL news MAXBYTES 1kb GROUP g");
   Run("PUBLISH news small");
@@ -224,6 +232,17 @@ TEST_F(FeedLimits, AReaderWhosePlaceIsGoneIsTold) {
   EXPECT_THAT(reader.Received(), HasSubstr("seq 4 "));
 }
 
+TEST_F(FeedLimits, SoIsOneThatWaitsForTheFirstRecord) {
+  Create("MAXBYTES 10");
+  Session from_now = Connect();
+  Session from_anywhere = Connect();
+  EXPECT_EQ(from_now.Run("XREAD BLOCK 0 STREAMS f $"), "");
+  EXPECT_EQ(from_anywhere.Run("XREAD BLOCK 0 STREAMS f 0-0"), "");
+  Run("MSET a 1 b 2 c 3");
+  EXPECT_THAT(from_now.Received(), StartsWith("-FEEDGAP"));
+  EXPECT_THAT(from_anywhere.Received(), HasSubstr("seq 3 "));
+}
+
 // Whatever readers do, a needed record stays, and the feed is full only of needed ones.
 TEST_F(FeedLimits, TrimmingFollowsWhatGroupsNeed) {
   Create("MAXBYTES 3kb RETAIN 20 GROUP g0 GROUP g1");
@@ -286,6 +305,16 @@ TEST_P(FeedEviction, SparesTheFeedAndKeysWhoseExpiryItAwaits) {
   EXPECT_LT(orders, 100);
   Advance(1'000'001);
   EXPECT_THAT(Records(), SizeIs(orders));
+}
+
+TEST_P(FeedEviction, FindsOtherKeysBeyondManyThatMustStay) {
+  Create("MATCH order:* EVENT expired");
+  for (int i = 0; i < 5000; ++i) Run(fmt::format("SET order:{} v EX 900", i));
+  Limit();
+  for (int i = 0; i < 25; ++i) ASSERT_EQ(SetLarge(fmt::format("cache:{}", i)), "OK");
+  int stored = 0;
+  for (int i = 25; i < 100; ++i) stored += SetLarge(fmt::format("cache:{}", i)) == "OK" ? 1 : 0;
+  EXPECT_EQ(stored > 25, Evicts()) << stored;
 }
 
 TEST_P(FeedEviction, PassesOverKeysWhoseEvictionAFullFeedWouldRecord) {

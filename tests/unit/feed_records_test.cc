@@ -110,6 +110,13 @@ TEST_F(FeedRecords, OmitValuesOverTheirOwnLimit) {
   EXPECT_THAT(Records("roomy").back().fields, HasSubstr("value.ab=cd value.e=f"));
 }
 
+TEST_F(FeedRecords, WhatACommandOverwritesOfItsOwnDoesNotCountAgainstTheLimit) {
+  Create("VALUES OLD MAXVALUE 4");
+  EXPECT_THAT(RecordsFor("HSET h a passing a b c d"), ElementsAre("hset key=h type=hash"));
+  EXPECT_THAT(RecordsFor("HSET h a passing a x c y"),
+              ElementsAre("hset key=h type=hash old.a=b old.c=d"));
+}
+
 TEST_F(FeedRecords, EveryDeadlineGivesOneExpiry) {
   Create("EVENT expired EVENT hexpired EVENT del VALUES OLD");
   Run("SET a 1");

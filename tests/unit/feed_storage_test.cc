@@ -103,6 +103,15 @@ TEST_F(StoredFeed, ARecordThatIsDroppedByTheReadThatDeliversItStaysPending) {
   EXPECT_EQ(State(), before);
 }
 
+TEST_F(StoredFeed, ARecordedMessageCountsTowardSavePoints) {
+  Start();
+  Run("FEED.CREATE f CHANNEL news");
+  Run("SAVE");
+  Run("PUBLISH sport x");
+  Run("PUBLISH news x");
+  EXPECT_EQ(InfoFieldOf(server_->engine(), "rdb_changes_since_last_save"), "1");
+}
+
 TEST_F(StoredFeed, IsStillFullAfterARestart) {
   Start();
   Run("FEED.CREATE f MAXBYTES 1 GROUP g");

@@ -398,5 +398,21 @@ TEST(Stream, NamesTheCauseOfManyExpiriesOnce) {
   EXPECT_EQ(increment.find("keybell-cause"), increment.rfind("keybell-cause"));
 }
 
+TEST(Promotion, ShowsNoCoveredKeyBeforeItIsOnDisk) {
+  Pair pair;
+  pair.primary.Run("FEED.CREATE feed MATCH order:* EVENT expired");
+  pair.Link();
+  pair.replica.log_worker().set_pace(0);
+  pair.primary.Run("SET order:1 v EX 900");
+  pair.Settle();
+  Session reader = pair.replica.Connect();
+  reader.SendLine("REPLICAOF NO ONE");
+  reader.SendLine("GET order:1");
+  pair.replica.EndTurn();
+  EXPECT_THAT(reader.Received(), Not(HasSubstr("v")));
+  pair.replica.Settle();
+  EXPECT_THAT(reader.Received(), HasSubstr("v"));
+}
+
 }  // namespace
 }  // namespace keybell

@@ -55,7 +55,7 @@ Status BlockAt(Call& call, const ReadRequest& request, const std::vector<StreamI
   std::vector<std::string_view> words(call.args.begin(), call.args.end());
   const auto ids = std::span(words).last(texts.size());
   for (size_t i = 0; i < ids.size(); ++i) {
-    if (ids[i] == "$") ids[i] = texts[i].view();
+    if (ids[i] == "$") ids[i] = positions[i] == StreamId() ? kPlaceAtStart : texts[i].view();
   }
   return call.Block({request.keys, Type::kStream, *request.timeout, false, words});
 }

@@ -9,6 +9,10 @@
 
 namespace keybell {
 
+// What "$" becomes while a reader waits on a stream that has had no record. Unlike "0-0", which
+// asks for whatever there is, it is a place, from which a feed must not go on past a gap.
+inline constexpr std::string_view kPlaceAtStart = "00-00";
+
 // The arguments of XREAD and XREADGROUP.
 struct ReadRequest {
   Args keys;

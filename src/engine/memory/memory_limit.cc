@@ -141,7 +141,7 @@ bool MemoryLimit::CouldMakeRoom(size_t size) {
 // A small write costs few keys if it fails after all, and is not worth the search.
 bool MemoryLimit::CouldFree(size_t size, size_t excess) {
   constexpr size_t kLargeWrite = 64 * kKiB;
-  return size < kLargeWrite || !kPolicies[policy_].needs_deadline || evictor_.CoversAtLeast(excess);
+  return size < kLargeWrite || !kPolicies[policy_].needs_deadline || evictor_.MayCover(excess);
 }
 
 Status MemoryLimit::Admit(const Client& client, const Command& command, Args args) {
