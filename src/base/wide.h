@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 // Compiles a function, with all that it calls, once for each instruction set that speeds it up.
 // Clang 19 leaves out inline functions that only such a one calls. ThreadSanitizer would not have
@@ -23,17 +24,24 @@ inline constexpr size_t kVectorSize = sizeof(Vector);
   return *static_cast<const Vector*>(at);
 }
 
-// Calls `visit` with the offset of each whole stride in `size` bytes, and returns where those end.
-// It takes turns among `kLanes` parts, since the processor fetches ahead only so far in each run of
-// memory, and so reads several runs faster than one.
-template <size_t kStride, size_t kLanes, typename Visit>
-[[gnu::always_inline]] inline size_t ForEachStride(size_t size, const Visit& visit) {
-  const size_t lane = size / kStride / kLanes * kStride;
-  for (size_t at = 0; at < lane; at += kStride) {
-    for (size_t i = 0; i < kLanes; ++i) visit(i * lane + at);
+// Asks for the `kSize` bytes that lie a page after `at`, which need not exist. The processor's own
+// fetching ahead stops at each page's end.
+template <size_t kSize>
+[[gnu::always_inline]] inline void FetchAhead(const char* at) {
+  constexpr size_t kPage = 4096;
+  constexpr size_t kCacheLine = 64;
+#pragma GCC unroll 8
+  for (size_t line = 0; line < kSize; line += kCacheLine) __builtin_prefetch(at + kPage + line);
+}
+
+// Calls `visit` with the offset of each whole stride of the bytes, and returns where those end.
+template <size_t kStride, typename Visit>
+[[gnu::always_inline]] inline size_t ForEachStride(std::string_view bytes, const Visit& visit) {
+  size_t done = 0;
+  for (; bytes.size() - done >= kStride; done += kStride) {
+    FetchAhead<kStride>(&bytes[done]);
+    visit(done);
   }
-  size_t done = kLanes * lane;
-  for (; size - done >= kStride; done += kStride) visit(done);
   return done;
 }
 

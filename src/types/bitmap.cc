@@ -40,7 +40,7 @@ KB_WIDE uint64_t CountOnes(std::string_view bytes) {
   uint64_t ones = 0;
   if (bytes.size() >= kStride) {
     Vector digits[kDigits] = {};
-    bytes.remove_prefix(ForEachStride<kStride, 4>(bytes.size(), [&](size_t offset) {
+    bytes.remove_prefix(ForEachStride<kStride>(bytes, [&](size_t offset) {
       Vector carry;
       Tally<kDigits>(&bytes[offset], digits, carry);
       ones += OnesIn(carry) << kDigits;
@@ -83,6 +83,7 @@ constexpr size_t kStep = kVectors * kVectorSize;
                                                    char* room) {
   static constexpr char kZeros[kStep] = {};
   if (offset + kStep <= bytes.size()) [[likely]] {
+    FetchAhead<kStep>(&bytes[offset]);
     return &VectorAt(&bytes[offset]);
   }
   if (offset >= bytes.size()) return &VectorAt(kZeros);

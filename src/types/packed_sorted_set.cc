@@ -1,7 +1,7 @@
 #include "types/packed_sorted_set.h"
 
+#include <bit>
 #include <cfloat>
-#include <cmath>
 
 namespace keybell {
 namespace {
@@ -9,15 +9,21 @@ namespace {
 constexpr uint8_t kWideScore = 0x80;
 constexpr PackedSortedSet::Place kStart{.rank = 0, .offset = 1};
 
+// By its bits, which is quicker than converting it there and back.
 bool FitsFloat(double score) {
-  return std::fabs(score) <= FLT_MAX && static_cast<float>(score) == score;
+  constexpr int kDigitsLost = DBL_MANT_DIG - FLT_MANT_DIG;
+  constexpr auto kLeast = std::bit_cast<uint64_t>(double{FLT_MIN});
+  constexpr auto kMost = std::bit_cast<uint64_t>(double{FLT_MAX});
+  const uint64_t size = std::bit_cast<uint64_t>(score) & INT64_MAX;
+  return size == 0 || (size >= kLeast && size <= kMost && size % (1 << kDigitsLost) == 0);
 }
 
-size_t EncodedSize(ScoredMember member) {
+size_t EncodedSize(const ScoredMember& member) {
   return 1 + (FitsFloat(member.score) ? sizeof(float) : sizeof(double)) + member.name.size();
 }
 
-void Encode(char* to, ScoredMember member) {
+// Returns its end.
+[[gnu::always_inline]] inline char* Encode(char* to, const ScoredMember& member) {
   const bool narrow = FitsFloat(member.score);
   *to++ = static_cast<char>(member.name.size() | (narrow ? 0 : kWideScore));
   if (narrow) {
@@ -26,7 +32,7 @@ void Encode(char* to, ScoredMember member) {
   } else {
     Store(to, member.score);
   }
-  CopyTo(to + (narrow ? sizeof(float) : sizeof(double)), member.name);
+  return CopyTo(to + (narrow ? sizeof(float) : sizeof(double)), member.name);
 }
 
 bool IsWide(const char* at) { return (*at & kWideScore) != 0; }
@@ -91,7 +97,8 @@ void PackedSortedSet::InsertAt(Value& value, size_t offset, ScoredMember member)
   if (value.packed().empty()) {
     char* to = value.Splice(0, 0, 1 + EncodedSize(member));
     *to = 1;
-    return Encode(to + 1, member);
+    Encode(to + 1, member);
+    return;
   }
   Encode(value.Splice(offset, 0, EncodedSize(member)), member);
   ++*reinterpret_cast<uint8_t*>(value.packed_data());
@@ -104,13 +111,10 @@ void PackedSortedSet::Insert(Value& value, ScoredMember member) {
 void PackedSortedSet::Fill(Value& value, std::span<const ScoredMember> members) {
   if (members.empty()) return;
   size_t size = 1;
-  for (const ScoredMember member : members) size += EncodedSize(member);
+  for (const ScoredMember& member : members) size += EncodedSize(member);
   char* to = value.Splice(0, 0, size);
   *to++ = static_cast<char>(members.size());
-  for (const ScoredMember member : members) {
-    Encode(to, member);
-    to += EncodedSize(member);
-  }
+  for (const ScoredMember& member : members) to = Encode(to, member);
 }
 
 // Only the members between the old place and the new one move.

@@ -14,7 +14,7 @@ namespace {
 // From memory that is not in the cache, this is quicker than memcpy.
 KB_WIDE void CopyLong(char* to, std::string_view bytes) {
   constexpr size_t kStride = 8 * kVectorSize;
-  const size_t done = ForEachStride<kStride, 4>(bytes.size(), [to, bytes](size_t offset) {
+  const size_t done = ForEachStride<kStride>(bytes, [to, bytes](size_t offset) {
 #pragma GCC unroll 8
     for (size_t at = 0; at < kStride; at += kVectorSize) {
       *reinterpret_cast<Vector*>(to + offset + at) = VectorAt(&bytes[offset + at]);
