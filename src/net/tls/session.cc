@@ -22,6 +22,21 @@ constexpr size_t kLargestReceive = 128 * kKiB;
 // Encrypting more in one go would keep other clients waiting.
 constexpr size_t kBytesPerWrite = kMiB;
 
+// Sessions hold a buffer only while it has bytes, and a large one is slow to allocate. So each
+// thread passes one around.
+thread_local InputBuffer spare;
+
+char* Reserve(InputBuffer& buffer, size_t size) {
+  if (size > kRecord && buffer.memory() == 0) std::swap(buffer, spare);
+  return buffer.Reserve(size);
+}
+
+void ReleaseIfEmpty(InputBuffer& buffer) {
+  if (!buffer.empty()) return;
+  if (buffer.memory() > spare.memory()) std::swap(buffer, spare);
+  buffer.Clear();
+}
+
 }  // namespace
 
 const BIO_METHOD* TlsSession::Buffers() {
@@ -71,7 +86,7 @@ TlsSession::~TlsSession() {
 }
 
 Status TlsSession::Receive(size_t most) {
-  const Result<size_t> size = ReceiveSome(fd_, {received_.Reserve(most), most});
+  const Result<size_t> size = ReceiveSome(fd_, {Reserve(received_, most), most});
   if (!size.ok()) return Error(size.message());
   received_.Commit(*size);
   return Ok();
@@ -82,7 +97,7 @@ Status TlsSession::Flush() {
   const std::string_view bytes = unsent_.view();
   KB_TRY(const size_t sent, SendSome(fd_, {&bytes, 1}));
   unsent_.Consume(sent);
-  if (unsent_.empty()) unsent_.Clear();
+  ReleaseIfEmpty(unsent_);
   return Ok();
 }
 
@@ -106,7 +121,7 @@ Result<bool> TlsSession::Handshake() {
     KB_TRY(Receive(kRecord));
     ERR_clear_error();
     const int result = SSL_do_handshake(ssl_.get());
-    if (received_.empty()) received_.Clear();
+    ReleaseIfEmpty(received_);
     if (Status failure = result == 1 ? Ok() : Explain(result); !failure.ok()) {
       static_cast<void>(Flush());  // the alert tells the peer why
       return failure;
@@ -121,7 +136,11 @@ bool TlsSession::has_input() const {
 }
 
 Result<size_t> TlsSession::Read(std::span<char> room) {
-  if (!has_input()) end_of_input_ = Receive(std::min(room.size(), kLargestReceive));
+  if (!has_input()) {
+    // However little is wanted of a record that has begun, none comes before all of it has.
+    const size_t least = SSL_has_pending(ssl_.get()) == 1 ? kRecord : 0;
+    end_of_input_ = Receive(std::clamp(room.size(), least, kLargestReceive));
+  }
   const size_t unsent_before = unsent_.size();
   size_t size = 0;
   while (size < room.size() && end_of_input_.ok() && has_input()) {
@@ -131,7 +150,7 @@ Result<size_t> TlsSession::Read(std::span<char> room) {
     }
     size += part;
   }
-  if (received_.empty()) received_.Clear();
+  ReleaseIfEmpty(received_);
   // A peer can provoke alerts, and leave them unread.
   if (unsent_.size() > unsent_before && Flush().ok() && unsent_.size() > 2 * kSendBuffer) {
     end_of_input_ = Error("the peer does not read its TLS alerts");
@@ -182,7 +201,7 @@ Result<size_t> TlsSession::Write(std::span<const std::string_view> pieces) {
   size_t taken = 0;
   do {
     if (unreported_ == 0 && unsent_.empty()) {
-      if (offered - taken > kRecord) unsent_.Reserve(std::min(offered - taken, kSendBuffer));
+      if (offered - taken > kRecord) Reserve(unsent_, std::min(offered - taken, kSendBuffer));
       KB_TRY(Encrypt(pieces, taken));
     }
     KB_TRY(Flush());
