@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/result.h"
+
 namespace keybell::cluster {
 
 // Tells a primary when changes can no longer be lost to a failover or a power cut: its log has
@@ -20,8 +22,8 @@ class Safekeeping {
   // Ask from a job. Whatever brings it nearer starts a turn.
   virtual bool IsSafe(Mark mark) = 0;
   // For a server that has save points but no log: whether its snapshot has them. It asks for one.
-  // Keep asking, since nothing starts a turn for the answer.
-  virtual bool IsSaved(Mark mark) = 0;
+  // Keep asking, since nothing starts a turn for the answer. An error while snapshots fail.
+  virtual Result<bool> IsSaved(Mark mark) = 0;
 
  protected:
   ~Safekeeping() = default;

@@ -178,3 +178,35 @@ def test_without_a_log_moved_keys_are_in_the_right_snapshots(cluster):
         node.start()
     cluster.await_joined(*nodes)
     assert_holds_once(cluster, expected)
+
+
+def test_so_is_a_large_value_that_keeps_changing(cluster):
+    cluster.flags = ["--appendonly", "no", "--save", "3600 1"]
+    source, target = cluster.add("a"), cluster.add("b")
+    source("EVAL", "for i = 1, 1e5 do redis.call('HSET', KEYS[1], i, KEYS[1]) end", 1, TAG)
+    source("SAVE")
+    source("CLUSTER", "REBALANCE")
+    with source.connect() as writer:
+        changes = 0
+        while not isinstance(writer.call("HINCRBY", TAG, "changes", 1), Error):
+            changes += 1
+    cluster.await_rebalanced()
+    target.kill()
+    target.start()
+    cluster.await_joined(source, target)
+    assert target("HLEN", TAG) == 100_001
+    assert int(target("HGET", TAG, "changes")) == changes
+
+
+def test_a_target_that_cannot_save_takes_no_slots_and_holds_none_up(cluster):
+    cluster.flags = ["--appendonly", "no", "--save", "3600 1", "--stop-writes-on-bgsave-error", "no"]
+    source, target = cluster.add("a"), cluster.add("b")
+    fill(source)
+    (obstacle := target.directory / "dump.rdb").mkdir()
+    source("CLUSTER", "REBALANCE")
+    await_error(cluster, "cannot save a snapshot")
+    source("SET", TAG, "still served")
+    expected = content(source)
+    obstacle.rmdir()
+    cluster.await_rebalanced()
+    assert_holds_once(cluster, expected)

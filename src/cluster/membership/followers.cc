@@ -134,9 +134,12 @@ bool Followers::IsSafe(Mark mark) {
   return safe;
 }
 
-bool Followers::IsSaved(Mark mark) {
+Result<bool> Followers::IsSaved(Mark mark) {
   Storage& storage = seat_.replication.storage();
-  return storage.log().wanted() || storage.dump().Hasten(mark.edits);
+  if (storage.log().wanted() || storage.dump().Hasten(mark.edits)) return true;
+  const Status& last = storage.dump().saves().last();
+  if (!last.ok()) return Error("it cannot save a snapshot: {}", last.message());
+  return false;
 }
 
 // An address can pass to another server, whose data a full sync would put in place of the shard's.

@@ -31,7 +31,7 @@ class Followers final : public Safekeeping, public Supervisor {
 
   Mark Begin() override;
   bool IsSafe(Mark mark) override;
-  bool IsSaved(Mark mark) override;
+  Result<bool> IsSaved(Mark mark) override;
 
   std::string Introduction() const override;
   Result<std::string> Welcome(std::string_view introduction) const override;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cluster/moves/importer.h"
 #include "engine/engine.h"
 
 namespace keybell::cluster {
@@ -20,7 +21,7 @@ constexpr int kMostRounds = 8;
 
 constexpr int64_t kNotableWait = kMicrosPerSecond;
 constexpr int64_t kLongestWait = 60 * kMicrosPerSecond;
-constexpr int64_t kLongestSave = 30 * kLongestWait;
+constexpr int64_t kLongestSave = 10 * kLongestWait;
 // Their names take memory, even if the keys have gone again.
 constexpr size_t kMostChangesInAWait = 500'000;
 
@@ -45,7 +46,8 @@ int64_t Export::now() const { return tools_.commons.engine.clock().SteadyMicros(
 
 // The slots stand still, so a hold that makes progress ends, however large they are.
 int64_t Export::give_up_at() const {
-  return progress_at_ + (holding_ ? patience_ : saving_ ? kLongestSave : kLongestWait);
+  if (!holding_) return progress_at_ + kLongestWait;
+  return std::clamp(seen_saving_at_, progress_at_, progress_at_ + kLongestSave) + patience_;
 }
 
 std::string_view Export::delay() const {
@@ -109,6 +111,7 @@ Status Export::TakeReplies() {
       target_is_ready_ = true;
     } else {
       waiting_for_ = reply->text;
+      if (waiting_for_ == Importer::kSaving) seen_saving_at_ = now();
       poll_at_ = now() + std::min((now() - progress_at_) / 8, 100 * kMicrosPerMilli);
     }
   }
@@ -131,9 +134,7 @@ Wake Export::Poll(std::string_view verb) {
 
 Wake Export::Step(const TimeSlice& slice) {
   if (stage_ == Stage::kCopying) return Copy(slice);
-  if (!target_is_ready_)
-    return Poll(stage_ == Stage::kOpening ? "BEGIN" : saving_ ? "SAVE" : "SETTLE");
-  saving_ = false;
+  if (!target_is_ready_) return Poll(stage_ == Stage::kOpening ? "BEGIN" : "SETTLE");
   if (stage_ == Stage::kOpening) {
     CopyLibraries();
     Enter(Stage::kCopying);
@@ -183,10 +184,6 @@ void Export::StartSettling() {
   }
   // Or a failover here could lose the record of an expiry, whose key the target never got.
   mark_ = tools_.commons.safekeeping.Begin();
-  // Once the target has each key. Later changes are as safe there as any recent ones.
-  if (round_is_over_ && commands_.bytes().empty() && !std::exchange(has_copied_all_, true)) {
-    saving_ = commands_.consumed() > 0;
-  }
   settled_ = commands_.consumed();
   Enter(Stage::kSettling);
 }

@@ -73,10 +73,9 @@ class Export {
   const int64_t patience_;
   std::optional<NodeLink> link_;  // until it commits
   Stage stage_ = Stage::kOpening;
-  bool has_copied_all_ = false;
-  bool saving_ = false;  // the target is asked for a snapshot, if it has no log
   bool holding_ = false;
   int64_t progress_at_;
+  int64_t seen_saving_at_ = 0;  // the target
   std::string waiting_for_;
   size_t changed_at_progress_ = 0;
 

@@ -53,14 +53,16 @@ void Importer::Reconsider() {
 void Importer::Work() {
   if (!arrival_ || !arrival_->settling || arrival_->settled) return;
   if (!arrival_->mark) arrival_->mark = commons_.safekeeping.Begin();
-  if (arrival_->saving && !arrival_->saved) {
-    arrival_->saved = commons_.safekeeping.IsSaved(*arrival_->mark);
-    if (!arrival_->saved) return;
+  // Only a snapshot from after the seal has the keys as they ever were, and each of them whole.
+  if (arrival_->sealed && arrival_->intake.received() > 0) {
+    const Result<bool> saved = commons_.safekeeping.IsSaved(*arrival_->mark);
+    if (!saved.ok()) arrival_->failure = fmt::format("MISCONF {}", saved.message());
+    arrival_->saving = !saved.ok() || !*saved;
   }
-  arrival_->settled = commons_.safekeeping.IsSafe(*arrival_->mark);
+  arrival_->settled = !arrival_->saving && commons_.safekeeping.IsSafe(*arrival_->mark);
 }
 
-// CLUSTER IMPORT move BEGIN | DATA offset bytes | SEAL offset slots keys feeds | SETTLE | SAVE
+// CLUSTER IMPORT move BEGIN | DATA offset bytes | SEAL offset slots keys feeds | SETTLE
 Status Importer::Import(Call& call) {
   KB_TRY(commons_.view.CheckEnabled());
   KB_TRY(const int64_t id, ToInteger(call.args[2]));
@@ -106,10 +108,9 @@ Importer::Answer Importer::Begin(const Call& call, int64_t id) {
 
 Importer::Answer Importer::Continue(const Call& call, std::string_view verb, Args args) {
   KB_TRY(CheckMayWrite(call));
-  if ((verb == "SETTLE" || verb == "SAVE") && args.empty()) {
+  if (verb == "SETTLE" && args.empty()) {
     arrival_->settling = true;
-    if (arrival_->saving && !arrival_->saved) return "the target saves a snapshot";
-    if (verb == "SAVE" && !std::exchange(arrival_->saving, true)) arrival_->settled = false;
+    if (arrival_->saving) return kSaving;
     return arrival_->settled ? kDone : "the target waits for its replicas and its log";
   }
   const bool is_data = verb == "DATA" && args.size() == 2;

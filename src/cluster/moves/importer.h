@@ -15,6 +15,9 @@ namespace keybell::cluster {
 // The target's side of moves: CLUSTER IMPORT.
 class Importer final : private KeyspaceObserver, private Deferrer, private CommandWatcher {
  public:
+  // The answer to SETTLE while the target works on a snapshot.
+  static constexpr std::string_view kSaving = "the target saves a snapshot";
+
   Importer(const Commons& commons, const Ledger& ledger, FeedHandoff& feeds);
 
   void Reconsider();
@@ -31,9 +34,7 @@ class Importer final : private KeyspaceObserver, private Deferrer, private Comma
     std::string failure;  // after which nothing more is taken
     bool sealed = false;
     bool settling = false;
-    // The source asks for that once in a move.
     bool saving = false;
-    bool saved = false;
     std::optional<Safekeeping::Mark> mark;
     bool settled = false;
   };

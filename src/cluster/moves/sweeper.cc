@@ -66,8 +66,9 @@ Wake Sweeper::Work(const TimeSlice& slice) {
   if (!commons_.safekeeping.IsSafe(*sweep_->mark)) {
     return WaitFor("it waits for its replicas and its log", slice);
   }
-  if (!commons_.safekeeping.IsSaved(*sweep_->mark)) return WaitFor("it saves a snapshot", slice);
-  return Strike();
+  const Result<bool> saved = commons_.safekeeping.IsSaved(*sweep_->mark);
+  if (!saved.ok()) return WaitFor(saved.message(), slice);
+  return *saved ? Strike() : WaitFor("it saves a snapshot", slice);
 }
 
 Wake Sweeper::WaitFor(std::string_view cause, const TimeSlice& slice) {
