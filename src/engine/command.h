@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/function_ref.h"
 #include "base/result.h"
 #include "keyspace/event.h"
 #include "resp/request_parser.h"
@@ -127,6 +128,9 @@ constexpr KeySpec KeyFoundBy(size_t (*find)(Args), int flags) {
   return {.flags = static_cast<uint16_t>(flags), .find = find};
 }
 
+// Gets a pattern, which is an argument or static, and whether it is for channels instead of keys.
+using PatternVisitor = FunctionRef<void(const std::string_view& glob, bool of_channels)>;
+
 // A handler either replies or returns an error, never both.
 using Handler = Status (*)(Call&);
 
@@ -145,6 +149,8 @@ struct CommandRow {
   std::string_view summary;
   // The argument that names an element in the first key's collection, if prefetching that pays.
   uint8_t element = 0;
+  // If its user must be allowed to read all that some patterns can match.
+  void (*for_each_pattern)(Args, PatternVisitor) = nullptr;
 };
 
 }  // namespace keybell

@@ -1,10 +1,9 @@
 #include "feeds/feed_commands.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
-#include "base/text.h"
-#include "engine/acl/acl.h"
 #include "engine/engine.h"
 #include "engine/memory/memory_limit.h"
 #include "feeds/authority.h"
@@ -28,20 +27,18 @@ Status CheckIsPrimary(const Call& call) {
 }
 
 // Whoever can read the feed sees what it covers.
-Status CheckMaySee(const Call& call, const FeedDefinition& definition) {
-  const User* user = call.client.principal().user;
-  if (user == nullptr) return Ok();
-  const auto refusal = [](std::string_view option, std::string_view pattern) {
-    return Error("NOPERM {} {} needs permission to read all that it can match", option,
-                 Quote(pattern.substr(0, kMaxNameSize)));
+void ForEachCovered(Args args, PatternVisitor visit) {
+  static constexpr std::string_view kDefault = "*";
+  const Result<FeedRequest> request = FeedRequest::Parse(args.subspan(2));
+  if (!request.ok()) return;
+  const auto visit_all = [&](const std::vector<std::string>& patterns, bool of_channels) {
+    for (const std::string& pattern : patterns) {
+      const auto word = std::ranges::find(args, pattern);
+      visit(word != args.end() ? *word : kDefault, of_channels);
+    }
   };
-  for (const std::string& pattern : definition.matches) {
-    if (!Acl::MayReadAll(*user, pattern, &call.command)) return refusal("MATCH", pattern);
-  }
-  for (const std::string& pattern : definition.channels) {
-    if (!Acl::MayHearAll(*user, pattern, &call.command)) return refusal("CHANNEL", pattern);
-  }
-  return Ok();
+  visit_all(request->definition.matches, false);
+  visit_all(request->definition.channels, true);
 }
 
 Result<Feed*> AddFeed(const Call& call, FeedDefinition definition) {
@@ -57,7 +54,6 @@ Result<Feed*> AddFeed(const Call& call, FeedDefinition definition) {
 Status Create(Call& call) {
   Feeds& feeds = FeedsOf(call);
   KB_TRY(FeedRequest request, FeedRequest::Parse(call.args_from(2)));
-  KB_TRY(CheckMaySee(call, request.definition));
   if (call.key().size() > kMaxNameSize) {
     return Error("ERR a feed's name has at most {} bytes", kMaxNameSize);
   }
@@ -123,7 +119,7 @@ Status Describe(Call& call) {
 // clang-format off
 constexpr CommandRow kRows[] = {
     {"feed.create", Create, -2, kWrite, {Key(1, kRW | kInsert | kUpdate)}, {},
-     "Defines a stream that the server fills with events."},
+     "Defines a stream that the server fills with events.", 0, ForEachCovered},
     {"feed.drop", Drop, 2, kWrite, {Key(1, kRM | kDelete)}, {},
      "Removes a feed with its records and groups."},
     {"feed.list", List, 1, kReadOnly, {}, {},

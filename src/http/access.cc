@@ -138,7 +138,7 @@ Status Access::MaySelectAny(const User& user) const {
 }
 
 Status Access::MayListKeys(const User& user, std::string_view pattern) const {
-  if (Acl::MayReadAll(user, pattern, engine_.commands().Find("scan"))) return Ok();
+  if (Acl::MayReadAll(user, pattern, *engine_.commands().Find("scan"))) return Ok();
   return Error("User {} needs SCAN, and to read all keys that {} can match.", user.name,
                Quote(pattern));
 }

@@ -110,7 +110,7 @@ def test_what_is_refused(cluster):
 
     client("ACL", "SETUSER", "u", "on", "nopass", "+@all", "~g*", "~order:*")
     client("AUTH", "u", "")
-    assert refusal(client.call("FEED.CREATE", "g")).startswith("NOPERM MATCH")
+    assert refusal(client.call("FEED.CREATE", "g")).endswith('key that "*" can match')
     assert refusal(client.call("FEED.PARTITIONS", "f")).startswith("NOPERM")
     client("FEED.CREATE", "g", "MATCH", "order:*")
     assert client("XLEN", *partitions(client, "g")) == 0

@@ -40,16 +40,18 @@ class AccessControl : public ServerFixture {
 };
 
 TEST_F(AccessControl, APatternCoversNarrowerOnes) {
-  const User& ann = Ann("~order:* %R~*:log ~a*b*c ~id:[0-9]? %W~secret:* &news:*");
+  const User& ann = Ann("~order:* %R~*:log ~a*b*c ~id:[0-9]? %W~secret:* &news:* +get");
+  const Command& get = *engine().commands().Find("get");
   for (const char* glob :
        {"order:*", "order:1*x", "order:?", "x*y:log", "a*b*c", "abc", "id:[12]x"}) {
-    EXPECT_TRUE(Acl::MayReadAll(ann, glob)) << glob;
+    EXPECT_TRUE(Acl::MayReadAll(ann, glob, get)) << glob;
   }
   for (const char* glob : {"*", "order*", "order?*", "*log", "id:??", "secret:1", "news:*"}) {
-    EXPECT_FALSE(Acl::MayReadAll(ann, glob)) << glob;
+    EXPECT_FALSE(Acl::MayReadAll(ann, glob, get)) << glob;
   }
-  EXPECT_TRUE(Acl::MayHearAll(ann, "news:eu:*"));
-  EXPECT_FALSE(Acl::MayHearAll(ann, "order:*"));
+  const NameRules& channels = ann.selectors.front().channels;
+  EXPECT_TRUE(channels.AllowEveryMatch("news:eu:*", kReadAccess));
+  EXPECT_FALSE(channels.AllowEveryMatch("order:*", kReadAccess));
 }
 
 TEST_F(AccessControl, NoPatternCoversOneThatMatchesMore) {
@@ -71,10 +73,9 @@ TEST_F(AccessControl, NoPatternCoversOneThatMatchesMore) {
 
 TEST_F(AccessControl, ASelectorsKeysCountOnlyForItsCommands) {
   const User& ann = Ann("(+get ~a*) (+set ~b*)");
-  const Command* get = engine().commands().Find("get");
+  const Command& get = *engine().commands().Find("get");
   EXPECT_TRUE(Acl::MayReadAll(ann, "a*", get));
   EXPECT_FALSE(Acl::MayReadAll(ann, "b*", get));
-  EXPECT_FALSE(Acl::MayReadAll(ann, "b*"));
 }
 
 TEST_F(AccessControl, WhatAUserReadsBackAsMakesTheSameUser) {

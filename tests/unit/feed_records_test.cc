@@ -287,6 +287,28 @@ TEST_F(FeedRecords, CreatingNeedsPermissionToReadWhatIsCovered) {
   EXPECT_THAT(app.Run("FEED.CREATE f REPLACE"), StartsWith("-NOPERM"));
 }
 
+TEST_F(FeedRecords, OneSelectorMustAllowAFeedAndAllThatItCovers) {
+  Run(R"-(ACL SETUSER app on nopass "(+feed.create ~a*)" "(+feed.create|b1 ~b* &news)")-");
+  Session app = Connect();
+  app.Run("AUTH app any");
+  EXPECT_THAT(app.Run("FEED.CREATE a1 MATCH b*"), StartsWith("-NOPERM"));
+  EXPECT_THAT(app.Run("FEED.CREATE a1 MATCH a* CHANNEL news"), StartsWith("-NOPERM"));
+  EXPECT_EQ(app.Run("FEED.CREATE b1 MATCH b* CHANNEL news"), "OK");
+}
+
+TEST_F(FeedRecords, ARefusalOfWhatIsCoveredIsLikeAnyOther) {
+  Run("ACL SETUSER app on nopass ~app:* +@all");
+  EXPECT_EQ(Run("ACL DRYRUN app FEED.CREATE app:f"),
+            R"(User app needs permission to read each key that "*" can match)");
+  Session app = Connect();
+  app.Run("AUTH app any");
+  app.Run("MULTI");
+  EXPECT_THAT(app.Run("FEED.CREATE app:f MATCH secret:*"), StartsWith("-NOPERM"));
+  EXPECT_THAT(app.Run("EXEC"), StartsWith("-EXECABORT"));
+  EXPECT_THAT(Run("ACL LOG"), testing::HasSubstr("object secret:*"));
+  EXPECT_EQ(InfoField("acl_access_denied_key"), "1");
+}
+
 TEST_F(FeedRecords, NamesStayTextInInfo) {
   Run(R"(FEED.CREATE "a,b=1\r\nc:d")");
   EXPECT_THAT(InfoField("feed0"), StartsWith("db=0,name=a%2Cb%3D1%0D%0Ac%3Ad,length=0,"));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "engine/admin/client_description.h"
 #include "engine/engine.h"
 
@@ -17,15 +18,6 @@ Status NoPermission(const Denial& denial, const User& user) {
   return Error("NOPERM {}", Explain(denial, user, false));
 }
 
-bool AllowsEveryMatch(const User& user, NameRules Selector::* rules, std::string_view glob,
-                      const Command* command) {
-  return std::ranges::any_of(user.selectors, [&](const Selector& selector) {
-    const bool counts = command != nullptr ? selector.commands.Allow(*command, {})
-                                           : &selector == &user.selectors.front();
-    return counts && (selector.*rules).AllowEveryMatch(glob, kReadAccess);
-  });
-}
-
 }  // namespace
 
 std::string Explain(const Denial& denial, const User& user, bool in_full) {
@@ -34,6 +26,10 @@ std::string Explain(const Denial& denial, const User& user, bool in_full) {
                        *denial.object);
   }
   const std::string_view kind = denial.reason == kKey ? "key" : "channel";
+  if (denial.is_pattern) {
+    return fmt::format("User {} needs permission to read each {} that {} can match", user.name,
+                       kind, QuoteStart(*denial.object));
+  }
   if (!in_full) return fmt::format("No permissions to access a {}", kind);
   return fmt::format("User {} has no permissions to access the '{}' {}", user.name, *denial.object,
                      kind);
@@ -140,12 +136,10 @@ void Acl::Record(const Client& client, const Denial& denial, std::string_view us
   log_.Add(denial, context, user, line);
 }
 
-bool Acl::MayReadAll(const User& user, std::string_view glob, const Command* command) {
-  return AllowsEveryMatch(user, &Selector::keys, glob, command);
-}
-
-bool Acl::MayHearAll(const User& user, std::string_view glob, const Command* command) {
-  return AllowsEveryMatch(user, &Selector::channels, glob, command);
+bool Acl::MayReadAll(const User& user, std::string_view glob, const Command& command) {
+  return std::ranges::any_of(user.selectors, [&](const Selector& selector) {
+    return selector.commands.Allow(command, {}) && selector.keys.AllowEveryMatch(glob, kReadAccess);
+  });
 }
 
 bool Acl::MayReadAll(const Call& call, std::string_view glob) {

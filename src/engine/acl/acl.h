@@ -47,11 +47,9 @@ class Acl final : private Gate {
   uint64_t changes() const { return changes_; }
   Status AdmitAgain(const Client& client, const Command& command, Args args);
 
-  // True only if the user may read every key, or receive every channel, that `glob` can match. It
-  // can miss that it may. Rules in parentheses count only for a `command` that they allow.
-  static bool MayReadAll(const User& user, std::string_view glob, const Command* command = nullptr);
-  static bool MayHearAll(const User& user, std::string_view glob, const Command* command = nullptr);
-  // Whether one selector allows the call, and also reading all that `glob` can match.
+  // True only if one selector allows the command or the call, and also reading every key that
+  // `glob` can match. It can miss that it does.
+  static bool MayReadAll(const User& user, std::string_view glob, const Command& command);
   static bool MayReadAll(const Call& call, std::string_view glob);
 
   static bool MayStaySubscribed(const User& user, std::string_view name, bool is_pattern);

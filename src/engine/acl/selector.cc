@@ -59,6 +59,17 @@ int AccessFor(int key_flags) {
   return {};
 }
 
+[[gnu::noinline]] Denial CheckPatterns(const Selector& selector, const Command& command,
+                                       Args args) {
+  Denial denial = CheckKeys(selector.keys, command, args);
+  command.for_each_pattern(args, [&](const std::string_view& glob, bool of_channels) {
+    const NameRules& rules = of_channels ? selector.channels : selector.keys;
+    if (denial || rules.AllowEveryMatch(glob, kReadAccess)) return;
+    denial = {of_channels ? kChannel : kKey, &glob, true};
+  });
+  return denial;
+}
+
 }  // namespace
 
 Status Selector::Apply(std::string_view rule, const CommandTable& table) {
@@ -96,6 +107,7 @@ Denial Selector::Check(const Command& command, Args args) const {
   if (command.group == Group::kPubSub) {
     return channels.allow_all() ? Denial() : CheckChannels(channels, command, args);
   }
+  if (command.for_each_pattern != nullptr) return CheckPatterns(*this, command, args);
   if (keys.allow_all()) return {};
   if (!command.has_one_key_first || args.size() < 2) return CheckKeys(keys, command, args);
   const bool allowed = keys.Allow(args[1], AccessFor(FlagsFor(command.keys[0], args)));

@@ -19,6 +19,7 @@ struct Denial {
   Reason reason = Reason::kNone;
   // The command's name, or the argument that is the key or the channel.
   const std::string_view* object = nullptr;
+  bool is_pattern = false;
 };
 
 // One set of permissions. A command, its keys and its channels must all be allowed by the same.
