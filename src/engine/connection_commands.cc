@@ -4,6 +4,7 @@
 
 #include "base/version.h"
 #include "engine/acl/acl.h"
+#include "engine/admin/admin.h"
 #include "engine/engine.h"
 
 namespace keybell {
@@ -42,7 +43,7 @@ Status Greet(Client& client, const Keyspace& keyspace) {
   reply.Bulk("role");
   reply.Bulk(keyspace.IsPausedFor(Keyspace::Pause::kReplica) ? "replica" : "master");
   reply.Bulk("modules");
-  return reply.Array(0);
+  return ReplyModules(reply);
 }
 
 // HELLO [version [AUTH username password] [SETNAME name]]

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <ctime>
+#include <functional>
 #include <initializer_list>
 
 #include "script/codecs/codecs.h"
@@ -46,6 +47,17 @@ int Assert(lua_State* lua) {
 // LuaJIT's takes a second argument as the base.
 int Logarithm(lua_State* lua) {
   lua_pushnumber(lua, std::log(luaL_checknumber(lua, 1)));
+  return 1;
+}
+
+// LuaJIT's prefer a NaN that comes later, so they would not clamp 0/0.
+template <typename Beats>
+int Extreme(lua_State* lua) {
+  double best = luaL_checknumber(lua, 1);
+  for (int i = 2, count = lua_gettop(lua); i <= count; ++i) {
+    if (const double next = luaL_checknumber(lua, i); Beats()(next, best)) best = next;
+  }
+  lua_pushnumber(lua, best);
   return 1;
 }
 
@@ -111,10 +123,12 @@ void OpenGlobals(lua_State* lua, ScriptRandom& random) {
   AddStrings(lua);
   AddCodecs(lua);
   PushAllowed(lua, luaopen_math, "math",
-              {"abs",  "acos",  "asin", "atan",  "atan2", "ceil",  "cos",   "cosh", "deg",
-               "exp",  "floor", "fmod", "frexp", "huge",  "ldexp", "log10", "max",  "min",
-               "modf", "pi",    "pow",  "rad",   "sin",   "sinh",  "sqrt",  "tan",  "tanh"});
+              {"abs", "acos",  "asin", "atan",  "atan2", "ceil",  "cos",   "cosh", "deg",
+               "exp", "floor", "fmod", "frexp", "huge",  "ldexp", "log10", "modf", "pi",
+               "pow", "rad",   "sin",  "sinh",  "sqrt",  "tan",   "tanh"});
   SetFunction(lua, "log", Logarithm);
+  SetFunction(lua, "max", Extreme<std::greater<>>);
+  SetFunction(lua, "min", Extreme<std::less<>>);
   Alias(lua, "mod", "fmod");
   random.AddTo(lua);
   AddSealed(lua, "math");

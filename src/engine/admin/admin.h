@@ -15,6 +15,7 @@ void AddLatencyCommands(CommandTable& table);
 void AddMonitor(Engine& engine);
 void AddDebugCommand(Engine& engine);
 void AddModuleCommands(Engine& engine);
+Replied ReplyModules(Reply reply);
 void AddCallInfo(Engine& engine);
 void AddServerInfo(Engine& engine);
 void AddKeyspaceInfo(Engine& engine);

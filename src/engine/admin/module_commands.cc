@@ -9,18 +9,7 @@ namespace {
 constexpr int kBloomVersion = 20800;
 
 // MODULE LIST
-Status ListModules(Call& call) {
-  call.reply.Array(1);
-  call.reply.Map(4);
-  call.reply.Bulk("name");
-  call.reply.Bulk(kBloomModule);
-  call.reply.Bulk("ver");
-  call.reply.Integer(kBloomVersion);
-  call.reply.Bulk("path");
-  call.reply.Bulk("");
-  call.reply.Bulk("args");
-  return call.reply.Array(0);
-}
+Status ListModules(Call& call) { return ReplyModules(call.reply); }
 
 Status NoModules(Call& /*call*/) {
   return Error("ERR Keybell loads and unloads no modules; Bloom filters are built in");
@@ -44,6 +33,19 @@ constexpr CommandRow kRows[] = {
 // clang-format on
 
 }  // namespace
+
+Replied ReplyModules(Reply reply) {
+  reply.Array(1);
+  reply.Map(4);
+  reply.Bulk("name");
+  reply.Bulk(kBloomModule);
+  reply.Bulk("ver");
+  reply.Integer(kBloomVersion);
+  reply.Bulk("path");
+  reply.Bulk("");
+  reply.Bulk("args");
+  return reply.Array(0);
+}
 
 void AddModuleCommands(Engine& engine) {
   engine.commands().Add(Group::kServer, kRows);
