@@ -33,6 +33,7 @@ void Process::Prepare() {
   SetTlsMemoryAside();
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size then acts as a full disk
   // A socket that took the number of a closed standard stream would get the log.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);

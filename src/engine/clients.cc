@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/acl/user.h"
-#include "engine/output_ceiling.h"
 
 namespace keybell {
 namespace {
@@ -202,6 +201,12 @@ void Clients::Inspect(Client& client, int64_t now) {
   }
 
   const int64_t idle = now - client.active_at;
+  // It has probably gone, and those that try again would take all places while the disk is stuck.
+  constexpr int64_t kHeldAfterLastRequest = 10 * kMicrosPerSecond;
+  if (client.state == Client::State::kFinishing && !client.holds.empty() &&
+      idle > kHeldAfterLastRequest) {
+    return Drop(client);
+  }
   const bool waits = client.subscribed || client.monitors ||
                      client.state == Client::State::kBlocked ||
                      client.state == Client::State::kDeferred || !client.holds.empty() ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/result.h"
 #include "engine/client.h"
 #include "engine/departures.h"
@@ -73,6 +75,10 @@ class Clients {
   // Replication holds its connections to limits of its own.
   void SetRole(Client& client, Client::Role role);
   const OutputLimits& output_limits() const { return output_limits_; }
+  // The most output that may wait for a client with this hard limit, of which 0 is none.
+  size_t OutputCeiling(size_t hard_limit) const {
+    return hard_limit == 0 ? most_output_ : hard_limit;
+  }
   void DropForOutput(Client& client, std::string_view cause);
 
   void SetSubscriptions(Client& client, Subscriptions subscriptions);
@@ -164,6 +170,7 @@ class Clients {
   size_t max_bulk_size_ = 512 * kMiB;
   size_t max_input_size_ = kGiB;
   OutputLimits output_limits_;
+  const size_t most_output_ = std::min(OutputQueue::kDefaultLimit, AvailableMemory() / 2);
 };
 
 }  // namespace keybell

@@ -125,12 +125,16 @@ void Feed::AppendRecord() {
 size_t Feed::bound() const { return definition_.Bound(commons_.engine.memory_limit().limit()); }
 
 // The newest record is never trimmed for its size, so that readers can see it.
-bool Feed::full() const {
+bool Feed::IsOverBound() const {
   const Stream now = stream();
   const StreamRecords& records = now.records();
   if (records.bytes() <= bound() || sealed()) return false;
   const auto newest = records.Last();
   return now.IsNeeded(newest.id()) || records.bytes() - newest.bytes() > bound();
+}
+
+bool Feed::full() const {
+  return definition_.on_full == FeedDefinition::OnFull::kReject && IsOverBound();
 }
 
 void Feed::SetRejecting(bool rejecting) {
@@ -144,9 +148,8 @@ bool Feed::Trim() {
   const Retention::Picks unneeded = retention_.PickUnneeded(stream(), rule);
   Remove(unneeded.ids, false);
   if (unneeded.more) return true;
-  const bool drops = definition_.on_full == FeedDefinition::OnFull::kDrop;
-  SetRejecting(!drops && full());
-  if (!drops || !full()) return false;
+  SetRejecting(full());
+  if (rejecting_ || !IsOverBound()) return false;
   const Retention::Picks oldest = Retention::PickOldest(stream().records(), rule.bound);
   Remove(oldest.ids, true);
   return oldest.more;

@@ -98,6 +98,7 @@ class Feed {
   void RestoreLosses(Losses losses) { losses_ = losses; }
 
   size_t bound() const;
+  // Whether it would refuse writes, were this the primary.
   bool full() const;
   bool rejecting() const { return rejecting_; }
   uint64_t rejected = 0;
@@ -110,6 +111,7 @@ class Feed {
 
  private:
   const Entry& entry() const;
+  bool IsOverBound() const;
   void Remove(const std::vector<StreamId>& ids, bool needed);
   StreamId NextId(const StreamRecords& records);
   void Announce(Event event) const;

@@ -22,10 +22,7 @@ Backend::Health Backend::ReadHealth() const {
 }
 
 Backend::Health Backend::health() const {
-  AppendLog& log = storage_.log();
-  const bool log_cannot_start = log.wanted() && !log.complete() && !log.rewrites().last().ok();
-  const bool failing =
-      !log.writer().trouble().ok() || log_cannot_start || storage_.dump().stops_writes();
+  const bool failing = storage_.log().failing() || storage_.dump().stops_writes();
   return failing ? Health::kDiskFailing : ReadHealth();
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "commands/streams/stream_arguments.h"
+#include "engine/engine.h"
 #include "feeds/catalog.h"
 
 namespace keybell::http {
@@ -16,6 +17,11 @@ Result<FeedPlace> FeedPlace::Make(const Backend& backend, int db, std::string_vi
   place.exact_ = after.find('-') != std::string_view::npos;
   // At once, or a reader could miss what it writes itself as soon as it has the response's head.
   if (const Feed* feed = backend.readable() ? place.Find() : nullptr) place.MakeExact(*feed);
+  // What fell due while the server was down is recorded before the reader can look again.
+  if (after == "$" && !place.exact_) {
+    const int64_t now = backend.engine().clock().WallMicros() / kMicrosPerMilli;
+    place.id = {static_cast<uint64_t>(now - 1), UINT64_MAX};
+  }
   return place;
 }
 

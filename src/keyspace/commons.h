@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "base/clock.h"
@@ -37,8 +38,9 @@ struct Commons {
   uint64_t edits = 0;  // counts the changes that commands make
   int64_t now = 0;     // Unix milliseconds; it stands still while a command runs
   int64_t now_micros = 0;
-  int64_t next_expiry_work = kNever;  // may be early, never late
-  size_t spare_memory = SIZE_MAX;     // how much more fits without evicting
+  int64_t next_expiry_work = kNever;                      // may be early, never late
+  size_t spare_memory = SIZE_MAX;                         // how much more fits without evicting
+  std::function<bool()> may_go_on = [] { return true; };  // see Keyspace::MayGoOn
   AccessTracker access;
   Observers observers;
   Disposer disposer;

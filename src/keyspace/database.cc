@@ -124,7 +124,9 @@ void Database::ExpireEarliest() {
     hashes[i] = HashBytes(due[i]->key());
     store_->table().For(due[i]->key()).Prefetch(hashes[i], 0);
   }
-  for (size_t i = 0; i < due.size(); ++i) Expire(*due[i], hashes[i], time, kElementsPerEntry);
+  for (size_t i = 0; i < due.size() && (i == 0 || commons_.may_go_on()); ++i) {
+    Expire(*due[i], hashes[i], time, kElementsPerEntry);
+  }
 }
 
 void Database::Evict(Entry& entry) {

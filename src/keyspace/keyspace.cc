@@ -81,7 +81,7 @@ int64_t Keyspace::Expire(const TimeSlice& slice) {
   for (Database& db : databases_) {
     if (DeadlinesOf(&db).size() > 0) with_deadlines.push_back(&db);
   }
-  while (TakeExpiryStep(with_deadlines, now()) && !slice.IsOver()) ReadClock();
+  while (MayGoOn() && TakeExpiryStep(with_deadlines, now()) && !slice.IsOver()) ReadClock();
 
   int64_t next = kNever;
   for (const Database* db : with_deadlines) next = std::min(next, DeadlinesOf(db).next_work());

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
@@ -52,6 +54,10 @@ class Keyspace {
   };
   void PauseExpiry(Pause reason, bool paused);
   bool IsPausedFor(Pause reason) const { return (pauses_ & static_cast<uint8_t>(reason)) != 0; }
+  // Asked from key to key by expiry and eviction, which no gate admits. Whoever says no should
+  // pause them, or say yes, by the next turn.
+  bool MayGoOn() const { return commons_.may_go_on(); }
+  void SetMayGoOn(std::function<bool()> check) { commons_.may_go_on = std::move(check); }
   // For stored data and a primary's commands, which must find every key. It overrides the pauses.
   void KeepOverdue(bool keep);
 

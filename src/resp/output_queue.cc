@@ -1,6 +1,7 @@
 #include "resp/output_queue.h"
 
 #include <algorithm>
+#include <atomic>
 #include <new>
 #include <utility>
 
@@ -14,6 +15,8 @@ constexpr size_t kSmallBlock = 8 * kKiB;
 constexpr size_t kLargeBlock = 256 * kKiB;
 // A larger block is freed, so that it serves the next connection while it is still in the cache.
 constexpr size_t kLargestKept = 32 * kKiB;
+
+std::atomic<size_t> limit_of_all = SIZE_MAX;
 
 }  // namespace
 
@@ -39,10 +42,11 @@ OutputQueue::OutputQueue(OutputQueue&& other) noexcept
       overflowed_(other.overflowed_),
       lent_(std::exchange(other.lent_, 0)) {}
 
+void OutputQueue::LimitAll(size_t limit) { limit_of_all.store(limit, std::memory_order_relaxed); }
+
 // One command can write to any number of queues, each within its own limit.
 bool OutputQueue::GivesUpBefore(size_t added) {
-  static const size_t most_in_all = AvailableMemory() / 4 * 3;
-  if (!overflowed() && (size() + added <= kSmallBlock || BufferMemory() <= most_in_all)) {
+  if (!overflowed() && (size() + added <= kSmallBlock || BufferMemory() <= limit_of_all)) {
     return false;
   }
   has_lent() ? DropLast(size() - lent_) : Clear();

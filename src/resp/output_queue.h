@@ -71,11 +71,12 @@ class OutputQueue {
   void Clear();
 
   // A queue that outgrows its limit throws its bytes away, then and from then on, so its owner
-  // must check overflowed() before it sends anything. So does any but a short one that grows while
-  // the process's buffers take three quarters of the memory that was free at start-up.
+  // must check overflowed() before it sends anything.
   size_t limit() const { return limit_; }
   void set_limit(size_t limit) { limit_ = limit; }
   bool overflowed() const { return overflowed_ || size() > limit_; }
+  // So does any but a short one that grows while BufferMemory() is above this.
+  static void LimitAll(size_t limit);
 
   size_t memory() const { return memory_; }
 

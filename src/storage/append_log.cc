@@ -113,7 +113,7 @@ Status AppendLog::Resume(uint64_t position) {
 Status AppendLog::MakeRoom(uint64_t size) {
   // Overdue keys stay hidden until the log is closed, and no write may meet one.
   if (!wanted_) return writer_.trouble().ok() ? Ok() : Error(writer_.trouble().message());
-  if (!complete_ && !rewrites_.last().ok()) return Error(rewrites_.last().message());
+  if (cannot_start()) return Error(rewrites_.last().message());
   return writer_.is_open() ? writer_.MakeRoom(size) : Ok();
 }
 
@@ -267,7 +267,7 @@ void AppendLog::AddInfo() {
     out.Field("aof_current_rewrite_time_sec", rewrites_.current_seconds());
     out.Field("aof_last_bgrewrite_status", rewrites_.last().ok() ? "ok" : "err");
     out.Field("aof_rewrites", rewrites_.count);
-    out.Field("aof_last_write_status", writer_.trouble().ok() ? "ok" : "err");
+    out.Field("aof_last_write_status", failing() ? "err" : "ok");
     if (!complete_) return;
     out.Field("aof_current_size", size());
     out.Field("aof_base_size", size_after_rewrite_);

@@ -34,6 +34,8 @@ class AppendLog final : private Deferrer, private CommandWatcher {
 
   // Whether the log can take a command of this size, or is not wanted and no longer in trouble.
   Status MakeRoom(uint64_t size);
+  // Whether it takes no writes at all, or cannot even start.
+  bool failing() const { return !writer_.trouble().ok() || cannot_start(); }
   // Follows `appendonly no`. Only between commands.
   void CloseIfUnwanted();
   void Close();
@@ -46,6 +48,7 @@ class AppendLog final : private Deferrer, private CommandWatcher {
   void PostponeRewrite() { postponed_ = true; }
 
  private:
+  bool cannot_start() const { return wanted_ && !complete_ && !rewrites_.last().ok(); }
   struct Plan;
 
   bool MustWait(const Client& client, Database& db, const Command& command, Args args) override;

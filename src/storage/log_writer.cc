@@ -13,6 +13,10 @@ constexpr int64_t kRetryMicros = 100 * kMicrosPerMilli;
 
 }  // namespace
 
+LogWriter::LogWriter(Engine& engine, Worker& worker) : engine_(engine), worker_(worker) {
+  engine.keyspace().SetMayGoOn([this] { return !is_open() || KeepHeadroom().ok(); });
+}
+
 void LogWriter::Open(std::shared_ptr<File> file, uint64_t size, uint64_t position) {
   engine_.journal().Switch(true);
   file_ = std::move(file);
@@ -56,10 +60,10 @@ void LogWriter::Close() {
 
 void LogWriter::SetTrouble(Status trouble) {
   if (trouble.ok() != trouble_.ok()) {
-    if (trouble.ok()) {
-      Log(LogLevel::kNotice, "Writes are accepted again");
-    } else {
+    if (!trouble.ok()) {
       Log(LogLevel::kWarning, "Refusing writes until the log can take them: {}", trouble.message());
+    } else if (is_open()) {
+      Log(LogLevel::kNotice, "Writes are accepted again");
     }
     engine_.keyspace().PauseExpiry(Keyspace::Pause::kDisk, !trouble.ok());
   }
@@ -77,6 +81,9 @@ Status LogWriter::Reserve(uint64_t size) {
   }
   return reserved;
 }
+
+// With less than this, ordinary commands would be refused while the log seemed well.
+Status LogWriter::KeepHeadroom() { return room() < 2 * kHeadroom ? Reserve(kHeadroom) : Ok(); }
 
 Status LogWriter::WriteBatch() {
   const LatencyMonitor::Timer timer(engine_.statistics().latency, "aof-write");
@@ -127,8 +134,7 @@ Wake LogWriter::EndTurn(int64_t now, FunctionRef<void()> written) {
   const bool was_in_trouble = !trouble_.ok();
   if (!was_in_trouble || now >= next_retry_) {
     Status outcome = WritePending();
-    // With less than this, ordinary commands would be refused while the log seemed well.
-    if (outcome.ok() && room() < 2 * kHeadroom) outcome = Reserve(kHeadroom);
+    if (outcome.ok()) outcome = KeepHeadroom();
     SetTrouble(std::move(outcome));
     next_retry_ = now + kRetryMicros;
   }

@@ -22,7 +22,7 @@ class LogWriter {
   // Space is set aside for this much beyond the commands that are admitted.
   static constexpr uint64_t kHeadroom = kMiB;
 
-  LogWriter(Engine& engine, Worker& worker) : engine_(engine), worker_(worker) {}
+  LogWriter(Engine& engine, Worker& worker);
 
   int& policy() { return policy_; }
   void ApplyPolicy() { holds_.set_selective(is_open() && policy_ == kSyncAuto); }
@@ -77,6 +77,7 @@ class LogWriter {
   }
   uint64_t room() const { return reserved_ - std::min(reserved_, promised_size()); }
   Status Reserve(uint64_t size);
+  Status KeepHeadroom();
   Status WriteBatch();
   Status WriteLastLine();
   void HoldForUnwritten();

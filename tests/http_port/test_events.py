@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from http_port.web import record_of
+from support.slow_disk import LOG_STEPS
 from support.waiting import wait_until
 
 PATH = "/feeds/f/events"
@@ -51,6 +52,23 @@ def test_a_stream_has_all_that_follows_the_head_of_its_response(web):
             assert any(b"event-stream" in line for line in lines)
             web.client("SET", key, 1)
             assert any(f'"key":"{key}"'.encode() in line for line in itertools.islice(lines, 18))
+
+
+def test_so_has_one_that_was_opened_while_the_data_loaded(start_web, slow_disk, tmp_path):
+    flags = ["--dir", tmp_path, "--save", "", "--auto-aof-rewrite-percentage", 0]
+    web = start_web(*flags)
+    web.client("FEED.CREATE", "f", "MATCH", "order")
+    for _ in range(LOG_STEPS):
+        web.client("SET", "pad", bytes(2**17))
+    web.client.pipeline([["SET", "order", 1, "PX", 50], ["CLIENT", "PAUSE", 60_000, "WRITE"]])
+    web.server.kill()
+
+    slow_disk.slow_down()
+    web = start_web(*flags, env=slow_disk.environment, await_data=False)
+    events = web.events(PATH)
+    slow_disk.speed_up()
+    start, record = take(events, 2)
+    assert (start.name, record.data["event"]) == ("start", "expired")
 
 
 def test_mistakes_are_named(web):

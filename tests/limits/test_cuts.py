@@ -152,3 +152,16 @@ def test_nor_with_messages_to_its_own_client(start):
     client.send("PUBLISH", "c", "x" * 2_000_000)
     server.await_log("hard limit")
     assert server.connect()("PING") == "PONG"
+
+
+@pytest.mark.limit("the buffers of all clients, within", memory=800 * MB)
+def test_the_backlog_does_not_count_as_clients_buffers(start):
+    server = start("--appendonly", "no", "--repl-backlog-size", "630mb")
+    with server.connect() as replica:
+        replica.send("PSYNC", "?", -1)
+        wait_until(lambda: server.connect().info("replication")["repl_backlog_active"] == "1")
+    client = server.connect()
+    for _ in range(630):
+        client("SET", "k", bytes(MB))
+    client("SET", "k", bytes(10 * KB))
+    assert len(client("MGET", *["k"] * 100)) == 100

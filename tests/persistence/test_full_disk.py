@@ -1,6 +1,8 @@
 """A disk that really fills: a small tmpfs in a mount namespace of the test's own."""
 
 import contextlib
+import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -111,3 +113,14 @@ def test_saving_without_room_spoils_nothing(start, folder, fill_up, flags, comma
     server.kill()
     filler.unlink()
     assert start().connect()("GET", "k") == b"v"
+
+
+def test_a_limit_on_file_size_acts_as_a_full_disk(start_server):
+    server = start_server("--save", "", *NO_LOG)
+    client = server.connect()
+    client("SET", "k", os.urandom(2**20))
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2**19, resource.RLIM_INFINITY))
+    client("CONFIG", "SET", "appendonly", "yes")
+    wait_until(lambda: client.info("persistence")["aof_last_write_status"] == "err")
+    assert client.call("SET", "k", "v").startswith("MISCONF")
+    client("CONFIG", "SET", "appendonly", "no")

@@ -30,6 +30,9 @@ class SlowDisk:
         """It sets "pad" and counts "steps", and keeps a server loading until `speed_up`."""
         step = encode(["SET", "pad", bytes(2**17)]) + encode(["INCR", "steps"])
         (data_folder / "appendonly.aof").write_bytes(step * LOG_STEPS)
+        self.slow_down()
+
+    def slow_down(self):
         (self._folder / "slow-reads").touch()
 
     def speed_up(self):

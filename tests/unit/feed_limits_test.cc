@@ -173,6 +173,14 @@ TEST_F(FeedLimits, DropCountsWhatAGroupStillNeeded) {
               HasSubstr(fmt::format("seq {} ", 21 + Figure("dropped"))));
 }
 
+TEST_F(FeedLimits, AFeedThatDropsIsNeverCalledFull) {
+  Create("VALUES NEW MAXBYTES 2kb ONFULL DROP GROUP g");
+  Run("SET k " + std::string(5000, 'v'));
+  EXPECT_GT(Figure("bytes"), 2048);
+  EXPECT_EQ(Figure("full"), 0);
+  EXPECT_EQ(InfoField("feeds_full"), "0");
+}
+
 TEST_F(FeedLimits, RecordsStayUntilTheyAreOldAndUnneeded) {
   Create("RETAIN 60 GROUP fast GROUP slow");
   Write(3);

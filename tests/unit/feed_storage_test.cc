@@ -58,6 +58,26 @@ TEST_F(StoredFeed, OnlyWhatTouchesUnsyncedChangesWaitsForTheDisk) {
   EXPECT_EQ(WordAfter("durable", Run("FEED.INFO f")), "0");
 }
 
+TEST_F(StoredFeed, AClientThatHasFinishedDoesNotWaitForAStuckDiskForEver) {
+  Start();
+  Run("FEED.CREATE f");
+  WithoutSync("SET k v");
+  WithoutSync("GET k");
+  sessions_.front().SendLine("QUIT");
+  const auto wait = [this](int seconds) {
+    for (int turn = 0; turn < 2 * seconds; ++turn) {
+      clock_.steady += kMicrosPerSecond / 2;
+      server_->EndTurn();
+    }
+  };
+  wait(5);
+  EXPECT_EQ(sessions_.front().client().state, Client::State::kFinishing);
+  wait(10);
+  EXPECT_EQ(sessions_.front().client().state, Client::State::kDropped);
+  server_->Settle();
+  EXPECT_EQ(sessions_.back().Received(), "v");
+}
+
 TEST_F(StoredFeed, ComesBackAsItWasFromTheLogAndFromASnapshot) {
   Start();
   Run(R"(FEED.CREATE f MATCH "k\r\n\x00 *" MATCH k* EXCLUDE kx VALUES BOTH MAXBYTES 2kb GROUP g)");

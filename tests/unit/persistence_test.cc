@@ -67,6 +67,26 @@ TEST_F(Persistence, AFullDiskRefusesWritesAndHidesWhatIsOverdueUntilThereIsRoom)
   EXPECT_TRUE(server_->contents() == contents);
 }
 
+TEST_F(Persistence, ExpiryAndEvictionMakeNoMoreRecordsThanTheLogHasRoomFor) {
+  for (const std::string event : {"expired", "evicted"}) {
+    Start({{"save", ""}, {"maxmemory-policy", "allkeys-lru"}});
+    Run(fmt::format("FEED.CREATE {0} MATCH k* EVENT {0} VALUES OLD MAXBYTES 1gb", event));
+    for (int i = 0; i < 30; ++i) {
+      Run(fmt::format("SETRANGE k{} 900000 x", i));
+      Run(fmt::format("PEXPIRE k{} {}", i, event == "expired" ? 100 : 100'000));
+    }
+    FillTheDisk();
+    if (event == "evicted") Run("CONFIG SET maxmemory 1");
+    Advance(200);
+    EXPECT_EQ(InfoField("aof_last_write_status"), "err");
+    EXPECT_THAT(Run("XLEN " + event), testing::MatchesRegex("[12]?[0-9]")) << event;
+    MakeRoom();
+    Advance(100);
+    EXPECT_EQ(Run("XLEN " + event), "30");
+    Run("FEED.DROP " + event);
+  }
+}
+
 TEST_F(Persistence, AServerStartsOnAFullDiskAndExpiresNothingThatItCannotLog) {
   Start();
   Run(fmt::format("SET order 1 PXAT {}", clock_.wall / kMicrosPerMilli + 100));

@@ -1,7 +1,6 @@
 #include "commands/streams/stream_replies.h"
 
 #include "engine/engine.h"
-#include "engine/output_ceiling.h"
 
 namespace keybell {
 
@@ -27,7 +26,7 @@ StreamsReply::StreamsReply(const Call& call, size_t key_count)
   if (direct_) return;
   const bool is_normal = call.client.caller == nullptr && !call.client.subscribed;
   const size_t hard_limit = is_normal ? call.engine.clients().output_limits().normal.hard : 0;
-  aside_.set_limit(OutputCeiling(hard_limit));
+  aside_.set_limit(call.engine.clients().OutputCeiling(hard_limit));
 }
 
 Reply StreamsReply::Add(std::string_view key) {

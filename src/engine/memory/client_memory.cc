@@ -41,10 +41,10 @@ class ClientMemoryLimit {
     constexpr int64_t kPeriod = 100 * kMicrosPerMilli;
     const size_t limit = this->limit();
     const size_t all = BufferMemory();
-    other_buffers_ = std::min(other_buffers_, all);
+    SetOtherBuffers(std::min(other_buffers_, all));
     if (all <= limit) return {};
     if (all - other_buffers_ <= limit && now < next_look_) return {.steady = next_look_};
-    other_buffers_ = all - std::min(all, Enforce(limit));
+    SetOtherBuffers(all - std::min(all, Enforce(limit)));
     next_look_ = now + kPeriod;
     return {};
   }
@@ -52,6 +52,12 @@ class ClientMemoryLimit {
   uint64_t evicted = 0;
 
  private:
+  // Nobody is looked at during a command, so there the queues themselves keep to a higher limit.
+  void SetOtherBuffers(size_t bytes) {
+    other_buffers_ = bytes;
+    OutputQueue::LimitAll(bytes + std::clamp(limit(), default_limit_, SIZE_MAX / 2) / 2 * 3);
+  }
+
   // Returns what the clients held before.
   size_t Enforce(size_t limit) {
     size_t total = 0;

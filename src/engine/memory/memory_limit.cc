@@ -215,6 +215,7 @@ Wake MemoryLimit::EvictExcess(const TimeSlice& slice) {
     const size_t data = DataMemory();
     lowest_ = std::min(lowest_, data);
     if (data <= limit_) return {};
+    if (!keyspace_.MayGoOn()) return Wake::Now();
     if (step % kKeysPerClockReading == 0) {
       if (step > 0 && slice.IsOver()) return Wake::Now();
       keyspace_.ReadClock();
