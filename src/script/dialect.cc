@@ -161,7 +161,6 @@ std::string_view Translate(std::string_view source, std::string& out) {
 }  // namespace
 
 bool Compile(lua_State* lua, std::string_view source, const char* chunk_name) {
-  if (source.ends_with('\0')) source.remove_suffix(1);  // Lua 5.1 lets a C string's end pass
   // The space keeps LuaJIT from skipping a first line that starts with #, as the lexer does not.
   std::string translated = " ";
   const std::string_view foreign = Translate(source, translated);

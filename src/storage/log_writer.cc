@@ -8,7 +8,8 @@
 namespace keybell {
 namespace {
 
-constexpr uint64_t kReserveAhead = 16 * kMiB;
+// The first that fits. Even the last serves many changes, since an attempt that fails can be slow.
+constexpr uint64_t kReserveAhead[] = {16 * kMiB, 2 * kMiB, 128 * kKiB};
 constexpr int64_t kRetryMicros = 100 * kMicrosPerMilli;
 
 }  // namespace
@@ -73,10 +74,10 @@ void LogWriter::SetTrouble(Status trouble) {
 Status LogWriter::Reserve(uint64_t size) {
   const uint64_t needed = promised_size() + size + kHeadroom;
   Status reserved;
-  for (const uint64_t end : {needed + kReserveAhead, needed}) {
-    reserved = file_->Reserve(end);
+  for (const uint64_t ahead : kReserveAhead) {
+    reserved = file_->Reserve(needed + ahead);
     if (!reserved.ok()) continue;
-    reserved_ = end;
+    reserved_ = needed + ahead;
     break;
   }
   return reserved;

@@ -199,8 +199,8 @@ def test_so_is_a_large_value_that_keeps_changing(cluster):
 
 
 def test_a_target_that_cannot_save_takes_no_slots_and_holds_none_up(cluster):
-    cluster.flags = ["--appendonly", "no", "--save", "3600 1", "--stop-writes-on-bgsave-error", "no"]
-    source, target = cluster.add("a"), cluster.add("b")
+    cluster.flags = ["--appendonly", "no", "--save", "3600 1"]
+    source, target = cluster.add("a"), cluster.add("b", "--stop-writes-on-bgsave-error", "no")
     fill(source)
     (obstacle := target.directory / "dump.rdb").mkdir()
     source("CLUSTER", "REBALANCE")

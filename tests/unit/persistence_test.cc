@@ -87,6 +87,21 @@ TEST_F(Persistence, ExpiryAndEvictionMakeNoMoreRecordsThanTheLogHasRoomFor) {
   }
 }
 
+TEST_F(Persistence, ANearlyFullDiskIsNotAskedForRoomAtEachChange) {
+  disk_->set_capacity(3 * kMiB);
+  Start({{"save", ""}});
+  int attempts = 0;
+  disk_->SetHook([&attempts](std::string_view operation) {
+    attempts += operation.starts_with("reserve") ? 1 : 0;
+    return Ok();
+  });
+  for (int i = 0; i < 1000; ++i) Run(fmt::format("SET k{} v PX 100", i));
+  Advance(200);
+  disk_->SetHook({});
+  EXPECT_EQ(InfoField("expired_keys"), "1000");
+  EXPECT_LT(attempts, 10);
+}
+
 TEST_F(Persistence, AServerStartsOnAFullDiskAndExpiresNothingThatItCannotLog) {
   Start();
   Run(fmt::format("SET order 1 PXAT {}", clock_.wall / kMicrosPerMilli + 100));
