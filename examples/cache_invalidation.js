@@ -32,11 +32,23 @@ function forgetAll(cause) {
   console.log(`forgot everything: ${cause}`);
 }
 
+// Gives a real record's ID, even in a new feed: a reader at 0-0 is never told of a gap.
+async function start(keybell) {
+  await keybell.sendCommand(["FEED.CREATE", FEED, "MATCH", `${PREFIX}*`, "CHANNEL", FEED]);
+  await keybell.publish(FEED, "a cache has started");
+  return (await keybell.xInfoStream(FEED))["last-generated-id"];
+}
+
 async function follow(reader, place) {
   while (reader.isOpen) {
     try {
-      const [{ messages }] = await reader.xRead({ key: FEED, id: place }, { BLOCK: 0, COUNT: 500 });
-      for (const { id, message: record } of messages) {
+      const reply = await reader.xRead({ key: FEED, id: place }, { BLOCK: 1000, COUNT: 500 });
+      // To XREAD, a feed that was dropped is a stream that has yet to begin.
+      if (!reply && !(await reader.exists(FEED))) {
+        place = await start(reader);
+        forgetAll("no feed");
+      }
+      for (const { id, message: record } of reply?.[0].messages ?? []) {
         if (record.event === "flushdb") forgetAll("flush");
         else if (cache.delete(record.key)) console.log(`forgot ${record.key}`);
         place = id;
@@ -57,10 +69,7 @@ const url = process.argv[2] ?? "redis://localhost:6379";
 const connect = () => createClient({ url }).on("error", () => {}).connect();
 const [keybell, reader] = await Promise.all([connect(), connect()]);
 
-await keybell.sendCommand(["FEED.CREATE", FEED, "MATCH", `${PREFIX}*`, "CHANNEL", FEED]);
-// Start from a real record, even in a new feed: a reader at 0-0 is never told of a gap.
-await keybell.publish(FEED, "a cache has started");
-const following = follow(reader, (await keybell.xInfoStream(FEED))["last-generated-id"]);
+const following = follow(reader, await start(keybell));
 
 for await (const key of createInterface({ input: process.stdin })) {
   const source = cache.has(key) ? "cache" : "server";

@@ -30,7 +30,7 @@ class Keybell:
 
     def __init__(self, url: str, replicas: int) -> None:
         # Without a time-out, a primary that hangs would never be left.
-        options = {"decode_responses": True, "socket_timeout": 2}
+        options = {"decode_responses": True, "encoding_errors": "replace", "socket_timeout": 2}
         self.replicas = replicas
         self._server = redis.Redis.from_url(url, **options)
         in_cluster = self._server.info("cluster").get("cluster_enabled")
@@ -88,6 +88,17 @@ def cancel(keybell: Keybell, key: str, order: dict[str, object]) -> str:
     return marker
 
 
+def handle(keybell: Keybell, record: dict[str, str]) -> str:
+    """Returns the key that shows that it is done."""
+    try:
+        return cancel(keybell, record["key"], json.loads(record["old"]))
+    except (KeyError, TypeError, ValueError):
+        # Set aside, or it would stop each worker that takes it over.
+        aside = f"unreadable:{record['key']}"
+        keybell.primary(aside).set(aside, json.dumps(record))
+        return aside
+
+
 def confirm(keybell: Keybell, keys: list[str]) -> None:
     """Fails unless replicas have these keys. They are looked for on WAIT's own connection."""
     by_primary: dict[redis.Redis, list[str]] = {}
@@ -109,7 +120,8 @@ def work(keybell: Keybell, partition: str, worker: str, abandoned_after_ms: int)
     if not records:
         reply = primary.xreadgroup(GROUP, worker, {partition: ">"}, count=100, block=500)
         records = reply[0][1] if reply else []
-    markers = [cancel(keybell, record["key"], json.loads(record["old"])) for _, record in records]
+    # A feed also tells of a flush.
+    markers = [handle(keybell, record) for _, record in records if record["event"] == "expired"]
     # An order's slot may have moved since it expired. A failover could then lose the cancellation
     # on one shard, and keep the acknowledgement on another.
     confirm(keybell, markers)

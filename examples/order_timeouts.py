@@ -38,6 +38,16 @@ def cancel(keybell: redis.Redis, key: str, order: dict[str, object]) -> None:
     keybell.transaction(unless_done, marker)
 
 
+def handle(keybell: redis.Redis, record: dict[str, str]) -> None:
+    if record["event"] != "expired":  # a feed also tells of a flush
+        return
+    try:
+        cancel(keybell, record["key"], json.loads(record["old"]))
+    except (KeyError, TypeError, ValueError):
+        # Set aside, or it would stop each worker that takes it over.
+        keybell.set(f"unreadable:{record['key']}", json.dumps(record))
+
+
 def work(keybell: redis.Redis, worker: str, abandoned_after_ms: int = 30_000) -> None:
     """Handles one batch: what a dead worker has left, or else new records. Call it in a loop."""
     records = keybell.xautoclaim(FEED, GROUP, worker, abandoned_after_ms, count=100)[1]
@@ -45,13 +55,13 @@ def work(keybell: redis.Redis, worker: str, abandoned_after_ms: int = 30_000) ->
         reply = keybell.xreadgroup(GROUP, worker, {FEED: ">"}, count=100, block=500)
         records = reply[0][1] if reply else []
     for _, record in records:
-        cancel(keybell, record["key"], json.loads(record["old"]))
+        handle(keybell, record)
     if records:
         keybell.xack(FEED, GROUP, *(record_id for record_id, _ in records))
 
 
 def main(url: str = "redis://localhost:6379") -> None:
-    keybell = redis.Redis.from_url(url, decode_responses=True)
+    keybell = redis.Redis.from_url(url, decode_responses=True, encoding_errors="replace")
     create_feed(keybell)
     keybell.set(STOCK, 100)
     keybell.delete(OUTBOX)

@@ -1,7 +1,8 @@
 """Write-behind: applications change balances in Keybell, and this copies each change to SQLite.
 
 A batch of records is one SQLite transaction, and is acknowledged after it. A crash between the two
-delivers the batch again, so the ledger's last `seq` tells which records it already has.
+delivers the batch again, so the ledger keeps the ID of each record that it has. If the server goes
+away, this ends with an error, and its next run goes on where it was.
 
 Start a server with ./dev run, then: python3 examples/write_behind.py FILE [redis://localhost:6379]
 While it runs, try: redis-cli INCRBY balance:ann 5
@@ -14,27 +15,27 @@ import redis
 
 FEED = "balance-changes"
 GROUP = "sqlite"
-DEFINITION = f"MATCH balance:* EVENT set EVENT incrby EVENT del VALUES NEW GROUP {GROUP}"
+DEFINITION = f"MATCH balance:* VALUES NEW GROUP {GROUP}"
+REMOVALS = {"del", "expired", "evicted", "rename_from", "move_from"}
 SCHEMA = """
     CREATE TABLE IF NOT EXISTS balances (key TEXT PRIMARY KEY, amount INTEGER);
-    CREATE TABLE IF NOT EXISTS ledger (seq INTEGER PRIMARY KEY, event TEXT, key TEXT, amount);
+    CREATE TABLE IF NOT EXISTS ledger (id TEXT PRIMARY KEY, event TEXT, key TEXT, amount);
 """
 
 
-def store(database: sqlite3.Connection, records: list[dict[str, str]]) -> None:
+def store(database: sqlite3.Connection, batch: list[tuple[str, dict[str, str]]]) -> None:
     with database:
-        (stored,) = database.execute("SELECT coalesce(max(seq), 0) FROM ledger").fetchone()
-        for record in records:
-            seq, event, key = int(record["seq"]), record["event"], record.get("key")
-            if seq <= stored:
+        for record_id, record in batch:
+            event, key, amount = record["event"], record.get("key"), record.get("value")
+            row = (record_id, event, key, amount)
+            entered = database.execute("INSERT OR IGNORE INTO ledger VALUES (?, ?, ?, ?)", row)
+            if entered.rowcount == 0:
                 continue
-            amount = record.get("value")
-            database.execute("INSERT INTO ledger VALUES (?, ?, ?, ?)", (seq, event, key, amount))
             if event == "flushdb":
                 database.execute("DELETE FROM balances")
-            elif event == "del":
+            elif event in REMOVALS:
                 database.execute("DELETE FROM balances WHERE key = ?", (key,))
-            else:
+            elif amount is not None:
                 database.execute("REPLACE INTO balances VALUES (?, ?)", (key, amount))
 
 
@@ -51,7 +52,7 @@ def main(path: str, url: str = "redis://localhost:6379") -> None:
         if not batch:
             place = ">"
             continue
-        store(database, [record for _, record in batch])
+        store(database, batch)
         keybell.xack(FEED, GROUP, *(record_id for record_id, _ in batch))
 
 

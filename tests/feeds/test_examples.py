@@ -44,6 +44,17 @@ def test_order_timeouts_cancels_the_unpaid(server, client):
         assert is_drained(client, "timeouts")
 
 
+@pytest.mark.parametrize("name", ["order_timeouts.py", "cluster_order_timeouts.py"])
+def test_no_record_stops_the_workers(server, client, name):
+    words = python_example(name, server) + (["0"] if name.startswith("cluster") else [])
+    lines_printed_by(words)
+    client("FLUSHDB")
+    odd = {"order:text": "2 tickets", "order:bytes": b"\xff", "order:list": "[]"}
+    run_all(client, [["SET", key, value, "PXAT", 1] for key, value in odd.items()])
+    assert any("was cancelled" in line for line in lines_printed_by(words))
+    assert sorted(client("KEYS", "unreadable:*")) == sorted(f"unreadable:{k}".encode() for k in odd)
+
+
 def test_durable_pubsub_delivers_to_each_service_and_again_after_a_crash(server, client):
     lines = lines_printed_by(python_example("durable_pubsub.py", server))
     names = ["ann", "bob", "cem"]
@@ -73,9 +84,30 @@ def test_write_behind_stores_each_change_once(server, client, tmp_path):
 
     with contextlib.closing(sqlite3.connect(tmp_path / "bank.db")) as database:
         balances = dict(database.execute("SELECT * FROM balances"))
-        ledger = database.execute("SELECT count(*), max(seq) FROM ledger").fetchone()
+        ledger = database.execute("SELECT count(*) FROM ledger").fetchone()
     assert balances == {"balance:0": 7, "balance:2": 805}
-    assert ledger == (2405, 2405)
+    assert ledger == (2405,)
+
+
+def test_write_behind_follows_every_kind_of_change_and_a_new_feed(server, client, tmp_path):
+    feed = "balance-changes"
+    first = [["SET", f"balance:{name}", 5] for name in "abcde"]
+    second = [
+        ["INCRBYFLOAT", "balance:a", 2.5],
+        ["EXPIRE", "balance:a", 1000],
+        ["RENAME", "balance:b", "balance:f"],
+        ["MOVE", "balance:c", 1],
+        ["PEXPIREAT", "balance:d", 1],
+    ]
+    for changes in first, second:
+        with running(python_example("write_behind.py", server, tmp_path / "bank.db")):
+            wait_until(lambda: client("FEED.LIST"))
+            run_all(client, changes)
+            wait_until(lambda: is_drained(client, feed))
+        client("FEED.DROP", feed)
+    with contextlib.closing(sqlite3.connect(tmp_path / "bank.db")) as database:
+        balances = dict(database.execute("SELECT * FROM balances"))
+    assert balances == {"balance:a": 7.5, "balance:e": 5, "balance:f": 5}
 
 
 class Cache:
@@ -151,6 +183,16 @@ def test_the_cache_starts_afresh_after_a_gap(server_and_cache):
         run_all(client, [["SET", "user:1", "Eve"], *[["INCR", "user:visits"]] * 1000])
         wait_until(lambda: feed_info(client, "user-changes")["first-seq"] > 2)
     assert cache.next_line() == "forgot everything: gap"
+    assert cache.get("user:1") == "user:1 is Eve (server)"
+    client("SET", "user:1", "Fay")
+    assert cache.next_line() == "forgot user:1"
+
+
+def test_the_cache_makes_its_feed_again_if_that_has_gone(server_and_cache):
+    server, cache = server_and_cache
+    client = server.connect()
+    run_all(client, [["FEED.DROP", "user-changes"], ["SET", "user:1", "Eve"]])
+    assert cache.next_line() == "forgot everything: no feed"
     assert cache.get("user:1") == "user:1 is Eve (server)"
     client("SET", "user:1", "Fay")
     assert cache.next_line() == "forgot user:1"
