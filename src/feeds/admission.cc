@@ -1,6 +1,7 @@
 #include "feeds/admission.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "commands/streams/stream_arguments.h"
@@ -40,6 +41,7 @@ FeedAdmission::FeedAdmission(FeedCommons& commons, FeedCatalog& catalog)
   writer_.authenticated = true;
   static constexpr CommandRow kRow = {"publish", nullptr, 3, kWrite | kDenyOom};
   write_ = Command{kRow, Group::kPubSub};
+  commons.engine.memory_limit().SetAppeal(std::bind_front(&FeedAdmission::Appeal, this));
 }
 
 Status FeedAdmission::Admit(const Client& client, const Command& command, Args args) {
@@ -91,18 +93,48 @@ Status FeedAdmission::AdmitPublication(const Client& client, Args args) {
 }
 
 Status FeedAdmission::AdmitTransaction(const Client& client) {
-  if (commons_.rejecting == 0) return Ok();
+  draining_ = commons_.rejecting > 0 && DrainsAFullFeed(client);
+  if (commons_.rejecting == 0 || draining_) return Ok();
   Feed* obstacle = nullptr;
+  AnyQueued(client, [&](int db, const Command& command, Args args) {
+    obstacle = FindObstacle(db, command, args, true);
+    return obstacle != nullptr;
+  });
+  return obstacle == nullptr ? Ok() : Reject(*obstacle);
+}
+
+// A full feed keeps keys from being evicted, so want of memory must not keep it full.
+Status FeedAdmission::Appeal(const Client& client, const Command& command, Status refusal) {
+  if (catalog_.all().empty()) return refusal;
+  if (client.caller != nullptr && client.caller->in_transaction && draining_) return Ok();
+  if (commons_.rejecting == 0) return refusal;
+  if (client.in_transaction && (command.name != "exec" || DrainsAFullFeed(client))) return Ok();
+  if (!commons_.engine.memory_limit().evicts()) return refusal;
+  for (const auto& [name, feed] : catalog_.all()) {
+    if (!feed->rejecting() || !feed->definition().Records(Event::kEvicted)) continue;
+    return Error("{} Feed {} is full, so the keys that it covers cannot be evicted.",
+                 refusal.message(), Quote(feed->name()));
+  }
+  return refusal;
+}
+
+// Follows the transaction's SELECTs.
+bool FeedAdmission::AnyQueued(const Client& client,
+                              FunctionRef<bool(int db, const Command&, Args)> test) const {
   int db = client.db;
-  const bool drains = Transactions::AnyQueued(client, [&](int, const Command& command, Args args) {
+  return Transactions::AnyQueued(client, [&](int, const Command& command, Args args) {
     if (command.name == "select") {
       const int64_t index = ParseInteger(args[1]).value_or(-1);
       if (index >= 0 && index < commons_.engine.keyspace().database_count()) db = index;
     }
-    if (obstacle == nullptr) obstacle = FindObstacle(db, command, args, true);
+    return test(db, command, args);
+  });
+}
+
+bool FeedAdmission::DrainsAFullFeed(const Client& client) const {
+  return AnyQueued(client, [this](int db, const Command& command, Args args) {
     return DrainsAFullFeed(db, command, args);
   });
-  return drains || obstacle == nullptr ? Ok() : Reject(*obstacle);
 }
 
 // XACK key group id [id ...], or a script that names the feed, presumably for that.

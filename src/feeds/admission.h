@@ -30,6 +30,9 @@ class FeedAdmission final : public Gate {
   void Settle(size_t limit);
   Status AdmitPublication(const Client& client, Args args);
   Status AdmitTransaction(const Client& client);
+  Status Appeal(const Client& client, const Command& command, Status refusal);
+  bool AnyQueued(const Client& client, FunctionRef<bool(int db, const Command&, Args)> test) const;
+  bool DrainsAFullFeed(const Client& client) const;
   Feed* FindObstacle(int db, const Command& command, Args args, bool queued);
   bool DrainsAFullFeed(int db, const Command& command, Args args) const;
 
@@ -39,6 +42,7 @@ class FeedAdmission final : public Gate {
   // As these, a message asks the other gates whether it may be written.
   Client writer_;
   Command write_;
+  bool draining_ = false;                            // the transaction that was admitted last
   std::set<std::pair<int, std::string>> unsettled_;  // though all others are settled
   std::optional<size_t> settled_for_limit_;          // maxmemory, which default bounds follow
 };

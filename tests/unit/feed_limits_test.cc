@@ -337,6 +337,25 @@ TEST_P(FeedEviction, PassesOverKeysWhoseEvictionAFullFeedWouldRecord) {
   EXPECT_EQ(SetLarge("cache:last") == "OK", Evicts());
 }
 
+TEST_P(FeedEviction, WantOfMemoryDoesNotKeepWorkersFromDrainingAFullFeed) {
+  Create("EVENT evicted EVENT del MAXBYTES 1 GROUP g");
+  for (int i = 0; i < 3; ++i) Run(fmt::format("SET k{} v", i));
+  Run("DEL k0 k1 k2");
+  Run("XREADGROUP GROUP g c STREAMS f >");
+  const std::vector<FeedRecord> records = Records();
+  ASSERT_THAT(records, SizeIs(3));
+  Limit();
+  Configure("maxmemory", "1");
+  EXPECT_THAT(Run("SET done 1"), StartsWith("-OOM"));
+  EXPECT_EQ(Run("SET done 1").find("Feed \"f\" is full") != std::string::npos, Evicts());
+  EXPECT_THAT(Exec({"SET done 1"}), HasSubstr("OOM"));
+
+  EXPECT_EQ(Exec({"SET done 1", "XACK f g " + records[0].id}), "[OK 1]");
+  const char* script = "redis.call('INCR', 'done') return redis.call('XACK', 'f', 'g', ARGV[1])";
+  EXPECT_EQ(Exec({fmt::format(R"(EVAL "{}" 1 f {})", script, records[1].id)}), "[1]");
+  EXPECT_THAT(Exec({R"-(EVAL "return redis.call('INCR', 'done')" 0)-"}), HasSubstr("OOM"));
+}
+
 TEST_P(FeedEviction, EvictingIntoAFeedStillFreesMemory) {
   Create("EVENT evicted VALUES OLD MAXBYTES 300kb");
   Limit();

@@ -87,6 +87,8 @@ void MemoryLimit::AddSettings() {
 
 std::string_view MemoryLimit::policy_name() const { return kPolicyNames[policy_]; }
 
+bool MemoryLimit::evicts() const { return kPolicies[policy_].order != Order::kNone; }
+
 Status MemoryLimit::ApplyPolicy() {
   evictor_.SetPolicy(kPolicies[policy_], samples_);
   return Ok();
@@ -145,6 +147,12 @@ bool MemoryLimit::CouldFree(size_t size, size_t excess) {
 }
 
 Status MemoryLimit::Admit(const Client& client, const Command& command, Args args) {
+  Status verdict = Judge(client, command, args);
+  if (verdict.ok() || !appeal_) return verdict;
+  return appeal_(client, command, std::move(verdict));
+}
+
+Status MemoryLimit::Judge(const Client& client, const Command& command, Args args) {
   if (client.caller != nullptr) {
     const bool exempt = client.script_has_written || client.script_ignores_oom;
     return command.Has(kDenyOom) && !exempt ? CheckRoom(SizeOf(args)) : Ok();
@@ -161,11 +169,10 @@ Status MemoryLimit::Admit(const Client& client, const Command& command, Args arg
   if (command.Has(kDenyOom)) return CheckRoom(SizeOf(args));
   if (command.name != "exec") return Ok();
   // A transaction makes room for all its writes at once, before the first of them runs.
-  if (const size_t size = SizeOfQueuedWrites(client); size > 0) {
-    KB_TRY(MakeRoom(size));
-  }
+  const size_t size = SizeOfQueuedWrites(client);
+  Status made = size > 0 ? MakeRoom(size) : Ok();
   before_transaction_ = DataMemory();
-  return Ok();
+  return made;
 }
 
 Status MemoryLimit::CheckRoom(size_t size) {

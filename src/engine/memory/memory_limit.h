@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string_view>
+#include <utility>
 
 #include "engine/engine.h"
 #include "keyspace/evictor.h"
@@ -25,6 +27,10 @@ class MemoryLimit final : private Gate {
   bool CouldHold(const Client& client, size_t size) const;
   // False if `size` more bytes need more than a volatile policy's keys can give.
   bool CouldMakeRoom(size_t size);
+  // Gets each refusal, and gives the outcome in its place.
+  using Appeal = std::function<Status(const Client&, const Command&, Status refusal)>;
+  void SetAppeal(Appeal appeal) { appeal_ = std::move(appeal); }
+  bool evicts() const;
   // A job. It does nothing while expiry is paused.
   Wake EvictExcess(const TimeSlice& slice);
 
@@ -40,12 +46,14 @@ class MemoryLimit final : private Gate {
   size_t RoomBeside(size_t kept);
   bool CouldFree(size_t size, size_t excess);
   Status Admit(const Client& client, const Command& command, Args args) override;
+  Status Judge(const Client& client, const Command& command, Args args);
   Status MakeRoom(size_t size);
   Status CheckRoom(size_t size);
 
   Engine& engine_;
   Keyspace& keyspace_;
   Evictor evictor_;
+  Appeal appeal_;
   size_t limit_ = 0;
   int policy_;
   int64_t samples_ = 5;
