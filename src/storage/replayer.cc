@@ -35,25 +35,29 @@ bool IsHarmless(Args args) {
   return is("script") || is("xcfgset") || is("xidmprecord") || (is("pfdebug") && !MakesDense(args));
 }
 
-// The words of an XADD without its IDMP or IDMPAUTO option. None if it has neither.
-std::vector<std::string_view> WithoutIdempotence(Args args) {
-  for (size_t at = 2; at < args.size(); ++at) {
-    const auto is = [&](std::string_view name) { return EqualsIgnoringCase(args[at], name); };
+struct Idempotence {
+  size_t start = 0;  // of the words of IDMP or IDMPAUTO; 0 without either
+  size_t end = 0;
+  // Redis passes on a producer's retry, which added nothing, with the * that it came with.
+  bool is_retry = false;
+};
+
+Idempotence IdempotenceOf(Args xadd) {
+  Idempotence found;
+  for (size_t at = 2; at < xadd.size(); ++at) {
+    const auto is = [&](std::string_view name) { return EqualsIgnoringCase(xadd[at], name); };
     if (is("idmp") || is("idmpauto")) {
-      const Args rest = args.subspan(std::min<size_t>(args.size(), at + (is("idmp") ? 3 : 2)));
-      const Args before = args.first(at);
-      std::vector<std::string_view> words(before.begin(), before.end());
-      words.insert(words.end(), rest.begin(), rest.end());
-      return words;
-    }
-    if (is("maxlen") || is("minid") || is("limit")) {
+      found = {at, std::min<size_t>(xadd.size(), at + (is("idmp") ? 3 : 2))};
+      at = found.end - 1;
+    } else if (is("maxlen") || is("minid") || is("limit")) {
       ++at;
-      if (at < args.size() && (is("=") || is("~"))) ++at;
+      if (at < xadd.size() && (is("=") || is("~"))) ++at;
     } else if (!is("nomkstream") && !is("keepref") && !is("delref") && !is("acked")) {
+      found.is_retry = is("*");
       break;
     }
   }
-  return {};
+  return found;
 }
 
 Status Refusal(Args args, std::string_view cause) {
@@ -82,8 +86,11 @@ Status Replayer::Run(const Command* command, Args args) {
   if (command == nullptr || !command->Has(kWrite)) KB_TRY(Check(command, args));
   if (command->name == "ping" && args.size() > 1) return engine_.ApplyNote(client_.db, args[1]);
   if (command->name != "xadd") return Invoke(*command, args);
-  const std::vector<std::string_view> stripped = WithoutIdempotence(args);
-  if (stripped.empty()) return Invoke(*command, args);
+  const auto [start, end, is_retry] = IdempotenceOf(args);
+  if (start == 0) return Invoke(*command, args);
+  if (is_retry) return Ok();
+  std::vector<std::string_view> stripped(args.begin(), args.begin() + start);
+  stripped.insert(stripped.end(), args.begin() + end, args.end());
   if (!command->Accepts(stripped.size())) return Refusal(args, "it has too few arguments");
   return Invoke(*command, stripped);
 }

@@ -168,6 +168,9 @@ def test_commands_that_change_nothing_we_hold_are_skipped(start, folder):
     commands = [
         ["XADD", "s", "IDMP", "producer", "one", "*", "idmp", 1],
         ["XADD", "s", "MAXLEN", "~", 9, "IDMPAUTO", "producer", "*", "n", 2],
+        ["XADD", "s", "IDMP", "producer", "one", "MAXLEN", 1, "*", "retried", 1],
+        ["XADD", "s", "IDMPAUTO", "producer", "*", "n", 2],
+        ["XADD", "s", "IDMP", "producer", "two", "MAXLEN", "=", 9, "*", "n", 3],
         ["XCFGSET", "s", "IDMP-DURATION", 50],
         ["PFADD", "visitors", "ann"],
     ]
