@@ -109,6 +109,17 @@ def test_scripts_and_functions_arrive_as_their_effects(name, primary, add_replic
     assert ask(replica, "FCALL", "f", 0) == 3
 
 
+@pytest.mark.parametrize("name", ["keybell", "redis", "valkey"])
+def test_a_restored_hash_arrives_with_its_fields_deadlines(name, primary, add_replica):
+    replica = add_replica(primary, name=name)
+    client = primary.connect()
+    client("HSET", "h", "stays", 1)
+    client("HSETEX", "h", "EX", 1000, "FIELDS", 2, "a", 1, "b", 2)
+    client("RESTORE", "copy", 5_000_000, client("DUMP", "h"))
+    catch_up(primary, replica)
+    assert content(replica) == content(primary)
+
+
 @pytest.mark.parametrize("names", [("keybell",) * 3, ("redis", "keybell", "valkey")], ids="-".join)
 def test_a_chain_passes_on_the_stream_and_its_database(names, start, add_replica):
     top = start(name=names[0])

@@ -3,6 +3,7 @@
 #include "commands/room.h"
 #include "engine/call.h"
 #include "rdb/payload.h"
+#include "types/hash.h"
 
 namespace keybell {
 namespace {
@@ -60,13 +61,23 @@ Result<int64_t> ToRestoredDeadline(const Call& call, DeadlineForm form) {
   return ToDeadline(call, call.args[2], form, 1);
 }
 
-// Redis and Valkey do not take each other's newer payloads.
+// Redis and Valkey do not take each other's newer payloads, and only those hold fields' deadlines.
 void LogRestore(const Call& call, OwnedValue& value, int64_t deadline) {
-  std::string rewritten;
-  std::string_view payload = call.args[3];
-  if (!IsPortablePayload(payload)) payload = rewritten = WritePayload(value.type(), value.value());
-  call.LogAs({"RESTORE", call.key(), NumberText(deadline == kNever ? 0 : deadline), payload,
-              "REPLACE", "ABSTTL"});
+  const auto log = [&](std::string_view payload) {
+    call.LogAs({"RESTORE", call.key(), NumberText(deadline == kNever ? 0 : deadline), payload,
+                "REPLACE", "ABSTTL"});
+  };
+  if (IsPortablePayload(call.args[3])) return log(call.args[3]);
+  if (value.type() != Type::kHash) return log(WritePayload(value.type(), value.value()));
+  const Hash hash(value.value());
+  OwnedValue plain(Type::kHash);
+  hash.ForEach(
+      [&plain](const Field& field) { Hash(plain.value()).Put({field.name, field.value}); });
+  log(WritePayload(Type::kHash, plain.value()));
+  hash.ForEach([&call](const Field& field) {
+    if (field.deadline == kNever) return;
+    call.LogAs({"HPEXPIREAT", call.key(), NumberText(field.deadline), "FIELDS", "1", field.name});
+  });
 }
 
 // RESTORE key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]
