@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/blocking.h"
 #include "engine/silence.h"
 #include "feeds/notes.h"
 #include "types/hash.h"
@@ -142,8 +143,18 @@ Status Applier::ApplyGathered(size_t& applied) {
     engine_.journal().EndUnit();
     EndSilence(engine_.keyspace());
     applied += size;
+    if (engine_.blocking().has_ready()) ServeBlocked();
   }
   return Ok();
+}
+
+// Before the next unit can take away what they wait for. Their commands are no primary's.
+void Applier::ServeBlocked() {
+  engine_.keyspace().KeepOverdue(false);
+  engine_.journal().Settle();
+  engine_.blocking().ServeReady();
+  engine_.journal().EndUnit();
+  engine_.keyspace().KeepOverdue(true);
 }
 
 Status Applier::Check(const Request& request) {

@@ -48,6 +48,7 @@ class Applier {
   Result<bool> TransactionHasArrived(std::string_view input);
   Status Gather(std::string_view input);
   Status ApplyGathered(size_t& applied);
+  void ServeBlocked();
   Status Check(const Request& request);
   Status Run(const Request& request, std::string_view encoded);
   Status RunPing(Args args, std::string_view encoded);

@@ -103,7 +103,7 @@ void Replication::StepDown() {
   engine_.keyspace().PauseExpiry(Keyspace::Pause::kReplica, true);
   local_writes_.Switch(true);
   for (auto& [id, client] : engine_.clients().all()) {
-    if (client.state != Client::State::kBlocked) continue;
+    if (!Blocking::IsInterruptible(client)) continue;
     engine_.blocking().Unblock(client, Error("UNBLOCKED force unblock from blocking operation, "
                                              "instance state changed (master -> replica?)"));
     engine_.clients().Finish(client);

@@ -407,3 +407,11 @@ def test_a_primary_with_an_unknown_certificate_is_refused(start, tmp_path):
     primary = start(tls=Authority(tmp_path, "stranger"))
     flags = ["--tls-replication", "yes", "--replicaof", *primary.tls_address]
     assert "certificate" in link_error(start(*flags, tls=Authority(tmp_path)))
+
+
+def test_a_blocked_reader_gets_a_record_that_the_next_command_removes(primary, replica):
+    reader = replica.connect()
+    reader.send("XREAD", "BLOCK", 0, "STREAMS", "s", "$")
+    wait_until(lambda: replica.connect().info("clients")["blocked_clients"] == "1")
+    primary.connect().pipeline([["XADD", "s", "1-1", "f", "v"], ["DEL", "s"]])
+    assert reader.read() == [[b"s", [[b"1-1", [b"f", b"v"]]]]]
