@@ -5,6 +5,7 @@
 
 #include "engine/acl/acl.h"
 #include "engine/engine.h"
+#include "engine/memory/memory_limit.h"
 #include "engine/saved_words.h"
 #include "engine/statistics/statistics.h"
 
@@ -197,6 +198,7 @@ Status Transactions::Exec(Call& call) {
       }
     }
   }
+  engine_.memory_limit().set_ruling(MemoryLimit::Ruling::kNone);
   End(client);
   return admitted;
 }

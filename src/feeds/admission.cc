@@ -88,28 +88,33 @@ Status FeedAdmission::AdmitPublication(const Client& client, Args args) {
     return Error("READONLY feed {} records this channel, so publish on the primary",
                  Quote(found_.front()->name()));
   }
+  writer_is_queued_ = client.in_transaction && client.caller == nullptr;
   writer_.in_transaction = client.in_transaction || client.caller != nullptr;
   return engine.Admit(writer_, write_, args);
 }
 
 Status FeedAdmission::AdmitTransaction(const Client& client) {
-  draining_ = commons_.rejecting > 0 && DrainsAFullFeed(client);
-  if (commons_.rejecting == 0 || draining_) return Ok();
+  using enum MemoryLimit::Ruling;
+  if (commons_.rejecting == 0) return Ok();
+  const bool drains = DrainsAFullFeed(client);
   Feed* obstacle = nullptr;
-  AnyQueued(client, [&](int db, const Command& command, Args args) {
+  const auto is_obstructed = [&](int db, const Command& command, Args args) {
     obstacle = FindObstacle(db, command, args, true);
     return obstacle != nullptr;
-  });
-  return obstacle == nullptr ? Ok() : Reject(*obstacle);
+  };
+  if (!drains && AnyQueued(client, is_obstructed)) return Reject(*obstacle);
+  commons_.engine.memory_limit().set_ruling(drains ? kExempt : kLimited);
+  return Ok();
 }
 
 // A full feed keeps keys from being evicted, so want of memory must not keep it full.
 Status FeedAdmission::Appeal(const Client& client, const Command& command, Status refusal) {
-  if (catalog_.all().empty()) return refusal;
-  if (client.caller != nullptr && client.caller->in_transaction && draining_) return Ok();
   if (commons_.rejecting == 0) return refusal;
-  if (client.in_transaction && (command.name != "exec" || DrainsAFullFeed(client))) return Ok();
-  if (!commons_.engine.memory_limit().evicts()) return refusal;
+  const MemoryLimit& limit = commons_.engine.memory_limit();
+  const bool awaits_exec = (&client == &writer_ ? writer_is_queued_ : client.in_transaction) &&
+                           limit.ruling() == MemoryLimit::Ruling::kNone;
+  if (awaits_exec && (command.name != "exec" || DrainsAFullFeed(client))) return Ok();
+  if (!limit.evicts()) return refusal;
   for (const auto& [name, feed] : catalog_.all()) {
     if (!feed->rejecting() || !feed->definition().Records(Event::kEvicted)) continue;
     return Error("{} Feed {} is full, so the keys that it covers cannot be evicted.",

@@ -42,7 +42,7 @@ class FeedAdmission final : public Gate {
   // As these, a message asks the other gates whether it may be written.
   Client writer_;
   Command write_;
-  bool draining_ = false;                            // the transaction that was admitted last
+  bool writer_is_queued_ = false;
   std::set<std::pair<int, std::string>> unsettled_;  // though all others are settled
   std::optional<size_t> settled_for_limit_;          // maxmemory, which default bounds follow
 };

@@ -339,11 +339,12 @@ TEST_P(FeedEviction, PassesOverKeysWhoseEvictionAFullFeedWouldRecord) {
 
 TEST_P(FeedEviction, WantOfMemoryDoesNotKeepWorkersFromDrainingAFullFeed) {
   Create("EVENT evicted EVENT del MAXBYTES 1 GROUP g");
-  for (int i = 0; i < 3; ++i) Run(fmt::format("SET k{} v", i));
-  Run("DEL k0 k1 k2");
+  Run("FEED.CREATE messages CHANNEL news MAXBYTES 1mb");
+  for (int i = 0; i < 4; ++i) Run(fmt::format("SET k{} v", i));
+  Run("DEL k0 k1 k2 k3");
   Run("XREADGROUP GROUP g c STREAMS f >");
   const std::vector<FeedRecord> records = Records();
-  ASSERT_THAT(records, SizeIs(3));
+  ASSERT_THAT(records, SizeIs(4));
   Limit();
   Configure("maxmemory", "1");
   EXPECT_THAT(Run("SET done 1"), StartsWith("-OOM"));
@@ -353,7 +354,12 @@ TEST_P(FeedEviction, WantOfMemoryDoesNotKeepWorkersFromDrainingAFullFeed) {
   EXPECT_EQ(Exec({"SET done 1", "XACK f g " + records[0].id}), "[OK 1]");
   const char* script = "redis.call('INCR', 'done') return redis.call('XACK', 'f', 'g', ARGV[1])";
   EXPECT_EQ(Exec({fmt::format(R"(EVAL "{}" 1 f {})", script, records[1].id)}), "[1]");
+  EXPECT_EQ(Exec({"SETBIT seen 5000000 1", "PUBLISH news x", "XACK f g " + records[2].id}),
+            "[0 0 1]");
+
   EXPECT_THAT(Exec({R"-(EVAL "return redis.call('INCR', 'done')" 0)-"}), HasSubstr("OOM"));
+  EXPECT_THAT(Exec({"PUBLISH news x"}), HasSubstr("OOM"));
+  EXPECT_THAT(Run(R"-(EVAL "return redis.call('PUBLISH', 'news', 'x')" 0)-"), HasSubstr("OOM"));
 }
 
 TEST_P(FeedEviction, EvictingIntoAFeedStillFreesMemory) {

@@ -111,7 +111,9 @@ bool MemoryLimit::Paused() const {
 
 size_t MemoryLimit::capacity() const { return limit_ - std::min(limit_, baseline_); }
 
-bool MemoryLimit::Applies() const { return limit_ != 0 && keyspace_.overdue() == Overdue::kExpire; }
+bool MemoryLimit::Applies() const {
+  return limit_ != 0 && ruling_ != Ruling::kExempt && keyspace_.overdue() == Overdue::kExpire;
+}
 
 // Nothing is evicted during a transaction or a script, so what it adds must fit all at once.
 size_t MemoryLimit::GrowthOfTransaction(const Client& client) const {

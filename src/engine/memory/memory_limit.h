@@ -31,6 +31,10 @@ class MemoryLimit final : private Gate {
   using Appeal = std::function<Status(const Client&, const Command&, Status refusal)>;
   void SetAppeal(Appeal appeal) { appeal_ = std::move(appeal); }
   bool evicts() const;
+  // What has been decided about the EXEC that is about to run. It holds until that ends.
+  enum class Ruling : uint8_t { kNone, kLimited, kExempt };
+  Ruling ruling() const { return ruling_; }
+  void set_ruling(Ruling ruling) { ruling_ = ruling; }
   // A job. It does nothing while expiry is paused.
   Wake EvictExcess(const TimeSlice& slice);
 
@@ -54,6 +58,7 @@ class MemoryLimit final : private Gate {
   Keyspace& keyspace_;
   Evictor evictor_;
   Appeal appeal_;
+  Ruling ruling_ = Ruling::kNone;
   size_t limit_ = 0;
   int policy_;
   int64_t samples_ = 5;
