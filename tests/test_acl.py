@@ -182,6 +182,21 @@ def test_rewrite_cannot_remove_an_included_user(start_server, conf, acl_file):
     assert "line 2: user: this user has changed" in root.call("CONFIG", "REWRITE")
 
 
+def test_rewrite_copies_nothing_that_a_flag_includes(start_server, conf, tmp_path):
+    (secrets := tmp_path / "secrets.conf").write_text("requirepass sesame\nuser ann on >x\n")
+    conf.write_text("")
+    server = start_server("--include", secrets, config=conf)
+    login(server, "sesame")("CONFIG", "REWRITE")
+    assert "sesame" not in conf.read_text()
+    server.stop()
+    server.start()
+    assert login(server, "sesame")("ACL", "USERS") == [b"ann", b"default"]
+
+
+def test_the_log_says_when_a_users_line_overrides_requirepass(start_server, acl_file):
+    start_server("--aclfile", acl_file, "--requirepass", "new").await_log("has no effect")
+
+
 def test_renaming_concerns_clients_and_not_the_log(start_server, conf):
     conf.write_text(
         'rename-command SET store\nrename-command FLUSHALL ""\nrename-command config c0nf\n'

@@ -293,6 +293,10 @@ def test_a_folder_of_authorities(server, client, authority, stranger, tmp_path):
     assert is_served(server, authority.context(stranger.client))
     assert not is_served(server, authority.context())
 
+    client("CONFIG", "SET", "tls-auto-reload-interval", 1)
+    (tmp_path / stranger.file.name).write_bytes(authority.file.read_bytes())
+    wait_until(lambda: not is_served(server, authority.context(stranger.client)))
+
 
 def test_protocols_and_ciphers(server, client, authority):
     def cipher(context):

@@ -84,6 +84,16 @@ Result<Users::ByName> UsersOfDirectives(std::span<const Directive> directives, c
   return found;
 }
 
+void Install(Users::ByName found, Engine& engine) {
+  Users& users = engine.acl().users();
+  users.Replace(std::move(found));
+  const std::string password = engine.settings().Find("requirepass")->value.get();
+  if (password.empty() || users.default_user().Accepts(password)) return;
+  Log(LogLevel::kWarning,
+      "requirepass has no effect, since a 'user default' line overrides it. To change the "
+      "password, change that line");
+}
+
 Status RenameCommands(std::span<const Directive> directives, CommandTable& table) {
   for (const Directive& directive : directives) {
     if (directive.name != "rename-command") continue;
@@ -132,7 +142,7 @@ Status AccessConfig::Apply(std::span<const Directive> directives) {
   Users& users = engine_.acl().users();
   KB_TRY(Users::ByName found, UsersOfDirectives(directives, users));
   if (file_.empty()) {
-    users.Replace(std::move(found));
+    Install(std::move(found), engine_);
     return Ok();
   }
   if (!found.empty()) return Error("aclfile: cannot be used with user lines; move them to it");
@@ -144,7 +154,7 @@ Status AccessConfig::ReadUsers() {
   if (!text.ok()) return Error("Error loading ACLs, opening file '{}': {}", file_, text.message());
   Users& users = engine_.acl().users();
   KB_TRY(Users::ByName found, ParseAclFile(*text, file_, users));
-  users.Replace(std::move(found));
+  Install(std::move(found), engine_);
   return Ok();
 }
 

@@ -91,8 +91,12 @@ Result<Configuration> Configuration::Read(const CommandLine& line) {
     if (!text.ok()) return Error("standard input: {}", text.message());
     KB_TRY(gatherer.AddText(*text, "standard input"));
   }
+  const size_t before_flags = gatherer.gathered().size();
   KB_TRY(gatherer.Add(line.flags));
   configuration.directives_ = gatherer.gathered();
+  for (const Directive& directive : std::span(gatherer.gathered()).subspan(before_flags)) {
+    if (!directive.file.empty()) configuration.included_by_flags_.push_back(directive);
+  }
   return configuration;
 }
 
@@ -129,11 +133,13 @@ Status Configuration::RewriteFile(Engine& engine) const {
     return Error("{} is not a regular file", file_);
   }
   Gatherer before(first_directory_);
+  KB_TRY(before.Add(included_by_flags_));
   KB_TRY(before.AddText(text, file_));
   std::string rewritten = RewriteConfig(text, file_, before.gathered(), settings);
 
   // A new `dir` moves the relative includes after it, and the next start must not fail.
   Gatherer after(first_directory_);
+  KB_TRY(after.Add(included_by_flags_));
   KB_TRY(after.AddText(rewritten, file_));
   if (RewriteConfig(rewritten, file_, after.gathered(), settings) != rewritten) {
     return Error("the new dir would include other files; give include an absolute path");

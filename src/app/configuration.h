@@ -31,6 +31,7 @@ class Configuration {
   std::string first_directory_;
   std::string file_;  // absolute, or empty
   std::vector<Directive> directives_;
+  std::vector<Directive> included_by_flags_;  // which a rewrite must not copy
 };
 
 }  // namespace keybell

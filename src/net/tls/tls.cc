@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -111,13 +113,19 @@ Status Tls::Load() {
 }
 
 std::string Tls::FileVersions() const {
+  std::set<std::string> paths = {options_.server.certificate_file, options_.server.key_file,
+                                 options_.client.certificate_file, options_.client.key_file,
+                                 options_.authority_file,          options_.authority_folder,
+                                 options_.dh_parameters_file};
+  std::error_code error;
+  for (std::filesystem::directory_iterator at(options_.authority_folder, error), end; at != end;
+       at.increment(error)) {
+    paths.insert(at->path());
+  }
   std::string versions;
-  for (const std::string* path :
-       {&options_.server.certificate_file, &options_.server.key_file,
-        &options_.client.certificate_file, &options_.client.key_file, &options_.authority_file,
-        &options_.authority_folder, &options_.dh_parameters_file}) {
+  for (const std::string& path : paths) {
     struct stat file{};
-    if (stat(path->c_str(), &file) != 0) continue;
+    if (stat(path.c_str(), &file) != 0) continue;
     versions += fmt::format("{} {} {}.{};", file.st_ino, file.st_size, file.st_ctim.tv_sec,
                             file.st_ctim.tv_nsec);
   }
