@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "engine/command.h"
 #include "resp/request_parser.h"
 
@@ -58,7 +59,11 @@ class CommandTable {
   const Command* Resolve(Args args) const { return IfArityFits(Identify(args), args); }
   // The same for words from the log or a primary, which no renaming concerns.
   const Command* ResolveLogged(Args args) const {
-    return IfArityFits(IdentifyByOwnName(args), args);
+    const Command* command = IdentifyByOwnName(args);
+    // What MIGRATE has brought to a node of a Redis cluster.
+    if (command == nullptr && EqualsIgnoringCase(args[0], "restore-asking"))
+      command = Find("restore");
+    return IfArityFits(command, args);
   }
   // Why Resolve found none.
   Status Explain(Args args) const;

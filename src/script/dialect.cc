@@ -109,8 +109,8 @@ void AppendString(std::string& out, std::string_view token) {
 bool StartsLibraryCall(Lexer ahead) {
   const std::string_view name = ahead.Next();
   if (name == "error") return ahead.Next() == "(";
-  return (name == "redis" || name == "cjson") && ahead.Next() == "." && !ahead.Next().empty() &&
-         ahead.Next() == "(";
+  return (name == "redis" || name == "server" || name == "cjson") && ahead.Next() == "." &&
+         !ahead.Next().empty() && ahead.Next() == "(";
 }
 
 bool HasToken(Lexer lexer, std::string_view wanted) {

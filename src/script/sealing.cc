@@ -1,5 +1,7 @@
 #include "script/sealing.h"
 
+#include <string_view>
+
 namespace keybell {
 namespace {
 
@@ -10,6 +12,12 @@ int RefuseWrite(lua_State* lua) { return luaL_error(lua, kReadOnly); }
 int RefuseRead(lua_State* lua) {
   if (lua_isstring(lua, 2) == 0) {
     return luaL_error(lua, "Second argument to luaProtectedTableError must be a string or number");
+  }
+  // Valkey's name for `redis`. Being found only here, it leaves the list of globals as Redis's.
+  if (std::string_view(lua_tostring(lua, 2)) == "server") {
+    lua_pushliteral(lua, "redis");
+    lua_rawget(lua, 1);
+    if (!lua_isnil(lua, -1)) return 1;
   }
   return luaL_error(lua, "Script attempted to access nonexistent global variable '%s'",
                     lua_tostring(lua, 2));

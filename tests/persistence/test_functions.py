@@ -24,6 +24,16 @@ def results(client):
     return {name.decode(): client("FCALL", name, 0) for name in names}
 
 
+def test_a_library_may_use_valkeys_name_for_the_api(start):
+    valkey = start(*LOG, name="valkey")
+    code = library("a", "server.call('ECHO', 'hi')").replace("redis.", "server.")
+    valkey.connect()("FUNCTION", "LOAD", code)
+    valkey.stop()
+    client = start().connect()
+    assert results(client) == {"a": b"hi"}
+    assert client("EVAL", "return server == redis", 0) == 1
+
+
 @pytest.mark.parametrize("place", ["snapshot", "base", "increment"])
 @pytest.mark.parametrize("writer, reader", PAIRS)
 def test_libraries_are_stored(start, writer, reader, place):

@@ -163,6 +163,15 @@ def test_a_database_beyond_the_setting_stops_start_up(start, refusal):
     assert content(start("--databases", 21)) == {(20, b"k"): ("string", -1, b"v")}
 
 
+def test_a_key_that_migrate_has_brought_is_restored(start):
+    writer = start(*LOG, name="redis")
+    client = writer.connect()
+    client("SET", "k", "v")
+    client("RESTORE-ASKING", "moved", 0, client("DUMP", "k"))
+    writer.stop()
+    assert start().connect()("GET", "moved") == b"v"
+
+
 def test_commands_that_change_nothing_we_hold_are_skipped(start, folder):
     writer = start(*LOG, name="redis")
     commands = [

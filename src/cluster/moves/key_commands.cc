@@ -8,6 +8,7 @@
 #include "rdb/payload.h"
 #include "resp/command_encoding.h"
 #include "types/bloom_header.h"
+#include "types/field_deadline.h"
 #include "types/hash.h"
 #include "types/list.h"
 #include "types/set.h"
@@ -21,8 +22,6 @@ namespace {
 constexpr size_t kLargestWhole = 64 * kKiB;
 constexpr size_t kPieceBytes = 16 * kKiB;
 constexpr size_t kPieceWords = 512;
-// Only a snapshot of Valkey's can bring a later one than HPEXPIREAT takes, in the year 4199.
-constexpr int64_t kLastFieldDeadline = (int64_t{1} << 46) - 1;
 
 // Commands take 0 for no deadline, or for a mistake.
 NumberText DeadlineText(int64_t deadline) {

@@ -40,8 +40,6 @@ Result<Args> FieldsClause::Finish(ArgReader& reader) const {
 }
 
 Result<int64_t> ToFieldDeadline(const Call& call, std::string_view number, DeadlineForm form) {
-  // Redis takes none later from a client.
-  constexpr int64_t kLastFieldDeadline = (int64_t{1} << 46) - 1;
   KB_TRY(const int64_t count, ToInteger(number));
   if (count < 0) return Error("ERR invalid expire time, must be >= 0");
   KB_TRY(const int64_t deadline, ToDeadline(call, number, form, 0));

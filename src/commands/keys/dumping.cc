@@ -1,8 +1,15 @@
+#include <algorithm>
+#include <map>
+#include <vector>
+
 #include "commands/deadline_argument.h"
+#include "commands/effects.h"
 #include "commands/keys/commands.h"
 #include "commands/room.h"
 #include "engine/call.h"
 #include "rdb/payload.h"
+#include "rdb/writer.h"
+#include "types/field_deadline.h"
 #include "types/hash.h"
 
 namespace keybell {
@@ -61,23 +68,39 @@ Result<int64_t> ToRestoredDeadline(const Call& call, DeadlineForm form) {
   return ToDeadline(call, call.args[2], form, 1);
 }
 
-// Redis and Valkey do not take each other's newer payloads, and only those hold fields' deadlines.
-void LogRestore(const Call& call, OwnedValue& value, int64_t deadline) {
-  const auto log = [&](std::string_view payload) {
-    call.LogAs({"RESTORE", call.key(), NumberText(deadline == kNever ? 0 : deadline), payload,
-                "REPLACE", "ABSTTL"});
-  };
-  if (IsPortablePayload(call.args[3])) return log(call.args[3]);
-  if (value.type() != Type::kHash) return log(WritePayload(value.type(), value.value()));
-  const Hash hash(value.value());
+void LogPayload(const Call& call, std::string_view payload, int64_t deadline) {
+  call.LogAs({"RESTORE", call.key(), NumberText(deadline == kNever ? 0 : deadline), payload,
+              "REPLACE", "ABSTTL"});
+}
+
+Status LogTimedHash(const Call& call, const Hash& hash, int64_t deadline) {
   OwnedValue plain(Type::kHash);
-  hash.ForEach(
-      [&plain](const Field& field) { Hash(plain.value()).Put({field.name, field.value}); });
-  log(WritePayload(Type::kHash, plain.value()));
-  hash.ForEach([&call](const Field& field) {
+  std::map<int64_t, std::vector<std::string_view>> by_deadline;
+  hash.ForEach([&](const Field& field) {
+    Hash(plain.value()).Put({field.name, field.value});
     if (field.deadline == kNever) return;
-    call.LogAs({"HPEXPIREAT", call.key(), NumberText(field.deadline), "FIELDS", "1", field.name});
+    by_deadline[std::min(field.deadline, kLastFieldDeadline)].push_back(field.name);
   });
+  // The journal's copies of the key, as it doubles while it grows.
+  KB_TRY(CheckIsFree(4 * by_deadline.size() * call.key().size()));
+  LogPayload(call, WritePayload(Type::kHash, plain.value()), deadline);
+  for (const auto& [time, names] : by_deadline) {
+    const NumberText count(std::ssize(names));
+    LogJoined(call, {"HPEXPIREAT", call.key(), NumberText(time), "FIELDS", count}, names);
+  }
+  return Ok();
+}
+
+// Redis and Valkey do not take each other's newer payloads, and only those hold fields' deadlines.
+Status LogRestore(const Call& call, OwnedValue& value, int64_t deadline) {
+  if (IsPortablePayload(call.args[3])) {
+    LogPayload(call, call.args[3], deadline);
+  } else if (RdbVersionFor(value.type(), value.value()) == kRdbVersion) {
+    LogPayload(call, WritePayload(value.type(), value.value()), deadline);
+  } else {
+    return LogTimedHash(call, Hash(value.value()), deadline);
+  }
+  return Ok();
 }
 
 // RESTORE key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]
@@ -94,7 +117,7 @@ Status Restore(Call& call) {
     return call.reply.Ok();
   }
   KB_TRY(CheckFits(call, value));
-  if (call.logging()) LogRestore(call, value, deadline);
+  if (call.logging()) KB_TRY(LogRestore(call, value, deadline));
   target.Receive(std::move(value), deadline);
   target.Commit(Event::kRestore, {.deadline = deadline});
   if (target && options.idle_seconds) target.SetIdleSeconds(*options.idle_seconds);
