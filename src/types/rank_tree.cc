@@ -1,5 +1,6 @@
 #include "types/rank_tree.h"
 
+#include <cmath>
 #include <new>
 
 #include "base/compactor.h"
@@ -91,11 +92,26 @@ inline void RankTree::Descend(Path& path, const Choose& choose) const {
   path.leaf = static_cast<Leaf*>(node);
 }
 
+// Where `score` would lie in the path's leaf, if the scores there are evenly spread.
+inline std::optional<size_t> RankTree::GuessIndex(const Path& path, double score) const {
+  for (const Path::Step& step : std::span(path.steps, height_)) {
+    if (step.index + 1 == step.node->size) continue;
+    const Branch& leaf = path.steps[0].branch();
+    const double share =
+        (score - leaf.score) / (step.node->slots[step.index + 1].score - leaf.score);
+    // Ties and infinite scores can make it NaN.
+    if (!(share >= 0 && share < 1)) break;
+    return static_cast<size_t>(share * static_cast<double>(leaf.count));
+  }
+  return std::nullopt;
+}
+
 template <typename Before>
-inline void RankTree::Seek(Path& path, const Before& before) const {
+inline void RankTree::Seek(Path& path, const Before& before, double score) const {
   Descend(path, [&](const Inner& inner) { return inner.Choose(before); });
   path.leaf->PrefetchSlots();
-  path.index = path.leaf->CountBefore(before);
+  const std::optional<size_t> guess = GuessIndex(path, score);
+  path.index = guess ? path.leaf->CountBefore(before, *guess) : path.leaf->CountBefore(before);
 }
 
 inline void RankTree::SeekLeaf(Path& path, const RankedMember* member) const {
@@ -143,13 +159,13 @@ size_t RankTree::RankOf(const RankedMember* member) const {
 
 size_t RankTree::CountBefore(ScoreCut cut) const {
   Path path;
-  Seek(path, [cut](double score, const RankedMember*) { return cut.Follows(score); });
+  Seek(path, [cut](double score, const RankedMember*) { return cut.Follows(score); }, cut.score);
   return RankAt(path);
 }
 
 size_t RankTree::CountBefore(NameCut cut) const {
   Path path;
-  Seek(path, [cut](double, const RankedMember* member) { return cut.Follows(member->key()); });
+  Seek(path, [cut](double, const RankedMember* member) { return cut.Follows(member->key()); }, NAN);
   return RankAt(path);
 }
 
@@ -177,7 +193,7 @@ void RankTree::Prefetch(const RankedMember* member) const {
 
 void RankTree::Insert(const RankedMember* member) {
   Path path;
-  Seek(path, UpTo(member));
+  Seek(path, UpTo(member), member->score());
   InsertAt(path, member);
 }
 

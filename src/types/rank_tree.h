@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include "base/bytes.h"
@@ -73,8 +74,10 @@ class RankTree {
 
   template <typename Choose>
   void Descend(Path& path, const Choose& choose) const;
+  std::optional<size_t> GuessIndex(const Path& path, double score) const;
+  // `score` is where `before` turns false, or NaN if that is unknown.
   template <typename Before>
-  void Seek(Path& path, const Before& before) const;
+  void Seek(Path& path, const Before& before, double score) const;
   void SeekLeaf(Path& path, const RankedMember* member) const;
   void SeekMember(Path& path, const RankedMember* member) const;
   void SeekRank(Path& path, size_t rank) const;

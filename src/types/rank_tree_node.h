@@ -90,18 +90,39 @@ struct Leaf : Node<Link, 512> {
     for (size_t i = first; i < end; i += step) Prefetch(member(i));
   }
 
+  // Like CountBefore, but waits for memory once if the count is near `guess`, which is an index.
+  template <typename Before>
+  size_t CountBefore(const Before& before, size_t guess) const {
+    constexpr size_t kReach = 6;
+    const size_t first = guess - std::min(guess, kReach);
+    const size_t end = std::min(size, guess + kReach + 1);
+    PrefetchMembers(first, end);
+    size_t count = guess;
+    while (count < end && Passes(before, count)) ++count;
+    if (count == guess) {
+      while (count > first && !Passes(before, count - 1)) --count;
+    }
+    const bool beyond = (count == first && first > 0) || (count == end && end < size);
+    return beyond ? CountBefore(before) : count;
+  }
+
   // How many members satisfy `before`. It waits for memory twice, where halving would six times.
   template <typename Before>
   size_t CountBefore(const Before& before) const {
     constexpr size_t kStride = 9;
-    const auto passes = [&](size_t index) { return before(member(index)->score(), member(index)); };
     PrefetchMembers(kStride - 1, size, kStride);
     size_t count = 0;
-    while (count + kStride <= size && passes(count + kStride - 1)) count += kStride;
+    while (count + kStride <= size && Passes(before, count + kStride - 1)) count += kStride;
     const size_t end = std::min(size, count + kStride - 1);
     PrefetchMembers(count, end);
-    while (count < end && passes(count)) ++count;
+    while (count < end && Passes(before, count)) ++count;
     return count;
+  }
+
+ private:
+  template <typename Before>
+  bool Passes(const Before& before, size_t index) const {
+    return before(member(index)->score(), member(index));
   }
 };
 

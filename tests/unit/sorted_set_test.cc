@@ -156,6 +156,21 @@ TEST_F(SortedSetModel, AgreesInADeepTree) { Churn(10'000, 1'000'000); }
 
 TEST_F(SortedSetModel, AgreesWithManyTies) { Churn(5'000, 5); }
 
+TEST_F(SortedSetModel, AgreesWhereScoresAreFarFromEvenlySpread) {
+  const auto some_score = [this] {
+    // Clusters of all widths, from the smallest numbers to those whose differences overflow.
+    const double size = std::ldexp(1 + std::pow(random_.Fraction(), 20),
+                                   1023 - 123 * static_cast<int>(random_.Below(18)));
+    return random_.Below(2) == 0 ? size : -size;
+  };
+  for (int i = 0; i < 8000; ++i) {
+    const std::string name = std::to_string(random_.Below(4000));
+    Assign(name, some_score());
+    ASSERT_NO_FATAL_FAILURE(CheckLookups(name, some_score()));
+  }
+  CheckContents();
+}
+
 TEST_F(SortedSetModel, CutsByNameAmongEqualScores) {
   for (int i = 0; i < 4000; ++i) {
     Assign(std::to_string(random_.Below(5000)), 0);
