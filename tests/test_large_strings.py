@@ -1,6 +1,7 @@
 """Large strings, whose bytes keys share with connections."""
 
 import random
+import re
 
 import pytest
 
@@ -84,6 +85,46 @@ def test_a_length_alone_claims_no_memory(server, client):
         sender.send_raw(part)
         client("PING")
     assert figure(client, "mem_clients_normal") < MB
+
+
+def send_all_but(sender, client, held_back):
+    """Returns the end of a request to store a megabyte, once the server waits for that."""
+    request = encode(["SET", "k", HUGE[:MB]])
+    sender.send_raw(request[:-held_back])
+    wait_until(lambda: figure(client, "mem_clients_normal") >= MB)
+    return request[-held_back:]
+
+
+@pytest.mark.parametrize("held_back", [1, 3, 65_537, 65_539, 300_000, 700_000])
+def test_a_large_argument_may_pause_anywhere(server, client, held_back):
+    sender = server.connect()
+    sender.send_raw(send_all_but(sender, client, held_back))
+    assert sender.read() == "OK"
+    assert (sender("GET", "k") == HUGE[:MB]) is True
+
+
+def test_hanging_up_within_a_large_argument_is_noticed(server, client):
+    sender = server.connect()
+    send_all_but(sender, client, 700_000)
+    sender.close()
+    wait_until(lambda: client.info("clients")["connected_clients"] == "1")
+    assert client("EXISTS", "k") == 0
+
+
+def test_with_a_timeout_each_byte_of_a_slow_upload_counts_as_activity(server, client):
+    client("CONFIG", "SET", "timeout", 1000)
+    sender = server.connect()
+    sender("CLIENT", "SETNAME", "slow")
+
+    def received():
+        return int(re.search(rb"name=slow .*tot-net-in=(\d+)", client("CLIENT", "LIST"))[1])
+
+    request = encode(["SET", "k", HUGE[:MB]])
+    expected = received()
+    for part in request[:100_000], *(request[at : at + 1] for at in range(100_000, 100_005)):
+        sender.send_raw(part)
+        expected += len(part)
+        wait_until(lambda: received() == expected)
 
 
 def test_large_arguments_count_against_the_limit_on_requests(server, client):

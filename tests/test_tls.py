@@ -131,6 +131,17 @@ def test_redis_cli(server, authority, client):
     assert client("DBSIZE") == 20000
 
 
+@pytest.mark.parametrize("held_back", [1, 50_000, 66_000, 132_000, 265_000, 530_000])
+def test_a_large_argument_may_pause_within_a_record(records, client, held_back):
+    value = random.Random(1).randbytes(1 << 20)
+    sealed = records.seal(encode(["SET", "k", value]))
+    records.socket.sendall(sealed[:-held_back])
+    wait_until(lambda: int(client.info("memory")["mem_clients_normal"]) >= len(value))
+    records.socket.sendall(sealed[-held_back:])
+    assert records.read(5) == b"+OK\r\n"
+    assert (client("GET", "k") == value) is True
+
+
 def test_values_of_all_sizes_arrive_whole(secure):
     chance = random.Random(1)
     sizes = [edge + step for edge in (8192, 16384, 114688, 1 << 20) for step in (-12, -1, 0, 1)]

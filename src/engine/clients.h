@@ -109,6 +109,10 @@ class Clients {
   std::span<char> RoomForInput(Client& client) {
     return client.authenticated ? client.input.Reserve() : RoomBeforeLogin(client);
   }
+  // The bytes that must come before reading is of any use. `timeout` needs to see each that does.
+  size_t InputWorthAwaiting(const Client& client) const {
+    return idle_seconds_ == 0 ? client.input.missing() : 0;
+  }
   // These also commit the input and consume the output.
   void Received(Client& client, size_t size);
   void Sent(Client& client, size_t size);

@@ -1,7 +1,10 @@
 #include "net/byte_stream.h"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
+#include "base/bytes.h"
 #include "net/sockets.h"
 
 namespace keybell {
@@ -14,6 +17,15 @@ ByteStream::ByteStream(EventLoop& loop, Socket socket, std::function<void(Readin
     : watcher_(loop, std::move(socket.descriptor), std::move(callback)),
       tls_(std::move(socket.tls)) {
   if (tls_) watcher_.SetHasInput(tls_->has_input());
+}
+
+void ByteStream::MoveLowMark(size_t expected) {
+  constexpr size_t kHighest = 512 * kKiB;
+  // TLS may have taken most of a record from the socket already.
+  constexpr size_t kMargin = 32 * kKiB;
+  const size_t mark =
+      expected < 2 * kMargin ? 1 : std::min(std::bit_floor(expected - kMargin), kHighest);
+  if (std::exchange(low_mark_, mark) != mark) SignalInputFrom(fd(), static_cast<int>(mark));
 }
 
 Result<size_t> ByteStream::Read(std::span<char> room) {

@@ -31,6 +31,11 @@ class ByteStream {
 
   int fd() const { return watcher_.fd(); }
   void Want(Readiness wanted) { watcher_.Want(wanted); }
+  // Says that at least `size` more bytes are on their way, so that they can be signalled in large
+  // parts, not packet by packet. It holds until the next call, which must follow each Read.
+  void Expect(size_t size) {
+    if (size > 0 || low_mark_ > 1) MoveLowMark(size);
+  }
 
   // How much of `room` it filled, which is 0 if nothing has come. The end of input is an error.
   Result<size_t> Read(std::span<char> room);
@@ -48,8 +53,11 @@ class ByteStream {
   Socket Release();
 
  private:
+  void MoveLowMark(size_t expected);
+
   Watcher watcher_;
   std::unique_ptr<TlsSession> tls_;  // says goodbye before the watcher closes the socket
+  size_t low_mark_ = 1;
 };
 
 }  // namespace keybell

@@ -47,6 +47,7 @@ void DirectConnection::Read() {
   ReadOnce();
   // The end of the line comes with the argument's last bytes.
   if (was_diverting && !client().input.diverting()) ReadOnce();
+  stream_.Expect(clients().InputWorthAwaiting(client()));
 }
 
 void DirectConnection::ReadOnce() {

@@ -181,6 +181,8 @@ Result<size_t> SendSome(int fd, std::span<const std::string_view> pieces) {
   return Transferred(sendmsg(fd, &message, MSG_NOSIGNAL));
 }
 
+void SignalInputFrom(int fd, int bytes) { SetOption(fd, SOL_SOCKET, SO_RCVLOWAT, bytes); }
+
 bool HasLeft(int fd) {
   pollfd closing{fd, POLLRDHUP, 0};
   return poll(&closing, 1, 0) > 0;

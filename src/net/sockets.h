@@ -41,6 +41,9 @@ inline constexpr size_t kMostPiecesPerSend = 64;
 Result<size_t> ReceiveSome(int fd, std::span<char> room);
 Result<size_t> SendSome(int fd, std::span<const std::string_view> pieces);
 
+// A TCP socket then counts as readable only once it holds so much, or can hold no more, or has
+// ended.
+void SignalInputFrom(int fd, int bytes);
 // Whether the end of input has come, although there may be bytes to read before it.
 bool HasLeft(int fd);
 

@@ -47,6 +47,7 @@ class InputBuffer {
   void Expect(size_t offset, size_t size);
   // Whether the next read is for a diverted argument.
   bool diverting() const { return missing_ > 0; }
+  size_t missing() const { return missing_; }
   // The argument that is left out at this place in view(), or nothing.
   std::string_view DivertedAt(const char* place) const;
   // The block of a diverted argument, the first time that it is asked for.

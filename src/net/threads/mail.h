@@ -34,6 +34,7 @@ struct Orders {
     // Where to read to. If it is empty, up to `most` bytes come in the report.
     std::span<char> lent_room = {};
     size_t most = 0;
+    size_t expected = 0;  // see ByteStream::Expect
     // Whether to outline them, as what follows the incomplete request `lent_start`.
     bool parse = false;
     std::string_view lent_start = {};

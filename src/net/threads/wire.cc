@@ -38,6 +38,7 @@ void Wire::StartWrite(std::span<const std::string_view> pieces) {
 
 void Wire::StartRead(const Orders::Read& order) {
   read_ = order;
+  stream_.Expect(order.expected);
   reading_ = listening_ = true;
   Watch();
 }
