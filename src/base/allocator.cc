@@ -43,6 +43,7 @@ void FreeSized(void* block, size_t size) {
 PageUse PageUse::Now() { return {}; }
 void ReleasePagesInBackground() {}
 void ReleasePagesNow() {}
+void ReleasePagesWithin(void* /*start*/, size_t /*size*/) {}
 bool LiesInSparsePages(const void* /*address*/) { return false; }
 DensePlacement::DensePlacement() {}
 DensePlacement::~DensePlacement() {}
@@ -57,6 +58,7 @@ DensePlacement::~DensePlacement() {}
 #include <sys/mman.h>
 
 #include <array>
+#include <memory>
 #include <thread>
 
 // Idle pages go within a quarter of a second. Blocks of the size that long lists are made of come
@@ -125,13 +127,17 @@ ThreadTotals TotalsOfThisThread() {
 size_t UntotalledMemory() { return 0; }
 
 void* AllocateZeroedLines(size_t size) {
-  constexpr size_t kHugePage = 2 << 20;
-  const bool huge = size >= 2 * kHugePage;
-  void* block = mallocx(size, MALLOCX_ALIGN(huge ? kHugePage : kCacheLine) | MALLOCX_ZERO);
+  // Not on huge pages: the first touch of one can take milliseconds.
+  void* block = mallocx(size, MALLOCX_ALIGN(kCacheLine) | MALLOCX_ZERO);
   KB_CHECK(block != nullptr && "out of memory");
-  // Such a block is used all over and at random, so each small page would be a miss in the TLB.
-  if (huge) madvise(block, size, MADV_HUGEPAGE);
   return block;
+}
+
+void ReleasePagesWithin(void* start, size_t size) {
+  static const auto page_size = Read<size_t>("arenas.page");
+  if (std::align(page_size, page_size, start, size) != nullptr) {
+    madvise(start, size - size % page_size, MADV_DONTNEED);
+  }
 }
 
 void FreeSized(void* block, size_t size) { sdallocx(block, size, 0); }
@@ -145,10 +151,11 @@ PageUse PageUse::Now() {
 }
 
 void ReleasePagesInBackground() {
-  // The allocator's thread inherits this one's policy, and so yields a shared core to commands.
+  // The allocator's thread inherits this one's policy, and so does not interrupt commands when it
+  // wakes. At a lower priority it would starve while it holds locks that they need.
   std::jthread([] {
     const sched_param none{};
-    sched_setscheduler(0, SCHED_IDLE, &none);
+    sched_setscheduler(0, SCHED_BATCH, &none);
     Write("background_thread", true);
   }).join();
 }

@@ -43,6 +43,8 @@ struct PageUse {
 // Starts a thread that gives idle pages back to the kernel. Call it after any fork.
 void ReleasePagesInBackground();
 void ReleasePagesNow();
+// For a part of a block whose bytes are of no more use. They may then read as zeros.
+void ReleasePagesWithin(void* start, size_t size);
 
 // Larger blocks have pages to themselves.
 inline constexpr size_t kLargestSmallBlock = size_t{14} * 1024;

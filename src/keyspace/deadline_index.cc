@@ -2,10 +2,10 @@
 
 #include <array>
 #include <bit>
+#include <boost/container/deque.hpp>
 #include <map>
 #include <set>
 #include <utility>
-#include <vector>
 
 #include "base/check.h"
 #include "base/compactor.h"
@@ -24,6 +24,12 @@ constexpr int64_t kLongAgo = INT64_MIN;
 constexpr uint32_t kChunkCells = 64;
 constexpr uint32_t kNoChunk = UINT32_MAX / kChunkCells;
 using Cells = std::array<Entry*, kChunkCells>;
+
+// A vector would stop all clients while it copies itself.
+template <typename T>
+using Growing =
+    boost::container::deque<T, void,
+                            boost::container::deque_options_t<boost::container::block_bytes<4096>>>;
 
 constexpr int64_t WidthOf(int level) { return int64_t{1} << (kLevelBits * level); }
 
@@ -141,9 +147,9 @@ struct DeadlineIndex::Wheels {
   std::set<int64_t> recalled;  // groups that still have entries
   int64_t recalled_at = 0;
   std::array<Slot*, 1024> recent{};
-  std::vector<Chunk> chunks;
+  Growing<Chunk> chunks;
   uint32_t unused = kNoChunk;
-  std::vector<uint32_t> used;
+  Growing<uint32_t> used;
 };
 
 DeadlineIndex::DeadlineIndex() = default;
@@ -151,8 +157,8 @@ DeadlineIndex::~DeadlineIndex() = default;
 
 size_t DeadlineIndex::memory() const {
   if (!wheels_) return 0;
-  return sizeof(Wheels) + wheels_->chunks.capacity() * sizeof(Wheels::Chunk) +
-         wheels_->used.capacity() * sizeof(uint32_t) + wheels_->used.size() * sizeof(Cells);
+  return sizeof(Wheels) + wheels_->chunks.size() * sizeof(Wheels::Chunk) +
+         wheels_->used.size() * (sizeof(uint32_t) + sizeof(Cells));
 }
 
 void DeadlineIndex::Insert(Entry& entry, int64_t due, int64_t now) {

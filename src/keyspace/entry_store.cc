@@ -1,5 +1,7 @@
 #include "keyspace/entry_store.h"
 
+#include "base/stripes.h"
+
 namespace keybell {
 namespace {
 
@@ -22,7 +24,7 @@ bool IsQuickToFree(const Object& object, size_t bytes) {
 
 // This may run on the disposer's thread, so it leaves the commons alone.
 EntryStore::~EntryStore() {
-  table_.ForEach([](Entry* entry) {
+  ReleaseInStripes(table_, [](Entry* entry) {
     TakeObject(*entry).reset();
     Entry::Free(entry);
   });

@@ -18,6 +18,9 @@ constexpr size_t kGrowAbove = 8;
 constexpr size_t kGrowAtAnyPriceAbove = 16;
 constexpr size_t kShrinkBelow = 2;
 
+// Giving back the pages of a whole large array would keep clients waiting.
+constexpr size_t kReleasedAtOnce = kMiB / sizeof(Bucket);
+
 constexpr uint64_t kEndPosition = uint64_t{1} << 32;
 
 // Stands in for the array of an empty table, so that lookups need no test for one.
@@ -121,7 +124,12 @@ void BucketTable::ContinueResize() {
     Merge(bucket[0]);
     Merge(bucket[1]);
   }
-  if (moved_ < kEndPosition) return;
+  if (moved_ < kEndPosition) {
+    const size_t swept = moved_ >> current_.shift;
+    if (swept % kReleasedAtOnce != 0) return;
+    return ReleasePagesWithin(current_.buckets + swept - kReleasedAtOnce,
+                              kReleasedAtOnce * sizeof(Bucket));
+  }
   Free(current_.buckets);
   current_ = std::exchange(next_, {nullptr, 0});
   moved_ = 0;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/memory.h"
+#include "base/stripes.h"
 #include "types/hash_table.h"
 
 namespace keybell {
@@ -17,7 +18,7 @@ class ElementTable : private HashTable<Item> {
  public:
   explicit ElementTable(size_t expected) { Table::Reserve(expected); }
   ~ElementTable() {
-    ForEach([](Item* item) { Free(item); });
+    ReleaseInStripes(*this, [](Item* item) { Free(item); });
   }
 
   using Table::Compact;

@@ -2,10 +2,14 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
+
+#include "base/stripes.h"
 
 namespace keybell {
 namespace {
@@ -99,6 +103,21 @@ TEST_F(HashTableTest, SamplesFairlyInTheMiddleOfAResize) {
   ASSERT_EQ(counts.size(), model_.size());
   // Seven standard deviations.
   for (const auto& [item, count] : counts) EXPECT_NEAR(count, kEach, 140);
+}
+
+TEST(LargeHashTable, KeepsItsItemsWhileOldPagesGoAndReleasesEachOnce) {
+  std::vector<Item> items(560'000);  // in the middle of a resize
+  HashTable<Item> table;
+  for (size_t i = 0; i < items.size(); ++i) {
+    items[i].name = std::to_string(i);
+    table.Insert(HashBytes(items[i].name), &items[i]);
+  }
+  ASSERT_TRUE(table.resizing());
+  for (const Item& item : items) ASSERT_EQ(table.Find(item.name), &item);
+
+  std::vector<int> releases(items.size());
+  ReleaseInStripes(table, [&](const Item* item) { ++releases[item - items.data()]; });
+  EXPECT_EQ(std::ranges::count(releases, 1), items.size());
 }
 
 TEST_F(HashTableTest, AnEmptyTableHasNothingAndTakesNoMemory) {

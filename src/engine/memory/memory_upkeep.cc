@@ -52,7 +52,7 @@ void MemoryUpkeep::Inspect() {
   constexpr size_t kLeastBetweenInspections = 4 * kMiB;
   // Less is not worth the calls, and more would keep clients waiting.
   constexpr size_t kLeastReleased = 4 * kMiB;
-  constexpr size_t kMostReleased = 32 * kMiB;
+  constexpr size_t kMostReleased = 12 * kMiB;
 
   pages_ = PageUse::Now();
   stubborn_waste_ = std::min(stubborn_waste_, pages_.waste());
