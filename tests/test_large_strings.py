@@ -1,7 +1,6 @@
 """Large strings, whose bytes keys share with connections."""
 
 import random
-import re
 
 import pytest
 
@@ -88,7 +87,7 @@ def test_a_length_alone_claims_no_memory(server, client):
 
 
 def send_all_but(sender, client, held_back):
-    """Returns the end of a request to store a megabyte, once the server waits for that."""
+    """Returns the end of a request to store a megabyte, once the server has begun to read it."""
     request = encode(["SET", "k", HUGE[:MB]])
     sender.send_raw(request[:-held_back])
     wait_until(lambda: figure(client, "mem_clients_normal") >= MB)
@@ -111,20 +110,24 @@ def test_hanging_up_within_a_large_argument_is_noticed(server, client):
     assert client("EXISTS", "k") == 0
 
 
-def test_with_a_timeout_each_byte_of_a_slow_upload_counts_as_activity(server, client):
-    client("CONFIG", "SET", "timeout", 1000)
+def test_a_slow_upload_is_no_idleness_but_a_stopped_one_is(server, client):
     sender = server.connect()
-    sender("CLIENT", "SETNAME", "slow")
+    sender("PING")
+    rest = iter(send_all_but(sender, client, 900_000))
+    # It falls idle later than the sender would.
+    silent = server.connect()
+    silent("CONFIG", "SET", "timeout", 2)
 
-    def received():
-        return int(re.search(rb"name=slow .*tot-net-in=(\d+)", client("CLIENT", "LIST"))[1])
+    def trickle_until_the_silent_one_is_closed():
+        sender.send_raw(bytes([next(rest)]))
+        return client.info("clients")["connected_clients"] == "2"
 
-    request = encode(["SET", "k", HUGE[:MB]])
-    expected = received()
-    for part in request[:100_000], *(request[at : at + 1] for at in range(100_000, 100_005)):
-        sender.send_raw(part)
-        expected += len(part)
-        wait_until(lambda: received() == expected)
+    wait_until(trickle_until_the_silent_one_is_closed)
+    sender.send_raw(bytes(rest))
+    assert sender.read() == "OK"
+
+    send_all_but(sender, client, 900_000)
+    wait_until(lambda: client.info("clients")["connected_clients"] == "1")
 
 
 def test_large_arguments_count_against_the_limit_on_requests(server, client):

@@ -200,6 +200,12 @@ void Clients::Inspect(Client& client, int64_t now) {
     DropForOutput(client, "it has stopped reading, with output over the soft limit");
   }
 
+  // A large argument is read only in large parts, so its sender can be active unheard.
+  if (client.input.diverting() && probes_.micros_since_input != nullptr) {
+    if (const auto silence = probes_.micros_since_input(client.peer.fd)) {
+      client.active_at = std::max(client.active_at, now - *silence);
+    }
+  }
   const int64_t idle = now - client.active_at;
   // It has probably gone, and those that try again would take all places while the disk is stuck.
   constexpr int64_t kHeldAfterLastRequest = 10 * kMicrosPerSecond;

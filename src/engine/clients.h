@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -90,12 +91,17 @@ class Clients {
 
   // Whether the peer has hung up, even if that has not been read yet. It costs a system call.
   bool HasLeft(const Client& client) const {
-    return has_left_ != nullptr && has_left_(client.peer.fd);
+    return probes_.has_left != nullptr && probes_.has_left(client.peer.fd);
   }
 
   // The rest is for whoever carries the bytes.
 
-  void SetHasLeft(bool (*has_left)(int fd)) { has_left_ = has_left; }
+  // What only the kernel knows of a socket.
+  struct Probes {
+    bool (*has_left)(int fd) = nullptr;
+    std::optional<int64_t> (*micros_since_input)(int fd) = nullptr;
+  };
+  void SetProbes(Probes probes) { probes_ = probes; }
   // Asks for a look at the client: it has output, can run again, or is to be closed.
   void Attend(Client& client) {
     if (client.awaits_attention) return;
@@ -108,10 +114,6 @@ class Clients {
   // Where to read to. Empty if the client may send no more, and has been dropped for that.
   std::span<char> RoomForInput(Client& client) {
     return client.authenticated ? client.input.Reserve() : RoomBeforeLogin(client);
-  }
-  // The bytes that must come before reading is of any use. `timeout` needs to see each that does.
-  size_t InputWorthAwaiting(const Client& client) const {
-    return idle_seconds_ == 0 ? client.input.missing() : 0;
   }
   // These also commit the input and consume the output.
   void Received(Client& client, size_t size);
@@ -158,7 +160,7 @@ class Clients {
   std::vector<std::function<void(Client&)>> releases_;
   Departures departures_;
   bool disconnecting_ = false;
-  bool (*has_left_)(int fd) = nullptr;
+  Probes probes_;
   uint64_t last_id_ = 0;
   uint64_t last_swept_id_ = 0;
   int64_t next_sweep_ = 0;

@@ -32,7 +32,7 @@ class ByteStream {
   int fd() const { return watcher_.fd(); }
   void Want(Readiness wanted) { watcher_.Want(wanted); }
   // Says that at least `size` more bytes are on their way, so that they can be signalled in large
-  // parts, not packet by packet. It holds until the next call, which must follow each Read.
+  // parts, not packet by packet. Call it again after each Read that gives bytes.
   void Expect(size_t size) {
     if (size > 0 || low_mark_ > 1) MoveLowMark(size);
   }

@@ -47,7 +47,7 @@ void DirectConnection::Read() {
   ReadOnce();
   // The end of the line comes with the argument's last bytes.
   if (was_diverting && !client().input.diverting()) ReadOnce();
-  stream_.Expect(clients().InputWorthAwaiting(client()));
+  stream_.Expect(client().input.missing());
 }
 
 void DirectConnection::ReadOnce() {

@@ -15,6 +15,8 @@
 #include <cstring>
 #include <memory>
 
+#include "base/clock.h"
+
 namespace keybell {
 namespace {
 
@@ -186,6 +188,13 @@ void SignalInputFrom(int fd, int bytes) { SetOption(fd, SOL_SOCKET, SO_RCVLOWAT,
 bool HasLeft(int fd) {
   pollfd closing{fd, POLLRDHUP, 0};
   return poll(&closing, 1, 0) > 0;
+}
+
+std::optional<int64_t> MicrosSinceInput(int fd) {
+  tcp_info info{};
+  socklen_t size = sizeof(info);
+  if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return std::nullopt;
+  return info.tcpi_last_data_recv * kMicrosPerMilli;
 }
 
 Peer PeerOf(int fd) {

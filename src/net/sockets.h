@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -46,6 +47,8 @@ Result<size_t> SendSome(int fd, std::span<const std::string_view> pieces);
 void SignalInputFrom(int fd, int bytes);
 // Whether the end of input has come, although there may be bytes to read before it.
 bool HasLeft(int fd);
+// Since bytes last arrived, read or not. Only TCP knows.
+std::optional<int64_t> MicrosSinceInput(int fd);
 
 Peer PeerOf(int fd);
 // One of a Peer's addresses, without its port and brackets.

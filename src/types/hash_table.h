@@ -49,6 +49,7 @@ class HashTable {
   uint64_t Scan(uint64_t cursor, const Visit& visit) const {
     return table_.Scan(cursor, [&visit](void* item) { visit(static_cast<Item*>(item)); });
   }
+  // It reads no item, so any may have been freed.
   template <typename Visit>
   void ForEach(const Visit& visit) const {
     uint64_t cursor = 0;

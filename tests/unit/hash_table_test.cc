@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -106,18 +107,22 @@ TEST_F(HashTableTest, SamplesFairlyInTheMiddleOfAResize) {
 }
 
 TEST(LargeHashTable, KeepsItsItemsWhileOldPagesGoAndReleasesEachOnce) {
-  std::vector<Item> items(560'000);  // in the middle of a resize
+  std::vector<std::unique_ptr<Item>> items(560'000);  // in the middle of a resize
   HashTable<Item> table;
   for (size_t i = 0; i < items.size(); ++i) {
-    items[i].name = std::to_string(i);
-    table.Insert(HashBytes(items[i].name), &items[i]);
+    items[i] = std::make_unique<Item>(Item{std::to_string(i)});
+    table.Insert(HashBytes(items[i]->name), items[i].get());
   }
   ASSERT_TRUE(table.resizing());
-  for (const Item& item : items) ASSERT_EQ(table.Find(item.name), &item);
+  for (const auto& item : items) ASSERT_EQ(table.Find(item->name), item.get());
 
-  std::vector<int> releases(items.size());
-  ReleaseInStripes(table, [&](const Item* item) { ++releases[item - items.data()]; });
-  EXPECT_EQ(std::ranges::count(releases, 1), items.size());
+  size_t released = 0;
+  ReleaseInStripes(table, [&](const Item* item) {
+    items[std::stoul(item->name)].reset();
+    ++released;
+  });
+  EXPECT_EQ(released, items.size());
+  EXPECT_TRUE(std::ranges::all_of(items, std::logical_not()));
 }
 
 TEST_F(HashTableTest, AnEmptyTableHasNothingAndTakesNoMemory) {

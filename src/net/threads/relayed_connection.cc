@@ -80,7 +80,7 @@ Orders::Read RelayedConnection::NextRead() {
   parser().AnnounceAwaited();
   if (input.diverting() || input.held() > kLongestStart) {
     order.lent_room = clients().RoomForInput(client());
-    order.expected = clients().InputWorthAwaiting(client());
+    order.expected = input.missing();
   } else {
     order.parse = true;
     order.lent_start = input.view();
