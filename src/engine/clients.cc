@@ -200,8 +200,11 @@ void Clients::Inspect(Client& client, int64_t now) {
     DropForOutput(client, "it has stopped reading, with output over the soft limit");
   }
 
-  // A large argument is read only in large parts, so its sender can be active unheard.
-  if (client.input.diverting() && probes_.micros_since_input != nullptr) {
+  // A large argument is read only in large parts, so a slow sender can be active unheard.
+  constexpr int64_t kLongestUnheard = 100 * kMicrosPerMilli;
+  if (client.input.diverting() && now - client.active_at > kLongestUnheard &&
+      probes_.micros_since_input != nullptr) {
+    probes_.signal_input_from(client.peer.fd, 1);
     if (const auto silence = probes_.micros_since_input(client.peer.fd)) {
       client.active_at = std::max(client.active_at, now - *silence);
     }

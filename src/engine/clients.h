@@ -96,9 +96,10 @@ class Clients {
 
   // The rest is for whoever carries the bytes.
 
-  // What only the kernel knows of a socket.
+  // What only the kernel knows of a socket, or can do to it.
   struct Probes {
     bool (*has_left)(int fd) = nullptr;
+    void (*signal_input_from)(int fd, int bytes) = nullptr;
     std::optional<int64_t> (*micros_since_input)(int fd) = nullptr;
   };
   void SetProbes(Probes probes) { probes_ = probes; }

@@ -39,7 +39,7 @@ Server::Server(Engine& engine)
                  [this](Socket socket, Client& client) { Attach(std::move(socket), client); }),
       dialer_(loop_, engine, tls_),
       batch_(engine) {
-  engine.clients().SetProbes({HasLeft, MicrosSinceInput});
+  engine.clients().SetProbes({HasLeft, SignalInputFrom, MicrosSinceInput});
   engine.OnBusy(
       [this](Client& running, bool all_logged) { return TurnWhileBusy(running, all_logged); });
   for (const int signal : {SIGTERM, SIGINT}) {
