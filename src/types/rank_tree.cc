@@ -100,7 +100,7 @@ inline std::optional<size_t> RankTree::GuessIndex(const Path& path, double score
     const double share =
         (score - leaf.score) / (step.node->slots[step.index + 1].score - leaf.score);
     // Ties and infinite scores can make it NaN.
-    if (!(share >= 0 && share < 1)) break;
+    if (std::isnan(share) || share < 0 || share >= 1) break;
     return static_cast<size_t>(share * static_cast<double>(leaf.count));
   }
   return std::nullopt;
