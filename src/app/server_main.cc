@@ -48,7 +48,7 @@ Status Serve(const std::vector<std::string_view>& arguments) {
   Process process(engine);
   Server server(engine);
   const auto files = MakePosixFileSystem();
-  const auto log_worker = MakeThreadWorker([&server] { server.Wake(); });
+  const auto log_worker = MakeThreadWorker([&server] { server.Wake(); }, Priority::kPrompt);
   const auto snapshot_worker = MakeThreadWorker([&server] { server.Wake(); });
   Storage storage(engine, {*files, *log_worker, *snapshot_worker});
   ServerNetwork network(engine, server);

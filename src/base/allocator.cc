@@ -54,12 +54,13 @@ DensePlacement::~DensePlacement() {}
 
 #include <fmt/core.h>
 #include <jemalloc/jemalloc.h>
-#include <sched.h>
 #include <sys/mman.h>
 
 #include <array>
 #include <memory>
 #include <thread>
+
+#include "base/priority.h"
 
 // Idle pages go within a quarter of a second. Blocks of the size that long lists are made of come
 // 32 at a time, not 8.
@@ -151,11 +152,8 @@ PageUse PageUse::Now() {
 }
 
 void ReleasePagesInBackground() {
-  // The allocator's thread inherits this one's policy, and so does not interrupt commands when it
-  // wakes. At a lower priority it would starve while it holds locks that they need.
   std::jthread([] {
-    const sched_param none{};
-    sched_setscheduler(0, SCHED_BATCH, &none);
+    SetPriority(Priority::kUpkeep);
     Write("background_thread", true);
   }).join();
 }

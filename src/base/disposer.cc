@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "base/priority.h"
 
 namespace keybell {
 
@@ -19,6 +20,7 @@ struct Disposer::Worker {
   };
 
   void Run(const std::stop_token& stop) {
+    SetPriority(Priority::kUpkeep);
     std::unique_lock lock(mutex);
     while (changed.wait(lock, stop, [this] { return !queue.empty(); })) {
       Garbage garbage = std::move(queue.front());

@@ -14,7 +14,8 @@ namespace {
 
 class ThreadWorker final : public Worker {
  public:
-  explicit ThreadWorker(std::function<void()> wake) : wake_(std::move(wake)) {}
+  ThreadWorker(std::function<void()> wake, Priority priority)
+      : wake_(std::move(wake)), priority_(priority) {}
 
   void Post(Work work, Then then) override {
     if (!thread_.joinable())
@@ -50,6 +51,7 @@ class ThreadWorker final : public Worker {
 
  private:
   void Run(const std::stop_token& stop) {
+    SetPriority(priority_);
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [this] { return !work_.empty(); })) {
       Work work = std::move(work_.front());
@@ -68,6 +70,7 @@ class ThreadWorker final : public Worker {
   }
 
   std::function<void()> wake_;
+  Priority priority_;
   std::deque<Then> thens_;  // the command thread's alone
   std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -79,8 +82,8 @@ class ThreadWorker final : public Worker {
 
 }  // namespace
 
-std::unique_ptr<Worker> MakeThreadWorker(std::function<void()> wake) {
-  return std::make_unique<ThreadWorker>(std::move(wake));
+std::unique_ptr<Worker> MakeThreadWorker(std::function<void()> wake, Priority priority) {
+  return std::make_unique<ThreadWorker>(std::move(wake), priority);
 }
 
 }  // namespace keybell

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "base/priority.h"
 #include "base/result.h"
 
 namespace keybell {
@@ -23,6 +24,7 @@ class Worker {
 };
 
 // Its thread starts with the first task, and calls `wake` whenever there is something to poll.
-std::unique_ptr<Worker> MakeThreadWorker(std::function<void()> wake);
+std::unique_ptr<Worker> MakeThreadWorker(std::function<void()> wake,
+                                         Priority priority = Priority::kOrdinary);
 
 }  // namespace keybell

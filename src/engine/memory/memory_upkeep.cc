@@ -14,6 +14,8 @@ size_t Above(size_t amount, size_t level) { return amount - std::min(amount, lev
 // the allocator's own records and the program.
 size_t HeadroomOver(size_t limit) { return limit / 5 + 16 * kMiB; }
 
+uint64_t EverAllocated() { return UsedMemory() + FreedMemory(); }
+
 }  // namespace
 
 MemoryUpkeep::MemoryUpkeep(Engine& engine) : engine_(engine) {
@@ -77,13 +79,15 @@ void MemoryUpkeep::Inspect() {
 int64_t MemoryUpkeep::SlicesPerTurn() const {
   // A client can wait for two turns: that in which its request came, and that in which it runs.
   constexpr size_t kMostSlices = 7;
+  // Pages hardly grow while less than this is allocated in a turn, and short turns then do as well.
+  constexpr uint64_t kQuietTurn = 4 * kKiB;
   const size_t limit = engine_.memory_limit().limit();
   if (limit == 0) return 0;
+  const size_t most = EverAllocated() - allocated_after_slice_ < kQuietTurn ? 1 : kMostSlices;
   const size_t over = std::min(Above(pages_.waste(), stubborn_waste_), Above(pages_.active, limit));
   const size_t headroom = HeadroomOver(limit);
   const size_t late = Above(over, headroom / 3);
-  return static_cast<int64_t>(
-      std::min(late * 2 * kMostSlices / headroom + (late > 0), kMostSlices));
+  return static_cast<int64_t>(std::min(late * 2 * kMostSlices / headroom + (late > 0), most));
 }
 
 Wake MemoryUpkeep::Defragment(const TimeSlice& slice) {
@@ -105,6 +109,7 @@ Wake MemoryUpkeep::Defragment(const TimeSlice& slice) {
     const TimeSlice allowed(engine_.clock(), std::max(left, kSliceMicros));
     complete = pass_->Continue(compactor_, allowed);
   }
+  allocated_after_slice_ = EverAllocated();
   moved_ += compactor_.moved() - before.moved();
   kept_ += compactor_.kept() - before.kept();
   if (complete) {

@@ -35,6 +35,7 @@ class MemoryUpkeep {
   std::optional<Defragmenter> pass_;
   Compactor compactor_;  // of that pass
   int64_t next_slice_ = 0;
+  uint64_t allocated_after_slice_ = 0;
   uint64_t moved_ = 0;
   uint64_t kept_ = 0;
 };
