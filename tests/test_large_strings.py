@@ -1,4 +1,4 @@
-"""Large strings, whose bytes keys share with connections."""
+"""Large strings, whose bytes keys share with connections and with their copies."""
 
 import random
 
@@ -34,7 +34,7 @@ def start_reading(server):
     return reader
 
 
-@pytest.mark.parametrize(
+each_change = pytest.mark.parametrize(
     "change",
     [
         ["SET", "k", HUGE[::-1]],
@@ -47,6 +47,9 @@ def start_reading(server):
     ],
     ids=lambda change: change[0],
 )
+
+
+@each_change
 def test_a_reply_under_way_keeps_the_old_value(server, client, change):
     client("SET", "k", HUGE)
     reader = start_reading(server)
@@ -69,6 +72,42 @@ def test_a_value_counts_once_and_as_data_only_while_a_key_holds_it(server, clien
         reader.close()
     wait_until(lambda: figure(client, "mem_clients_normal") < 8 * MB)
     assert data_memory(client) == pytest.approx(empty, abs=MB)
+
+
+@each_change
+@pytest.mark.parametrize("source, target", [("k", "twin"), ("twin", "k")])
+def test_a_copy_and_its_source_go_their_own_ways(client, change, source, target):
+    client("SET", source, HUGE)
+    client("COPY", source, target)
+    client("MOVE", "twin", 1)
+    client(*(["FLUSHDB", "ASYNC"] if change[0] == "FLUSHALL" else change))
+    assert (client("GET", "k") == HUGE) is False
+    client("SELECT", 1)
+    assert (client("GET", "twin") == HUGE) is True
+
+
+def test_each_copy_counts_in_full_whether_or_not_it_has_been_made(server, client):
+    empty = data_memory(client)
+
+    def await_values(count):
+        wait_until(lambda: abs(data_memory(client) - empty - count * len(HUGE)) < MB)
+
+    client("SET", "k", HUGE)
+    reader = start_reading(server)
+    for name in "abc":
+        client("COPY", "k", name)
+    await_values(4)
+    assert figure(client, "mem_fragmentation_bytes") > -len(HUGE)
+    for edited in "ak":
+        client("SETRANGE", edited, 0, "edit")
+        await_values(4)
+    client("UNLINK", "k", "b")
+    await_values(2)
+    client("FLUSHALL", "ASYNC")
+    await_values(0)
+    assert (reader.read() == HUGE) is True
+    wait_until(lambda: figure(client, "mem_not_counted_for_evict") < 8 * MB)
+    await_values(0)
 
 
 def test_scripts_and_silenced_clients_read_one(client):
@@ -152,13 +191,14 @@ def test_every_way_to_store_one_survives_a_restart(start_server):
         ["MULTI"],
         ["SET", "queued", c],
         ["EXEC"],
+        ["COPY", "pair", "copy"],
         ["BGREWRITEAOF"],
         ["SETRANGE", "pair", 0, "edit"],
     ]:
         client(*command)
-    expected = [a + b, b, b"small", b"edit" + b[4:], c, c]
+    expected = [a + b, b, b"small", b"edit" + b[4:], c, c, b]
     for _ in range(2):
-        stored = client("MGET", "plain", "timed", "gone", "pair", "other", "queued")
+        stored = client("MGET", "plain", "timed", "gone", "pair", "other", "queued", "copy")
         assert (stored == expected) is True
         assert (client("LRANGE", "list", 0, -1) == [a, b"small", b]) is True
         assert client("TTL", "timed") > 0

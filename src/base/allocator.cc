@@ -152,6 +152,7 @@ PageUse PageUse::Now() {
 }
 
 void ReleasePagesInBackground() {
+  // The allocator's thread inherits the priority of the one that starts it.
   std::jthread([] {
     SetPriority(Priority::kUpkeep);
     Write("background_thread", true);

@@ -23,12 +23,13 @@ std::atomic<int64_t> settled_used = 0;
 std::atomic<int64_t> settled_data = 0;
 std::atomic<uint64_t> settled_freed = 0;
 std::atomic<size_t> buffer_memory = 0;
+std::atomic<int64_t> all_unmade_copies = 0;
 
 // What one thread has done since it last settled.
 struct Ledger {
   uint64_t freed() const { return *totals.freed - freed_before; }
   int64_t used() const {
-    return static_cast<int64_t>(*totals.allocated - allocated_before - freed());
+    return static_cast<int64_t>(*totals.allocated - allocated_before - freed()) + unmade_copies;
   }
   int64_t data() const { return used() - set_aside; }
 
@@ -36,6 +37,7 @@ struct Ledger {
   uint64_t allocated_before = 0;
   uint64_t freed_before = 0;
   int64_t set_aside = 0;
+  int64_t unmade_copies = 0;
 };
 
 Ledger& OwnLedger() {
@@ -79,7 +81,8 @@ size_t AddressSpaceLeft() {
   };
   size_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
-  return std::max(left_by(pages * getpagesize()), left_by(kCodeAndStacks + 2 * UsedMemory()) / 2);
+  return std::max(left_by(pages * getpagesize() + 2 * UnmadeCopies()),
+                  left_by(kCodeAndStacks + 2 * UsedMemory()) / 2);
 }
 
 }  // namespace
@@ -121,6 +124,11 @@ char* AllocateBytes(size_t size) {
 
 void SetAside(int64_t bytes) { OwnLedger().set_aside += bytes; }
 
+void CountUnmadeCopy(int64_t bytes) {
+  OwnLedger().unmade_copies += bytes;
+  all_unmade_copies += bytes;
+}
+
 void SettleMemory() {
   Ledger& ledger = OwnLedger();
   settled_used += ledger.used();
@@ -132,6 +140,7 @@ void SettleMemory() {
 size_t UsedMemory() { return WithUntotalled(settled_used + OwnLedger().used()); }
 size_t DataMemory() { return WithUntotalled(settled_data + OwnLedger().data()); }
 size_t BufferMemory() { return buffer_memory; }
+size_t UnmadeCopies() { return std::max<int64_t>(all_unmade_copies, 0); }
 uint64_t FreedMemory() { return settled_freed + OwnLedger().freed(); }
 
 size_t ResidentMemory() {

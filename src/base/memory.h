@@ -47,16 +47,19 @@ constexpr size_t SizeClassOf(size_t size) {
 // These take nanoseconds. They include what the calling thread has done, and what the others have
 // settled: a thread that allocates or frees must call SettleMemory after each of its tasks.
 void SettleMemory();
-// Bytes allocated and not yet freed by this process.
+// Bytes allocated and not yet freed by this process, and unmade copies.
 size_t UsedMemory();
 // The same without buffers and what is set aside: the measure that `maxmemory` limits.
 size_t DataMemory();
 size_t BufferMemory();
+size_t UnmadeCopies();
 // All bytes that have ever been freed.
 uint64_t FreedMemory();
 // Leaves bytes that are about to be freed out of DataMemory. Whoever frees them passes the
 // negative.
 void SetAside(int64_t bytes);
+// Counts bytes as allocated for a copy that is put off. Pass the negative once that is over.
+void CountUnmadeCopy(int64_t bytes);
 
 size_t ResidentMemory();
 size_t MachineMemory();

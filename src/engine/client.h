@@ -43,6 +43,8 @@ struct Subscriptions {
 struct Client {
   // A client that leaves this much of its large replies uncollected is paused until it reads.
   static constexpr size_t kMaxUncollected = kMiB;
+  // Beside that, of large strings. They take no copy, and are cheaper to send several at a time.
+  static constexpr size_t kMaxUncollectedShared = kMiB;
   static constexpr size_t kMaxUncollectedBeforeLogin = 4 * kKiB;
 
   enum class State : uint8_t {
@@ -81,8 +83,11 @@ struct Client {
 
   Reply reply() { return {output, protocol}; }
   bool CanRun() const {
-    return state == State::kReady && (uncollected <= kMaxUncollectedBeforeLogin ||
-                                      (authenticated && uncollected <= kMaxUncollected));
+    return state == State::kReady &&
+           (uncollected <= kMaxUncollectedBeforeLogin || (authenticated && !HasMuchUncollected()));
+  }
+  bool HasMuchUncollected() const {
+    return uncollected > kMaxUncollected + std::min(output.shared_memory(), kMaxUncollectedShared);
   }
   bool closing() const { return state == State::kFinishing || state == State::kDropped; }
 

@@ -282,7 +282,7 @@ void Clients::AddInfo(Info& info) {
       if (client.state == Client::State::kDropped) continue;
       connected += client.role != Client::Role::kReplica ? 1 : 0;
       subscribers += client.subscriptions.any() ? 1 : 0;
-      paused += client.uncollected > Client::kMaxUncollected ? 1 : 0;
+      paused += client.HasMuchUncollected() ? 1 : 0;
     }
     out.Field("connected_clients", connected);
     out.Field("maxclients", max_clients_);

@@ -19,13 +19,18 @@ ByteStream::ByteStream(EventLoop& loop, Socket socket, std::function<void(Readin
   if (tls_) watcher_.SetHasInput(tls_->has_input());
 }
 
-void ByteStream::MoveLowMark(size_t expected) {
+size_t ByteStream::LowMarkFor(size_t expected) {
   constexpr size_t kHighest = 512 * kKiB;
   // TLS may have taken most of a record from the socket already.
   constexpr size_t kMargin = 32 * kKiB;
-  const size_t mark =
-      expected < 2 * kMargin ? 1 : std::min(std::bit_floor(expected - kMargin), kHighest);
-  if (std::exchange(low_mark_, mark) != mark) SignalInputFrom(fd(), static_cast<int>(mark));
+  return expected < 2 * kMargin ? 1 : std::min(std::bit_floor(expected - kMargin), kHighest);
+}
+
+void ByteStream::MoveLowMark(size_t expected) {
+  const size_t mark = LowMarkFor(expected);
+  // A high mark is set each time, since the sweep of clients lowers it for a slow sender.
+  const bool was_high = std::exchange(has_high_mark_, mark > 1);
+  if (was_high || has_high_mark_) SignalInputFrom(fd(), static_cast<int>(mark));
 }
 
 Result<size_t> ByteStream::Read(std::span<char> room) {

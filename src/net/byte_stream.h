@@ -34,8 +34,10 @@ class ByteStream {
   // Says that at least `size` more bytes are on their way, so that they can be signalled in large
   // parts, not packet by packet. Call it again after each Read that gives bytes.
   void Expect(size_t size) {
-    if (size > 0 || low_mark_ > 1) MoveLowMark(size);
+    if (size > 0 || has_high_mark_) MoveLowMark(size);
   }
+  // How many bytes the socket must then hold before it signals.
+  static size_t LowMarkFor(size_t expected);
 
   // How much of `room` it filled, which is 0 if nothing has come. The end of input is an error.
   Result<size_t> Read(std::span<char> room);
@@ -57,7 +59,7 @@ class ByteStream {
 
   Watcher watcher_;
   std::unique_ptr<TlsSession> tls_;  // says goodbye before the watcher closes the socket
-  size_t low_mark_ = 1;
+  bool has_high_mark_ = false;
 };
 
 }  // namespace keybell

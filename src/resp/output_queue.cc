@@ -38,6 +38,7 @@ OutputQueue::OutputQueue(OutputQueue&& other) noexcept
       head_(std::exchange(other.head_, nullptr)),
       tail_(std::exchange(other.tail_, nullptr)),
       memory_(std::exchange(other.memory_, 0)),
+      shared_memory_(std::exchange(other.shared_memory_, 0)),
       limit_(other.limit_),
       overflowed_(other.overflowed_),
       lent_(std::exchange(other.lent_, 0)) {}
@@ -67,6 +68,7 @@ void OutputQueue::AddBlockOf(size_t allocated) {
 
 void OutputQueue::Link(Block* block, size_t capacity) {
   memory_ += block->memory;
+  if (block->shared) shared_memory_ += block->memory;
   if (tail_ == nullptr) {
     head_ = block;
   } else {
@@ -173,6 +175,7 @@ void OutputQueue::FreeHead() { FreeBlock(std::exchange(head_, head_->next)); }
 
 void OutputQueue::FreeBlock(Block* block) {
   memory_ -= block->memory;
+  if (block->shared) shared_memory_ -= block->memory;
   block->~Block();
   FreeBuffer(block);
 }

@@ -79,6 +79,8 @@ class OutputQueue {
   static void LimitAll(size_t limit);
 
   size_t memory() const { return memory_; }
+  // The part of that in blocks that it shares.
+  size_t shared_memory() const { return shared_memory_; }
 
  private:
   struct Block;
@@ -100,6 +102,7 @@ class OutputQueue {
   Block* head_ = nullptr;
   Block* tail_ = nullptr;
   size_t memory_ = 0;
+  size_t shared_memory_ = 0;
   size_t limit_ = kDefaultLimit;
   bool overflowed_ = false;
   uint32_t lent_ = 0;

@@ -33,19 +33,23 @@ LongString::LongString(std::string_view bytes, size_t capacity)
 
 LongString::LongString(SharedBlock block, size_t size)
     : data_(block.data()), size_(size), capacity_(AllocatedSize(data_)), shared_(std::move(block)) {
-  CountAsData(data_);
+  shared_.StartStoring();
 }
 
 LongString::~LongString() {
   if (shared_) {
-    CountAsBuffer(data_);
+    shared_.StopStoring();
   } else {
     Free(data_);
   }
 }
 
 SharedBlock LongString::Share() const {
-  if (!shared_) shared_ = SharedBlock(data_);
+  if (!shared_) {
+    CountAsBuffer(data_);
+    shared_ = SharedBlock(data_);
+    shared_.StartStoring();
+  }
   return shared_;
 }
 
@@ -53,7 +57,8 @@ void LongString::Unshare() {
   if (!is_shared()) return shared_.Disown();
   char* copy = AllocateBytes(capacity_);
   CopyLong(copy, view());
-  CountAsBuffer(std::exchange(data_, copy));
+  data_ = copy;
+  shared_.StopStoring();
   shared_ = {};
 }
 
@@ -68,6 +73,7 @@ char* LongString::Resize(size_t size) {
 }
 
 std::unique_ptr<Object> LongString::Clone() const {
+  if (size_ >= SharedBlock::kSmallest) return std::make_unique<LongString>(Share(), size_);
   return std::make_unique<LongString>(view(), size_);
 }
 

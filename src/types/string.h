@@ -10,12 +10,11 @@
 
 namespace keybell {
 
-// A string that does not fit in its entry. Connections may share its bytes, which it then copies
-// before an edit.
+// A string that does not fit in its entry. Connections and copies of it may share its bytes, which
+// it then copies before an edit.
 class LongString final : public Object {
  public:
   LongString(std::string_view bytes, size_t capacity);
-  // From a connection: the block counts as data from now on.
   LongString(SharedBlock block, size_t size);
   LongString(const LongString&) = delete;
   LongString& operator=(const LongString&) = delete;

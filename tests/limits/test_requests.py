@@ -242,3 +242,12 @@ def test_a_set_that_is_named_many_times_takes_its_memory_once(start):
     assert client("ZUNIONSTORE", "d", len(keys), *keys) == 2
     assert client("ZCOUNT", "d", 250, 250) == 2
     assert client("ZDIFFSTORE", "d", 1 + len(keys), "larger", *keys) == 10
+
+
+@pytest.mark.limit("the result of `COPY`")
+def test_every_copy_that_was_allowed_can_be_edited(start):
+    client = start().connect()
+    client("SETRANGE", "large", 20 * MB, "x")
+    made = client.pipeline(["COPY", "large", i] for i in range(60)).count(1)
+    assert 0 < made < 60
+    assert client.pipeline(["SETBIT", i, 0, 1] for i in range(made)) == [0] * made

@@ -311,5 +311,19 @@ TEST_F(ClientModes, RolesAreListedAndKilledByType) {
   EXPECT_EQ(Run("CLIENT KILL TYPE master"), "1");
 }
 
+TEST_F(Pausing, UncollectedRepliesMayBeTwiceAsManyIfTheyTookNoCopy) {
+  Run("SETRANGE k 99999 x");
+  const auto replies_until_paused = [this](std::string_view line) {
+    Session reader = Connect();
+    int count = 0;
+    while (count < 100 && reader.SendLine(line)) ++count;
+    reader.Collect();
+    EXPECT_EQ(reader.Run("PING"), "PONG");
+    return count;
+  };
+  EXPECT_EQ(replies_until_paused("GETRANGE k 1 -1"), 11);
+  EXPECT_EQ(replies_until_paused("GET k"), 21);
+}
+
 }  // namespace
 }  // namespace keybell

@@ -134,8 +134,10 @@ TEST(OutputQueue, KeepsSharedBlocksInOrderAndLetsGoOfThemOnceSent) {
   model.replace(model.size() - 300'010, std::string::npos, "after a cut");
   EXPECT_EQ(std::count(block.data(), block.data() + kSize, 's'), kSize);
   EXPECT_TRUE(block.has_other_holders());
+  EXPECT_GE(queue.shared_memory(), 3 * kSize);
   EXPECT_TRUE(Drain(queue) == model);
   EXPECT_FALSE(block.has_other_holders());
+  EXPECT_EQ(queue.shared_memory(), 0);
 
   queue.set_limit(kSize - 1);
   queue.Append(block, kSize);

@@ -36,6 +36,7 @@ MemoryFigures MemoryWatch::Measure() {
   const Reading& reading = RecentReading();
   MemoryFigures figures{UsedMemory(),     DataMemory(),  peak_,   peak_unix_seconds_,
                         reading.resident, reading.pages, startup_};
+  figures.unmade_copies = UnmadeCopies();
   figures.peak = peak_ = std::max(peak_, figures.used);
   for (const auto& [id, client] : engine_.clients().all()) {
     (client.role == Client::Role::kReplica ? figures.replicas : figures.clients) +=

@@ -16,6 +16,7 @@ struct MemoryFigures {
   }
   size_t dataset() const { return used > overhead() ? used - overhead() : 0; }
   size_t beyond_startup() const { return used > startup ? used - startup : 0; }
+  size_t allocated() const { return used > unmade_copies ? used - unmade_copies : 0; }
 
   size_t used = 0;
   size_t data = 0;  // what counts toward maxmemory
@@ -25,6 +26,7 @@ struct MemoryFigures {
   PageUse pages;
 
   size_t startup = 0;
+  size_t unmade_copies = 0;
   size_t clients = 0;
   size_t replicas = 0;
   size_t journal = 0;

@@ -14,7 +14,7 @@ size_t Above(size_t amount, size_t level) { return amount - std::min(amount, lev
 // the allocator's own records and the program.
 size_t HeadroomOver(size_t limit) { return limit / 5 + 16 * kMiB; }
 
-uint64_t EverAllocated() { return UsedMemory() + FreedMemory(); }
+uint64_t EverAllocated() { return UsedMemory() - UnmadeCopies() + FreedMemory(); }
 
 }  // namespace
 

@@ -59,8 +59,8 @@ void WriteInfo(InfoWriter& out, Engine& engine, const MemoryFigures& figures) {
   out.Field("allocator_rss_bytes", Excess(pages.resident, pages.active));
   out.Field("rss_overhead_ratio", Ratio(figures.resident, pages.resident));
   out.Field("rss_overhead_bytes", Excess(figures.resident, pages.resident));
-  out.Field("mem_fragmentation_ratio", Ratio(figures.resident, used));
-  out.Field("mem_fragmentation_bytes", Excess(figures.resident, used));
+  out.Field("mem_fragmentation_ratio", Ratio(figures.resident, figures.allocated()));
+  out.Field("mem_fragmentation_bytes", Excess(figures.resident, figures.allocated()));
   out.Field("mem_not_counted_for_evict", not_counted);
   out.Field("mem_clients_slaves", figures.replicas);
   out.Field("mem_clients_normal", figures.clients);
@@ -96,14 +96,14 @@ Status Stats(Call& call) {
       {"allocator-fragmentation.bytes", pages.waste()},
       {"allocator-rss.bytes", Excess(pages.resident, pages.active)},
       {"rss-overhead.bytes", Excess(figures.resident, pages.resident)},
-      {"fragmentation.bytes", Excess(figures.resident, figures.used)}};
+      {"fragmentation.bytes", Excess(figures.resident, figures.allocated())}};
   const std::pair<std::string_view, double> ratios[] = {
       {"dataset.percentage", 100 * Share(figures.dataset(), figures.beyond_startup())},
       {"peak.percentage", 100 * Share(figures.used, figures.peak)},
       {"allocator-fragmentation.ratio", Share(pages.active, pages.allocated)},
       {"allocator-rss.ratio", Share(pages.resident, pages.active)},
       {"rss-overhead.ratio", Share(figures.resident, pages.resident)},
-      {"fragmentation", Share(figures.resident, figures.used)}};
+      {"fragmentation", Share(figures.resident, figures.allocated())}};
   const auto in_use = std::ranges::count_if(keyspace.databases(), &Database::size);
 
   call.reply.Map(std::size(amounts) + std::size(ratios) + in_use);
