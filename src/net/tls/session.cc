@@ -19,8 +19,8 @@ constexpr size_t kRecord = SSL3_RT_MAX_PLAIN_LENGTH;
 constexpr size_t kBytesPerSend = 7 * kRecord;
 constexpr size_t kSendBuffer = 128 * kKiB;
 constexpr size_t kLargestReceive = 128 * kKiB;
-// Encrypting more in one go would keep other clients waiting.
-constexpr size_t kBytesPerWrite = kMiB;
+// Encrypting or decrypting more in one go would keep other clients waiting.
+constexpr size_t kBytesPerCall = kMiB;
 
 // Sessions hold a buffer only while it has bytes, and a large one is slow to allocate. So each
 // thread passes one around.
@@ -135,20 +135,35 @@ bool TlsSession::has_input() const {
   return !received_.empty() || SSL_pending(ssl_.get()) > 0 || !end_of_input_.ok();
 }
 
-Result<size_t> TlsSession::Read(std::span<char> room) {
-  if (!has_input()) {
-    // However little is wanted of a record that has begun, none comes before all of it has.
-    const size_t least = SSL_has_pending(ssl_.get()) == 1 ? kRecord : 0;
-    end_of_input_ = Receive(std::clamp(room.size(), least, kLargestReceive));
-  }
-  const size_t unsent_before = unsent_.size();
+size_t TlsSession::Decrypt(std::span<char> room) {
   size_t size = 0;
   while (size < room.size() && end_of_input_.ok() && has_input()) {
+    // Or OpenSSL would free its buffer after each record, and allocate it again.
+    const bool more_follow = received_.size() > 2 * kRecord;
+    more_follow ? SSL_clear_mode(ssl_.get(), SSL_MODE_RELEASE_BUFFERS)
+                : SSL_set_mode(ssl_.get(), SSL_MODE_RELEASE_BUFFERS);
     size_t part = 0;
     if (SSL_read_ex(ssl_.get(), room.data() + size, room.size() - size, &part) != 1) {
       end_of_input_ = Explain(0);
     }
     size += part;
+  }
+  return size;
+}
+
+Result<size_t> TlsSession::Read(std::span<char> room) {
+  const size_t unsent_before = unsent_.size();
+  size_t size = 0;
+  size_t received = 0;
+  for (bool more = true; more && size < room.size() && received < kBytesPerCall;) {
+    if (!has_input()) {
+      // However little is wanted of a record that has begun, none comes before all of it has.
+      const size_t least = SSL_has_pending(ssl_.get()) == 1 ? kRecord : 0;
+      end_of_input_ = Receive(std::clamp(room.size() - size, least, kLargestReceive));
+    }
+    more = received_.size() == kLargestReceive;
+    received += received_.size();
+    size += Decrypt(room.subspan(size));
   }
   ReleaseIfEmpty(received_);
   // A peer can provoke alerts, and leave them unread.
@@ -209,7 +224,7 @@ Result<size_t> TlsSession::Write(std::span<const std::string_view> pieces) {
     const size_t reported = std::min(unreported_, offered - taken);
     unreported_ -= reported;
     taken += reported;
-  } while (taken < offered && taken <= kBytesPerWrite);
+  } while (taken < offered && taken <= kBytesPerCall);
   return taken;
 }
 

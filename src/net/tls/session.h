@@ -47,6 +47,8 @@ class TlsSession {
   Status Flush();
   // Why an OpenSSL call did not succeed, unless it only wants more input.
   Status Explain(int result);
+  // Fills `room` from what has been received, as far as that goes, and returns how far.
+  size_t Decrypt(std::span<char> room);
   // Takes from `pieces`, less the first `skip` bytes, as much as is worth one send.
   Status Encrypt(std::span<const std::string_view> pieces, size_t skip);
   Status EncryptRecords(std::string_view bytes);
