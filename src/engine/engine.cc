@@ -357,9 +357,18 @@ void Engine::Run(std::span<Request> requests) {
 }
 
 Wake Engine::RunJobs() {
+  // Most jobs find no work, in less time than it takes to read the clock for a new slice.
+  constexpr int64_t kAsGoodAsNewNanos = 10 * kNanosPerMicro;
+  std::optional<TimeSlice> slice;
+  int64_t sliced_at = 0;
   Wake wake;
   const auto run = [&](const Job& job) {
-    wake = Earlier(wake, job(TimeSlice(clock_, kSliceMicros)));
+    if (const int64_t now = clock_.QuickNanos();
+        !slice || static_cast<uint64_t>(now - sliced_at) > kAsGoodAsNewNanos) {
+      slice.emplace(clock_, kSliceMicros);
+      sliced_at = now;
+    }
+    wake = Earlier(wake, job(*slice));
     journal_.EndUnit();
   };
   if (lease_check_) lease_check_();
