@@ -110,11 +110,40 @@ def test_each_copy_counts_in_full_whether_or_not_it_has_been_made(server, client
     await_values(0)
 
 
+@pytest.mark.parametrize(
+    "pop, rest, moved",
+    [
+        (["LPOP", "l"], "sb", ""),
+        (["RPOP", "l"], "as", ""),
+        (["RPOPLPUSH", "l", "m"], "as", "b"),
+        (["LMOVE", "l", "l", "LEFT", "RIGHT"], "sba", ""),
+        (["LMOVE", "l", "l", "LEFT", "LEFT"], "asb", ""),
+    ],
+)
+def test_a_popped_element_outlasts_its_list(server, client, pop, rest, moved):
+    elements = {"a": HUGE[1:], "s": b"small", "b": HUGE[2:]}
+    empty = data_memory(client)
+    client("RPUSH", "l", *elements.values())
+    popper = server.connect()
+    popper.send(*pop)
+    wait_until(popper.has_input)
+    for key, names in ("l", rest), ("m", moved):
+        assert (client("LRANGE", key, 0, -1) == [elements[name] for name in names]) is True
+    client("FLUSHALL", "SYNC")
+    wait_until(lambda: abs(data_memory(client) - empty) < MB)
+    assert (popper.read() == elements["b" if pop[0].startswith("R") else "a"]) is True
+    wait_until(lambda: figure(client, "mem_not_counted_for_evict") < 8 * MB)
+
+
 def test_scripts_and_silenced_clients_read_one(client):
     client("SET", "k", HUGE[:MB])
     assert (client("EVAL", "return redis.call('GET', 'k')", 0) == HUGE[:MB]) is True
     client.send_raw(encode(["CLIENT", "REPLY", "SKIP"]) + encode(["GET", "k"]))
     assert client("PING") == "PONG"
+    client("RPUSH", "l", HUGE[:MB], HUGE[1:MB])
+    client.send_raw(encode(["CLIENT", "REPLY", "SKIP"]) + encode(["LPOP", "l"]))
+    assert (client("EVAL", "return redis.call('LPOP', 'l')", 0) == HUGE[1:MB]) is True
+    assert client("EXISTS", "l") == 0
 
 
 def test_a_length_alone_claims_no_memory(server, client):

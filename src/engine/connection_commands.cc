@@ -97,7 +97,7 @@ Status Ping(Call& call) {
 Status Echo(Call& call) {
   const std::string_view message = call.args[1];
   SharedBlock block = call.HandOver(message);
-  return block ? call.reply.Bulk(std::move(block), message.size()) : call.reply.Bulk(message);
+  return block ? call.reply.Bulk(std::move(block), message) : call.reply.Bulk(message);
 }
 
 // RESET

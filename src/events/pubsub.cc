@@ -75,7 +75,7 @@ class PubSub::Message {
       push.Encoded(push.resp3() ? ">" : "*");
       push.Encoded(std::string_view(topic.head).substr(1));
       push.Bulk(channel_);
-      push.Bulk(shared_, payload_.size());
+      push.Bulk(shared_, {shared_.data(), payload_.size()});
       ++sent_;
     }
   }

@@ -21,10 +21,13 @@ std::atomic<size_t> limit_of_all = SIZE_MAX;
 }  // namespace
 
 struct OutputQueue::Block {
-  char* data() { return shared ? shared.data() : reinterpret_cast<char*>(this + 1); }
+  char* data() {
+    return shared ? shared.data() + shared_offset : reinterpret_cast<char*>(this + 1);
+  }
 
   size_t memory;
   SharedBlock shared = {};  // never in the tail
+  size_t shared_offset = 0;
   Block* next = nullptr;
   size_t size = 0;  // set once a later block exists
 };
@@ -81,10 +84,12 @@ void OutputQueue::Link(Block* block, size_t capacity) {
   end_ = cursor_ + capacity;
 }
 
-void OutputQueue::Append(SharedBlock block, size_t size) {
+void OutputQueue::Append(SharedBlock block, std::string_view bytes) {
   overflowed_ = overflowed();
   if (overflowed_) return;
-  Link(new (AllocateBuffer(sizeof(Block))) Block{sizeof(Block) + size, std::move(block)}, size);
+  const size_t offset = bytes.data() - block.data();
+  void* room = AllocateBuffer(sizeof(Block));
+  Link(new (room) Block{sizeof(Block) + bytes.size(), std::move(block), offset}, bytes.size());
   cursor_ = end_;
   AddBlockOf(kBlockBetweenShared);
 }

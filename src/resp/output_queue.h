@@ -38,8 +38,8 @@ class OutputQueue {
       cursor_ = CopyTo(cursor_, bytes);
     }
   }
-  // Holds on to the block, in place of copying its first `size` bytes.
-  void Append(SharedBlock block, size_t size);
+  // Holds on to the block, in place of copying the bytes, which lie in it.
+  void Append(SharedBlock block, std::string_view bytes);
   // Moves all of `other` to the end of this queue.
   void TakeFrom(OutputQueue& other);
 

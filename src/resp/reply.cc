@@ -34,9 +34,9 @@ Replied Reply::Line(char marker, std::string_view text) {
   return {};
 }
 
-Replied Reply::Bulk(SharedBlock block, size_t size) {
-  Header('$', size);
-  output_->Append(std::move(block), size);
+Replied Reply::Bulk(SharedBlock block, std::string_view bytes) {
+  Header('$', bytes.size());
+  output_->Append(std::move(block), bytes);
   return Encoded("\r\n");
 }
 

@@ -47,8 +47,8 @@ class Reply {
     output_->Commit(WriteBulk(output_->Reserve(BulkRoom(bytes.size())), bytes));
     return {};
   }
-  // The block's first `size` bytes.
-  Replied Bulk(SharedBlock block, size_t size);
+  // For bytes that lie in the block.
+  Replied Bulk(SharedBlock block, std::string_view bytes);
   Replied BulkOrNull(std::optional<std::string_view> bytes) {
     return bytes ? Bulk(*bytes) : Null();
   }

@@ -103,6 +103,13 @@ void List::Pop(End end, size_t count) {
   Drop(end, count);
 }
 
+SharedBlock List::PopLarge(End end) {
+  if (value_.log() != nullptr) LogRemoval(end, 0, 1);
+  SharedBlock block = chain().PopLarge(end);
+  PackIfShort();
+  return block;
+}
+
 inline void List::Drop(End end, size_t count) {
   if (value_.boxed()) {
     chain().Pop(end, count);

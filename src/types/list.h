@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/shared_block.h"
 #include "types/list_run.h"
 #include "types/value.h"
 
@@ -59,6 +60,8 @@ class List {
   // Pushes each at the back.
   void Append(std::span<const std::string_view> elements);
   void Pop(End end, size_t count = 1);
+  // Pops an element of at least SharedBlock::kSmallest bytes. Its view lasts while the block does.
+  SharedBlock PopLarge(End end);
   // Removes all but `count` elements from `first` on.
   void Keep(size_t first, size_t count);
   // Before the element at `index`, which may also be size().

@@ -56,6 +56,8 @@ class ListBlock {
   void Append(ListRun more);
   // Gives up the spare room, if there is much.
   void Fit();
+  // The caller frees the allocation. The block is then good only for being dropped.
+  char* Release() { return data_.release(); }
   void Compact(Compactor& compactor) { data_.reset(compactor.Move(data_.release())); }
 
  private:

@@ -142,6 +142,14 @@ void ListChain::Pop(End end, size_t count) {
   link.first += end == End::kFront ? count : 0;
 }
 
+SharedBlock ListChain::PopLarge(End end) {
+  static_assert(SharedBlock::kSmallest > ListBlock::kMaxSize, "it must be alone in its block");
+  char* bytes = LinkAt(end).block.Release();
+  CountAsBuffer(bytes);
+  Pop(end, 1);
+  return SharedBlock(bytes);
+}
+
 void ListChain::Write(size_t index, std::string_view element, bool replace) {
   const auto [at, inner] = Locate(index);
   const ListRun whole = run(at);

@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/shared_block.h"
 #include "types/list_block.h"
 #include "types/value.h"
 
@@ -39,6 +40,7 @@ class ListChain final : public Object {
   void Push(End end, std::string_view element);
   void Append(std::span<const std::string_view> elements);
   void Pop(End end, size_t count);
+  SharedBlock PopLarge(End end);
   void Insert(size_t index, std::string_view element) { Write(index, element, false); }
   void Replace(size_t index, std::string_view element) { Write(index, element, true); }
   size_t Remove(std::string_view element, End from, size_t limit);

@@ -17,7 +17,8 @@ struct ScoredMember {
   double score;
 };
 
-using MemberVisitor = FunctionRef<void(ScoredMember)>;
+// By value, a member would be copied through the stack, and stall on the stores that just made it.
+using MemberVisitor = FunctionRef<void(const ScoredMember&)>;
 
 enum class Direction : bool { kAscending, kDescending };
 

@@ -74,12 +74,13 @@ void SortedSet::Walk(size_t first, size_t count, Direction direction, MemberVisi
   Packed(value_.packed()).Walk(first, count, direction, visit);
 }
 
-bool SortedSet::WalkWhile(size_t first, size_t count, FunctionRef<bool(ScoredMember)> visit) const {
+bool SortedSet::WalkWhile(size_t first, size_t count,
+                          FunctionRef<bool(const ScoredMember&)> visit) const {
   constexpr size_t kSlice = Packed::kMaxMembers;
   bool going = true;
   for (size_t done = 0; going && done < count; done += kSlice) {
     Walk(first + done, std::min(kSlice, count - done), Direction::kAscending,
-         [&](ScoredMember member) { going = going && visit(member); });
+         [&](const ScoredMember& member) { going = going && visit(member); });
   }
   return going;
 }

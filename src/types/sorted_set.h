@@ -47,7 +47,7 @@ class SortedSet {
   void Walk(size_t first, size_t count, Direction direction, MemberVisitor visit) const;
   void ForEach(MemberVisitor visit) const { Walk(0, size(), Direction::kAscending, visit); }
   // Walks upward until `visit` returns false, and returns whether it never did.
-  bool WalkWhile(size_t first, size_t count, FunctionRef<bool(ScoredMember)> visit) const;
+  bool WalkWhile(size_t first, size_t count, FunctionRef<bool(const ScoredMember&)> visit) const;
   // See HashTable::Scan. A packed set takes one call.
   uint64_t Scan(uint64_t cursor, MemberVisitor visit) const;
 

@@ -122,7 +122,7 @@ TEST(OutputQueue, KeepsSharedBlocksInOrderAndLetsGoOfThemOnceSent) {
   OutputQueue queue;
   std::string model;
   for (const size_t gap : {0, 0, 3, 1000, 300'000}) {
-    queue.Append(block, kSize - 1);
+    queue.Append(block, {block.data() + 1, kSize - 1});
     queue.Append(std::string(gap, 'c'));
     model += std::string(kSize - 1, 's') + std::string(gap, 'c');
     EXPECT_TRUE(Drain(queue, 5000) == model.substr(0, 5000));
@@ -140,7 +140,7 @@ TEST(OutputQueue, KeepsSharedBlocksInOrderAndLetsGoOfThemOnceSent) {
   EXPECT_EQ(queue.shared_memory(), 0);
 
   queue.set_limit(kSize - 1);
-  queue.Append(block, kSize);
+  queue.Append(block, {block.data(), kSize});
   EXPECT_TRUE(queue.overflowed());
 }
 

@@ -12,10 +12,9 @@ Result<End> ToEnd(std::string_view word) {
   return Error(kSyntaxError);
 }
 
-Status PushAndReply(Call& call, Handle<List>& list, End end, std::string_view element) {
+void PushAndCommit(Handle<List>& list, End end, std::string_view element) {
   list->Push(end, element);
   list.Commit(PushEvent(end));
-  return call.reply.Bulk(element);
 }
 
 // Moves an element from the first key to the second. With a time-out, it waits for one.
@@ -26,14 +25,12 @@ Status MoveElement(Call& call, End from, End to, std::optional<int64_t> timeout)
     return call.Block({call.args.subspan(1, 1), Type::kList, *timeout});
   }
   if (call.args[2] == call.key()) {
-    KB_TRY(PushAndReply(call, source, to, std::string(source->Peek(from))));
+    PushAndCommit(source, to, std::string(source->Peek(from)));
   } else {
     KB_TRY(auto destination, call.db.EditOrCreate<List>(call.args[2]));
-    KB_TRY(PushAndReply(call, destination, to, source->Peek(from)));
+    PushAndCommit(destination, to, source->Peek(from));
   }
-  source->Pop(from);
-  source.Commit(PopEvent(from));
-  return Ok();
+  return PopAndReply(call.reply, source, from);
 }
 
 // LMOVE source destination LEFT|RIGHT LEFT|RIGHT

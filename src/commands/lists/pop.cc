@@ -5,14 +5,6 @@
 namespace keybell {
 namespace {
 
-// Replies with the element.
-Status PopOne(Call& call, Handle<List>& list, End end) {
-  call.reply.Bulk(list->Peek(end));
-  list->Pop(end);
-  list.Commit(PopEvent(end));
-  return Ok();
-}
-
 // Replies with an array of the elements.
 Status PopSeveral(Call& call, Handle<List>& list, End end, size_t most) {
   const size_t count = std::min(most, list->size());
@@ -33,7 +25,7 @@ Status Pop(Call& call) {
   }
   KB_TRY(auto list, call.db.Edit<List>(call.key()));
   if (!list) return count ? call.reply.NullArray() : call.reply.Null();
-  return count ? PopSeveral(call, list, kEnd, *count) : PopOne(call, list, kEnd);
+  return count ? PopSeveral(call, list, kEnd, *count) : PopAndReply(call.reply, list, kEnd);
 }
 
 // Replies with the first of the keys that holds a list, and with what is popped from it.
@@ -46,7 +38,7 @@ Status PopFromFirst(Call& call, const PopRequest& request) {
     }
     call.reply.Array(2);
     call.reply.Bulk(key);
-    return count ? PopSeveral(call, list, end, *count) : PopOne(call, list, end);
+    return count ? PopSeveral(call, list, end, *count) : PopAndReply(call.reply, list, end);
   });
 }
 

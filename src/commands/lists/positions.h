@@ -31,6 +31,19 @@ inline Result<Matches> ToMatches(std::string_view text) {
   return Matches{End::kFront, static_cast<size_t>(count)};
 }
 
+// Pops one element, replies with it, and commits. A large one is not copied.
+inline Status PopAndReply(Reply reply, Handle<List>& list, End end) {
+  const std::string_view element = list->Peek(end);
+  if (element.size() < SharedBlock::kSmallest) [[likely]] {
+    reply.Bulk(element);
+    list->Pop(end);
+  } else {
+    reply.Bulk(list->PopLarge(end), element);
+  }
+  list.Commit(PopEvent(end));
+  return Ok();
+}
+
 // Replies with an array of `count` elements, starting `skipped` from one end.
 inline Replied ReplyWithElements(Reply reply, const List& list, End from, size_t skipped,
                                  size_t count) {

@@ -43,7 +43,7 @@ class Combination {
 
  private:
   class Tally;
-  using Visitor = FunctionRef<bool(ScoredMember)>;
+  using Visitor = FunctionRef<bool(const ScoredMember&)>;
 
   // These three stop when `visit` returns false.
   void Walk(const Operand& operand, Visitor visit);

@@ -18,7 +18,7 @@ inline Replied ReplyWithString(Reply reply, const String& string) {
   if (bytes.size() < SharedBlock::kSmallest) [[likely]] {
     return reply.Bulk(bytes);
   }
-  return reply.Bulk(string.Share(), bytes.size());
+  return reply.Bulk(string.Share(), bytes);
 }
 
 inline void PutArgument(const Call& call, KeyHandle& key, std::string_view argument,
