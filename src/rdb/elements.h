@@ -33,7 +33,7 @@ class Elements {
     bytes_ += element.size();
     return copy;
   }
-  void Add(std::string_view element) { Refer(Copy(element)); }
+  [[gnu::always_inline]] void Add(std::string_view element) { Refer(Copy(element)); }
   void AddNumber(int64_t number) { Add(NumberText(number)); }
   // Without a copy.
   void Refer(std::string_view element) { views_.emplace_back(element.data(), element.size()); }

@@ -78,11 +78,13 @@ std::unique_ptr<TimedFields> TimedFields::From(std::span<const std::string_view>
     return nullptr;
   }
   auto deadline = deadlines.begin();
+  char* const bytes = timed->bytes_;
+  int64_t earliest = kNever;
   timed->records().ForEach([&](const Record& record) {
-    CopyTo(timed->bytes_ + (record.value.end() - kDeadlineSize - timed->bytes_),
-           BytesOf(*deadline));
-    timed->Count(*deadline++);
+    CopyTo(bytes + (record.value.end() - kDeadlineSize - bytes), BytesOf(*deadline));
+    earliest = std::min(earliest, *deadline++);
   });
+  timed->Count(earliest);
   return timed;
 }
 
