@@ -66,6 +66,8 @@ if(KEYBELL_TSAN)
   target_precompile_headers(keybell PRIVATE <algorithm> <array> <bitset> <cmath> <deque>
                             <functional> <list> <map> <memory> <memory_resource> <optional> <set>
                             <span> <string> <unordered_map> <vector> <fmt/core.h>)
+  # The kernel's header that it needs clashes with the C library's.
+  set_source_files_properties(src/base/priority.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 elseif(NOT KEYBELL_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(keybell PUBLIC PkgConfig::jemalloc)
